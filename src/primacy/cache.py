@@ -1,0 +1,54 @@
+"""The data cache: pinned downloads, checked by hash. Only `download` touches the network."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from primacy.errors import InputError, PrimacyError
+
+
+def cache_folder() -> Path:
+    """`PRIMACY_DATA` if it is set, and otherwise the user's standard cache."""
+    return Path(os.environ.get("PRIMACY_DATA") or pooch.os_cache("primacy")).expanduser()
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    """A public file that `primacy fetch DATASET` keeps in the cache's folder `dataset`."""
+
+    dataset: str
+    name: str
+    url: str
+    sha256: str
+
+    @property
+    def path(self) -> Path:
+        return cache_folder() / self.dataset / self.name
+
+    def checked(self) -> Path:
+        """The cached file, or an error that says how to get a sound copy."""
+        remedy = f"Run `primacy fetch {self.dataset}`"
+        if not self.path.is_file():
+            raise InputError(
+                f"{self.path} is missing. {remedy}, or set PRIMACY_DATA to a folder that "
+                f"holds {self.dataset}/{self.name}."
+            )
+        if hashlib.sha256(self.path.read_bytes()).hexdigest() != self.sha256:
+            raise InputError(f"{self.path} is corrupt (its hash is wrong). {remedy} to replace it.")
+        return self.path
+
+    def download(self) -> Path:
+        """Download the file, unless a sound copy is there already."""
+        pooch.get_logger().setLevel("WARNING")
+        remedy = f"Try again, or save that file yourself as {self.path}."
+        try:
+            pooch.retrieve(self.url, f"sha256:{self.sha256}", self.name, self.path.parent)
+        except OSError as error:
+            cause = error.strerror or type(error).__name__
+            raise PrimacyError(f"Could not download {self.url} ({cause}). {remedy}") from error
+        except ValueError as error:
+            raise PrimacyError(f"{self.url} arrived with the wrong hash. {remedy}") from error
+        return self.path

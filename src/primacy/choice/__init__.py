@@ -1,0 +1,5 @@
+"""People: trial data, measures of outcome primacy, and models of repeated choice."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

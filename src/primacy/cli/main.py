@@ -1,0 +1,91 @@
+"""The `primacy` command. Each subcommand is the `main` of its own module, loaded on demand."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from primacy.errors import InputError, PrimacyError, unknown_name
+from primacy.progress import log
+
+GROUPS = {
+    "People": {
+        "analyze": "Audit trial data and measure outcome primacy",
+        "fit": "Fit choice models to each participant",
+        "compare": "Compare models by likelihood and by behaviour",
+        "simulate": "Let a model play bandit problems",
+        "recover": "Check parameter recovery, model recovery and power on a design",
+    },
+    "Deep RL": {
+        "train": "Train one agent, with or without resets",
+        "evaluate": "Score a trained policy, and record it",
+        "sweep": "Run a grid of agents, tasks, settings and seeds",
+        "report": "Aggregate runs or score tables, with intervals",
+        "diagnose": "Plot a run's plasticity diagnostics and say what they suggest",
+    },
+    "Both": {
+        "demo": "See both effects in a few minutes, offline",
+        "reproduce": "Run a whole study",
+        "fetch": "Download public data into the cache",
+        "doctor": "Check devices, simulators and rendering",
+    },
+}
+COMMANDS = [name for group in GROUPS.values() for name in group]
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Exit with 2 on bad input, 1 on a failure, and 130 when interrupted."""
+    handler, level = _Notices(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        _dispatch(*(sys.argv[1:] if arguments is None else arguments))
+    except (PrimacyError, OSError) as error:
+        log.error("%s", error)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt as interruption:
+        log.info("%s", str(interruption) or "Interrupted.")
+        sys.exit(130)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _dispatch(command: str = "--help", *arguments: str) -> None:
+    if command in ("-h", "--help"):
+        print(_overview())
+    elif command == "--version":
+        from importlib.metadata import version
+
+        print(f"primacy {version('primacy')}")
+    elif command in COMMANDS:
+        import tyro
+
+        function = importlib.import_module(f"primacy.cli.{command}").main
+        config = (
+            tyro.conf.FlagCreatePairsOff,
+            tyro.conf.PositionalMetavarFromFieldName,
+            tyro.conf.DisallowNone,
+        )
+        tyro.cli(function, prog=f"primacy {command}", args=arguments, config=config)
+    else:
+        raise unknown_name("command", command, COMMANDS)
+
+
+def _overview() -> str:
+    lines = [
+        "usage: primacy COMMAND [--help] ...",
+        "",
+        "Measure, model and remove the hold that first experiences have on a learner.",
+    ]
+    for title, commands in GROUPS.items():
+        lines += ["", f"{title}:", *(f"  {name:<11}{job}" for name, job in commands.items())]
+    return "\n".join([*lines, "", "Example: primacy demo --out demo"])
+
+
+class _Notices(logging.Handler):
+    """Prints to the current standard error, which a progress bar may have taken over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.title()}: " if record.levelno > logging.INFO else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)

@@ -1,0 +1,37 @@
+"""`primacy reproduce`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from primacy import reports, studies
+from primacy.files import output_folder
+
+
+def main(
+    study: str,
+    /,
+    out: Path | None = None,
+    scale: Literal["small", "paper"] = "small",
+    executor: Literal["local", "slurm"] | None = None,
+    mask_zero_filled: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Run a whole study, and write its tables, figures and report.html.
+
+    Example: primacy reproduce heavy-priming --out priming
+
+    Args:
+        study: outcome-primacy, unified-model, networks-as-participants, heavy-priming,
+            buffer-transfer, replay-ratio, n-step or what-to-reset.
+        out: Folder for the results; by default, out/STUDY. An interrupted study resumes there.
+        scale: For deep RL studies: small fits two cores, and paper needs a cluster.
+        executor: Where the runs of a deep RL study go; by default, this machine.
+        mask_zero_filled: Treat the tournament's 635 zero-filled rows as missed trials.
+        overwrite: Replace a finished report.
+    """
+    folder = out or Path("out") / study
+    if folder.exists():
+        output_folder(folder, "report.html", overwrite=overwrite)
+    given: dict[str, Any] = {"executor": executor, "mask_zero_filled": mask_zero_filled}
+    options = {name: value for name, value in given.items() if value}
+    print(reports.report(studies.reproduce(study, folder, scale, **options), folder))

@@ -1,0 +1,41 @@
+"""Failures that reach the user as one message, and the checks that raise them."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class PrimacyError(Exception):
+    """Work could not go on. The message names the cause and the remedy."""
+
+
+class InputError(PrimacyError, ValueError):
+    """A file, name or setting was refused. The command line exits with status 2."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest ones.
+
+    >>> str(unknown_name("model", "rik", ["ric", "arbitrary"]))
+    "Unknown model 'rik'. Did you mean ric?"
+    """
+    names = sorted(known)
+    by_lower_case = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=3)
+    if nearest:
+        hint = f"Did you mean {' or '.join(by_lower_case[each] for each in nearest)}?"
+    else:
+        hint = f"Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else '.'}"
+    return InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the '{extra}' extra ({error.name} is not installed). "
+            f'In your copy of primacy, run: pip install ".[{extra}]"'
+        ) from error

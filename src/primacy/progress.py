@@ -1,0 +1,40 @@
+"""Progress and notices on standard error.
+
+Library code logs to the `primacy` logger. Progress shows only where that logger lets INFO
+through, as it does on the command line.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("primacy")
+
+_SECONDS_BETWEEN_LINES = 15.0
+
+
+@contextmanager
+def progress(label: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
+    """Yield `advance(amount)`. A terminal gets a bar, and a log file a line now and then."""
+    if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
+            task = bar.add_task(escape(label), total=total, completed=done)
+            yield lambda amount: bar.advance(task, amount)
+        return
+
+    last_line = time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last_line
+        done += amount
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            log.info("%s: %.0f%%", label, 100 * done / total)
+            last_line = time.monotonic()
+
+    yield advance

@@ -1,0 +1,1 @@
+from .dispatch import report as report

@@ -1,0 +1,2 @@
+from .study import StudyResult as StudyResult
+from .study import reproduce as reproduce

@@ -1,0 +1,56 @@
+"""What a study returns, and how one is run by name."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from primacy.errors import InputError, unknown_name
+from primacy.files import output_folder, write_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Scale = Literal["small", "paper"]
+
+# Each study's module, in this package, has `run(out, scale, **options) -> dict of tables`.
+# The module of the same name in `primacy.reports.studies` draws it.
+STUDIES = {
+    "outcome-primacy": "outcome_primacy",
+    "unified-model": "unified_model",
+    "networks-as-participants": "networks_as_participants",
+    "heavy-priming": "heavy_priming",
+    "buffer-transfer": "buffer_transfer",
+    "replay-ratio": "replay_ratio",
+    "n-step": "n_step",
+    "what-to-reset": "what_to_reset",
+}
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """A study's finished tables. `tables["results"]` has `quantity`, `published`, `measured`."""
+
+    study: str
+    scale: Scale
+    tables: Mapping[str, pd.DataFrame]
+
+
+def reproduce(study: str, out: str | Path, scale: Scale = "small", **options: Any) -> StudyResult:
+    """Run a study, and write each of its tables to `out` as CSV. Finished work there is reused."""
+    if study not in STUDIES:
+        raise unknown_name("study", study, STUDIES)
+    if scale not in ("small", "paper"):
+        raise unknown_name("scale", scale, ["small", "paper"])
+    run = importlib.import_module(f"primacy.studies.{STUDIES[study]}").run
+    for option in options.keys() - inspect.signature(run).parameters.keys():
+        raise InputError(f"The study {study} has no option --{option.replace('_', '-')}.")
+    folder = output_folder(out)
+    tables = run(folder, scale, **options)
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    return StudyResult(study, scale, tables)

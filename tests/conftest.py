@@ -1,0 +1,50 @@
+"""Fixtures for the whole suite: the public data, and the command line."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from primacy.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """`lacking(reason)` skips a test for want of data or a program. In CI it fails the test."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def data_folder(lacking):
+    """The folder with the third-party data: `tournament/`, `labs/` and `scores/`."""
+    folder = os.environ.get("PRIMACY_DATA")
+    if not folder or not all((Path(folder) / n).is_dir() for n in ("tournament", "labs", "scores")):
+        lacking("PRIMACY_DATA does not name a folder with tournament/, labs/ and scores/")
+    return Path(folder)
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def primacy(capsys):
+    """`primacy("fit", path, ...)` runs a command in this process."""
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code or 0
+        return Finished(status, *capsys.readouterr())
+
+    return run
