@@ -1,0 +1,84 @@
+"""Text files, in whatever encoding and with whatever separator."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import charset_normalizer
+
+from primacy.errors import InputError
+from primacy.tables import limits
+from primacy.tables.grid import SAMPLE_ROWS, Row, table_from_rows
+from primacy.tables.numbers import evident_decimal
+from primacy.tables.table import Source, Table
+
+# A tie goes to the earlier one: commas also turn up inside numbers, and spaces inside text.
+_SEPARATORS = "\t;|,"
+_SAMPLE_BYTES = 1_000_000
+
+
+def read_delimited(content: bytes, name: str) -> Table:
+    csv.field_size_limit(limits.MAX_BYTES)  # jsPsych puts whole pages of HTML in a cell.
+    content, encoding = _as_utf8(content, name)
+    start = content[:_SAMPLE_BYTES].decode("utf-8-sig", errors="ignore")
+    separator = max(_SEPARATORS, key=lambda mark: _regularity(_sample(start, mark)))
+    if 2 * _regularity(_sample(start, separator)) < _regularity(_sample(start, " ")):
+        separator = " "
+    source = Source(name, _decimal_marks(_sample(start, separator), separator))
+    table = table_from_rows(_rows(content, separator, name), source)
+    notes = (f"{name}: not UTF-8, so read as {encoding}.",) if encoding else ()
+    return replace(table, notes=notes + table.notes)
+
+
+def _as_utf8(content: bytes, name: str) -> tuple[bytes, str | None]:
+    """The content, and its former encoding if that had to be inferred."""
+    if b"\0" not in content:
+        try:
+            content.isascii() or content.decode()
+            return content, None
+        except UnicodeDecodeError:
+            pass
+    matches = charset_normalizer.from_bytes(content)
+    # A few accents fit many code pages equally, and Western Windows is by far the commonest.
+    western = [match for match in matches if "cp1252" in match.could_be_from_charset]
+    match = western[0] if western and b"\0" not in content else matches.best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not a table in text, Excel or Parquet. Save it as CSV.")
+    return str(match).encode(), None if match.bom else "cp1252" if western else match.encoding
+
+
+def _sample(text: str, separator: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return list(islice(filter(None, reader), SAMPLE_ROWS))
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """How many rows share the commonest number of cells, if that is more than one."""
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _decimal_marks(rows: list[list[str]], separator: str) -> dict[str, str]:
+    evident = evident_decimal(cell.strip() for row in rows for cell in row)
+    marks = dict.fromkeys(".,", evident) if evident else {}
+    if separator == "," or (separator != ";" and not evident):
+        marks["."] = "."
+    return marks
+
+
+def _rows(content: bytes, separator: str, name: str) -> Iterator[Row]:
+    text = io.TextIOWrapper(io.BytesIO(content.rstrip(b"\x1a")), "utf-8-sig", newline="")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line}: a quoted cell does not end properly ({error}). "
+            'Close the quote, and write a quote inside a cell as "".'
+        ) from error

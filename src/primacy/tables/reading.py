@@ -1,0 +1,126 @@
+"""Opening a table. Its content decides the format, whatever the file is called."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from primacy.errors import InputError
+from primacy.tables import limits
+from primacy.tables.delimited import read_delimited
+from primacy.tables.table import Table, concatenate
+from primacy.tables.typed import read_frame, read_parquet, read_workbook
+
+_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
+_PACKED_SUFFIXES = {".gz", ".bz2", ".xz"}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_OLD_EXCEL, _ZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1"
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, LookupError, TypeError, SyntaxError, RuntimeError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException),
+)
+
+
+def read_table(source: str | Path | pd.DataFrame) -> Table:
+    """Read a file or a data frame. The files in a zip archive are joined.
+
+    `book.xlsx#Data` names one sheet of a workbook.
+    """
+    return concatenate(read_tables(source))
+
+
+def read_tables(source: str | Path | pd.DataFrame) -> list[Table]:
+    """As `read_table`, but with a table for each file in a zip archive."""
+    if isinstance(source, pd.DataFrame):
+        return [read_frame(source)]
+    path, sheet = Path(source).expanduser(), None
+    if not path.exists() and "#" in path.name:
+        name, _, sheet = path.name.rpartition("#")
+        path = path.with_name(name or path.name)
+    try:
+        limits.check_bytes(str(path), path.stat().st_size)
+        with path.open("rb") as file:
+            content = _read_within_limits(file, str(path), packed=None)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
+    return _read_content(content, str(path), sheet, len(content), depth=0)
+
+
+def table_files(folder: Path) -> list[Path]:
+    """The files in and below `folder` that are named like tables, in order."""
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in found if _is_table_name(path.relative_to(folder)))
+
+
+def _is_table_name(path: PurePath) -> bool:
+    hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+    inner = path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
+    about = inner.stem.lower() in ("readme", "license", "licence")
+    return inner.suffix.lower() in {*_SUFFIXES, ".zip"} and not hidden and not about
+
+
+def _read_content(
+    content: bytes, name: str, sheet: str | None, packed: int, depth: int
+) -> list[Table]:
+    """`packed` is the size on disk, so that nesting does not multiply the allowed expansion."""
+    if depth > 2:
+        raise InputError(f"{name} is an archive within archives. Unpack it first.")
+    if content.startswith(_OLD_EXCEL):
+        raise InputError(f"{name} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+    with _reporting_damage(name):
+        for signature, unpacker in _UNPACKERS.items():
+            if content.startswith(signature):
+                inner = _read_within_limits(unpacker.open(io.BytesIO(content)), name, packed)
+                return _read_content(inner, name, sheet, packed, depth + 1)
+        if content.startswith(_ZIP):
+            return _read_zip(content, name, sheet, packed, depth)
+        if content.startswith(_PARQUET) and b"\0" in content:
+            return [read_parquet(content, name)]
+    return [read_delimited(content, name)]
+
+
+def _read_zip(content: bytes, name: str, sheet: str | None, packed: int, depth: int) -> list[Table]:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    # No member is ever read past the size that it declares.
+    limits.check_bytes(name, sum(member.file_size for member in archive.infolist()), packed)
+    if "xl/workbook.xml" in archive.namelist():
+        return [read_workbook(content, name, sheet)]
+    members = [m for m in archive.infolist() if _is_table_name(PurePath(m.filename))]
+    if not members:
+        raise InputError(f"{name} holds no CSV, TSV, Excel or Parquet file. Save the table as CSV.")
+    tables: list[Table] = []
+    for member in sorted(members, key=lambda member: member.filename):
+        inner_name = f"{name}/{member.filename}"
+        inner = _read_within_limits(archive.open(member), inner_name, packed)
+        tables += _read_content(inner, inner_name, sheet, member.compress_size, depth + 1)
+        limits.check_shape(name, sum(table.cells.size for table in tables), 1)
+    return tables
+
+
+def _read_within_limits(file: io.IOBase | Any, name: str, packed: int | None) -> bytes:
+    content = io.BytesIO()
+    while block := file.read(1 << 22):
+        content.write(block)
+        limits.check_bytes(name, content.tell(), packed)
+    return content.getvalue()
+
+
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(
+            f"{name} is damaged or incomplete ({error}). Copy or save it again."
+        ) from error
