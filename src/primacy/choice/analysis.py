@@ -1,0 +1,129 @@
+"""The audit and every model-free measure that a design supports, in one call."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from primacy.choice.auditing import Audit, audit
+from primacy.choice.measures import first_outcome, openings, rarity
+from primacy.choice.measures.contrast import Contrast
+from primacy.choice.measures.offers import DesignError, first_predicts_later, offers, risky_options
+from primacy.choice.trials import Trials
+from primacy.files import output_folder, write_csv, write_json
+
+FORMAT_VERSION = 1
+PERMUTATIONS = 9999
+_FEW_BLOCKS = 30
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What `analyze` found. A measure that the design cannot support is None.
+
+    `reasons` then says why, under the measure's name. `risky` has the options whose first outcomes
+    were compared, and `cautions` what limits that comparison.
+    """
+
+    audit: Audit
+    risky: tuple[str, ...]
+    cautions: tuple[str, ...]
+    reasons: Mapping[str, str]
+    seed: int
+    outcome_primacy: Contrast | None
+    permutation_p: float | None
+    primacy_cells: pd.DataFrame | None
+    primacy_curve: pd.DataFrame | None
+    influence_curve: pd.DataFrame | None
+    primacy_by_condition: pd.DataFrame | None
+    alternation: pd.DataFrame | None
+    opening_counts: pd.DataFrame | None
+    choice_rule: pd.DataFrame | None
+    rare_events: rarity.RareEvents | None
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        effect = None
+        if self.outcome_primacy is not None:
+            values = {**asdict(self.outcome_primacy), "permutation_p": self.permutation_p}
+            effect = {name: None if pd.isna(value) else value for name, value in values.items()}
+        return {
+            "format_version": FORMAT_VERSION,
+            **self.audit.counts,
+            "option_labels": list(self.audit.options["option"]),
+            "risky": list(self.risky),
+            "outcome_primacy": effect,
+            "unsupported": dict(self.reasons),
+            "columns": dict(self.audit.columns.itertuples(index=False)),
+            "notices": list(self.audit.notices),
+            "warnings": [*self.audit.warnings, *self.cautions],
+            "seed": self.seed,
+        }
+
+    def tables(self) -> dict[str, pd.DataFrame | None]:
+        """The tables that `save` writes, by name."""
+        counts, rare = self.opening_counts, self.rare_events
+        return {
+            "participants": self.audit.participants,
+            "primacy_cells": self.primacy_cells,
+            "primacy_curve": self.primacy_curve,
+            "influence_curve": self.influence_curve,
+            "primacy_by_condition": self.primacy_by_condition,
+            "alternation": self.alternation,
+            "opening_counts": None if counts is None else counts.reset_index(),
+            "choice_rule": self.choice_rule,
+            "problems": None if rare is None else rare.problems,
+        }
+
+    def save(self, out: str | Path) -> None:
+        """Write `summary.json` and the tables to the folder `out`."""
+        folder = output_folder(out)
+        for name, table in self.tables().items():
+            if table is not None:
+                write_csv(folder / f"{name}.csv", table)
+        write_json(folder / "summary.json", self.summary())
+
+
+def analyze(trials: Trials, seed: int = 0) -> Analysis:
+    """Audit `trials` and take every model-free measure. `seed` drives the permutation test."""
+    measures: dict[str, Callable[[Trials], Any]] = {
+        "outcome_primacy": first_outcome.outcome_primacy,
+        "permutation_p": lambda each: first_outcome.permutation_test(each, PERMUTATIONS, seed),
+        "primacy_cells": first_outcome.primacy_cells,
+        "primacy_curve": first_outcome.primacy_curve,
+        "influence_curve": first_outcome.influence_curve,
+        "primacy_by_condition": first_outcome.primacy_by,
+        "alternation": openings.alternation,
+        "opening_counts": openings.opening_counts,
+        "choice_rule": openings.choice_rule,
+        "rare_events": rarity.rare_events,
+    }
+    results: dict[str, Any] = dict.fromkeys(measures)
+    reasons = {}
+    for name, measure in measures.items():
+        try:
+            results[name] = measure(trials)
+        except DesignError as error:
+            reasons[name] = str(error)
+    effect = results["outcome_primacy"]
+    risky = () if effect is None else risky_options(trials)
+    cautions = () if effect is None else tuple(_cautions(trials, effect))
+    return Analysis(audit(trials), risky, cautions, reasons, seed, **results)
+
+
+def _cautions(trials: Trials, effect: Contrast) -> Iterator[str]:
+    if "problem" not in trials.frame:
+        yield (
+            "No column names the problem, so all blocks count as the same one. If the options' "
+            "payoffs differ between blocks, say how with --problem."
+        )
+    elif first_predicts_later(offers(trials)):
+        yield (
+            "Within a problem, an option's first payoff predicts its later ones, as when payoffs "
+            "drift or follow a fixed list. The contrast mixes a first impression with what came "
+            "after it."
+        )
+    if effect.blocks < _FEW_BLOCKS:
+        yield f"The contrast rests on only {effect.blocks} blocks."

@@ -1,0 +1,152 @@
+"""What a data set holds, how it was read, and what in it deserves a second look."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.trials import Trials
+
+_MANY_MISSES = 0.2
+_SELDOM_CHOSEN = 0.05  # Of an even share of the choices.
+_ENOUGH_TRIALS = 20
+_MISS_CODES = {"-1", "-9", "-99", "-999", "99", "999", "9999", "miss", "missed", "timeout", "-"}
+
+
+@dataclass(frozen=True)
+class Audit:
+    """An account of a data set.
+
+    Attributes:
+        counts: `participants`, `blocks`, `trials` (rows with a choice), `missed` and `options`.
+        files: The files that were read.
+        columns: Each `role` and the `column` behind it.
+        options: Each option's spellings in the files, its choices, and the scale of its rewards.
+        participants: Each one's blocks, trials, misses and mean reward.
+        notices: What was left out or assumed in reading.
+        warnings: What looks wrong.
+    """
+
+    counts: dict[str, int]
+    files: tuple[str, ...]
+    columns: pd.DataFrame
+    options: pd.DataFrame
+    participants: pd.DataFrame
+    notices: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def audit(trials: Trials) -> Audit:
+    """Count participants, choices and misses, describe the rewards, and look for faults."""
+    people, options = _participants(trials), _options(trials)
+    counts = {
+        "participants": len(people),
+        **{name: int(people[name].sum()) for name in ("blocks", "trials", "missed")},
+        "options": len(options),
+    }
+    warnings = (*_odd_options(options), *_odd_rewards(trials), *_odd_participants(trials, people))
+    source = trials.source
+    columns = pd.DataFrame(list(source.columns.items()), columns=["role", "column"])
+    return Audit(counts, source.files, columns, options, people, source.notices, warnings)
+
+
+def listing(names: Iterable[object], most: int = 5) -> str:
+    """
+    >>> listing("abcd", most=2)
+    'a, b and 2 more'
+    """
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" * (len(texts) > most))
+
+
+def _participants(trials: Trials) -> pd.DataFrame:
+    frame = trials.frame.assign(
+        starts=trials.frame["trial"] == 1,
+        missed=trials.choice_codes < 0,
+        code=np.where(trials.choice_codes < 0, np.nan, trials.choice_codes),
+    )
+    return frame.groupby("participant", sort=False, as_index=False).agg(
+        blocks=("starts", "sum"),
+        trials=("reward", "count"),
+        missed=("missed", "sum"),
+        options_chosen=("code", "nunique"),
+        mean_reward=("reward", "mean"),
+    )
+
+
+def _options(trials: Trials) -> pd.DataFrame:
+    rewards = trials.frame["reward"].groupby(trials.choice_codes)
+    table = rewards.agg(
+        choices="count", payoffs="nunique", lowest="min", mean="mean", highest="max", sd="std"
+    ).reindex(range(len(trials.options)))
+    table[["choices", "payoffs"]] = table[["choices", "payoffs"]].fillna(0).astype(int)
+    spellings = [trials.source.spellings.get(label, (label,)) for label in trials.options]
+    table.insert(0, "option", trials.options)
+    table.insert(1, "written_as", [", ".join(each) for each in spellings])
+    return table
+
+
+def _odd_options(options: pd.DataFrame) -> Iterator[str]:
+    choices = options.set_index("option")["choices"]
+    if len(choices) == 1:
+        yield f"Every choice is {choices.index[0]!r}. Check which column holds the choices."
+    for label, count in choices[choices > 0].items():
+        seldom = count < _SELDOM_CHOSEN * choices.mean()
+        unpaid = not options.loc[options["option"] == label, ["lowest", "highest"]].any(axis=None)
+        code_like = label.lower() in _MISS_CODES or (label == "0" and unpaid)
+        if seldom or (code_like and len(choices) > 2 and count < choices.mean()):
+            yield (
+                f"The label {label!r} makes up {count:,} of {choices.sum():,} choices. If it marks "
+                f"a missed trial and not an option, pass --missed={label}."
+            )
+    yield from _look_alikes("choice labels", choices.index)
+
+
+def _odd_rewards(trials: Trials) -> Iterator[str]:
+    rewards = trials.frame["reward"]
+    sizes = np.unique(rewards.dropna().abs())
+    if rewards.min() == rewards.max():
+        yield f"Every reward is {rewards.min():g}. Check which column holds the rewards."
+    elif len(sizes) > 1 and sizes[-1] >= 99 and sizes[-1] > 50 * sizes[-2] > 0:
+        extreme = rewards[rewards.abs() == sizes[-1]]
+        yield (
+            f"The reward {extreme.iloc[0]:g} ({len(extreme):,} rows) is over 50 times the size of "
+            "any other. Check that it is not a code for a missing value."
+        )
+    steps = rewards.diff()[trials.frame["trial"].to_numpy() > 1].dropna()
+    if (steps > 0).sum() >= _ENOUGH_TRIALS and len(sizes) > 5 and steps.min() >= 0:
+        yield "Rewards never fall within a block. If they are a running total, use --reward."
+
+
+def _odd_participants(trials: Trials, people: pd.DataFrame) -> Iterator[str]:
+    rows = people["trials"] + people["missed"]
+    faults = {
+        f"missed over {_MANY_MISSES:.0%} of their trials": people["missed"] > _MANY_MISSES * rows,
+        "only ever chose one option": (people["options_chosen"] == 1) & (rows >= _ENOUGH_TRIALS),
+        "have under half the usual number of trials": rows < rows.median() / 2,
+        "have the same choices and rewards as another": _copies(trials)
+        & (people["options_chosen"] > 1)
+        & (rows >= _ENOUGH_TRIALS),
+    }
+    for fault, found in faults.items():
+        if found.any():
+            who = listing(people["participant"][found])
+            yield f"{found.sum():,} of {len(people):,} participants {fault}: {who}."
+    yield from _look_alikes("participants", people["participant"])
+
+
+def _copies(trials: Trials) -> np.ndarray:
+    played = trials.frame[["trial", "reward"]].assign(choice=trials.choice_codes)
+    hashes = pd.util.hash_pandas_object(played, index=False)
+    by_person = hashes.groupby(pd.factorize(trials.frame["participant"])[0]).sum()
+    return by_person.duplicated(keep=False).to_numpy()
+
+
+def _look_alikes(kind: str, labels: Iterable[str]) -> Iterator[str]:
+    alike = defaultdict(list)
+    for label in labels:
+        alike[label.casefold().lstrip("0")].append(repr(label))
+    if groups := [" and ".join(group) for group in alike.values() if len(group) > 1]:
+        yield f"These {kind} look alike and count as different: {listing(groups)}."

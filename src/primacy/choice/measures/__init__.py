@@ -1,0 +1,1 @@
+"""Measures that need no model. Each is a function of `Trials`."""

@@ -1,0 +1,104 @@
+"""Intervals that respect participants and problems as clusters, and the paper's t-test."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+# With fewer problems than this, an interval speaks of those problems and of no others.
+ENOUGH_PROBLEMS = 10
+
+
+class Interval(NamedTuple):
+    """A standard error and a 95% confidence interval."""
+
+    standard_error: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A weighted sum over blocks, with each block's weight, residual and clusters."""
+
+    value: float
+    weights: NDArray[np.float64]
+    residuals: NDArray[np.float64]
+    clusters: NDArray[np.intp]  # Columns: participant, problem, block.
+
+    def __sub__(self, other: Estimate) -> Estimate:
+        return Estimate(
+            self.value - other.value,
+            np.concatenate([self.weights, -other.weights]),
+            np.concatenate([self.residuals, other.residuals]),
+            np.concatenate([self.clusters, other.clusters]),
+        )
+
+    def interval(self) -> Interval:
+        """Two-way cluster-robust (Cameron, Gelbach and Miller 2011), and never below one-way."""
+        people, problems, blocks = self.clusters.T
+        variance, df = self._variance(people if np.ptp(people) else blocks)
+        if len(np.unique(problems)) >= ENOUGH_PROBLEMS:
+            by_problem, problem_df = self._variance(problems)
+            pairs = people * (problems.max() + 1) + problems if np.ptp(people) else blocks
+            two_way = variance + by_problem - self._variance(pairs)[0]
+            variance, df = np.max([variance, by_problem, two_way]), min(df, problem_df)
+        return _t_interval(self.value, np.sqrt(variance), df)
+
+    def _variance(self, labels: NDArray[np.intp]) -> tuple[float, float]:
+        """Unequal weights make fewer effective clusters, and so fewer degrees of freedom."""
+        cluster = pd.factorize(labels)[0]
+        sizes = np.bincount(cluster, self.weights**2)
+        effective = sizes.sum() ** 2 / (sizes**2).sum()
+        if effective < 1.999:
+            return np.nan, np.nan
+        scores = np.bincount(cluster, self.weights * self.residuals)
+        return (scores**2).sum() * effective / (effective - 1), effective - 1
+
+
+def mean_over(units: pd.DataFrame, values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
+    """The mean of `values`, one for each row of `units`; with `groups`, the mean of their means."""
+    numbers = np.asarray(values, dtype=float)
+    group = np.zeros(len(numbers), int) if groups is None else pd.factorize(np.asarray(groups))[0]
+    sizes = np.bincount(group)
+    weights = 1 / (len(sizes) * sizes[group])
+    mean = float(weights @ numbers)
+    clusters = np.column_stack([units[name] for name in ("participant", "problem", "block")])
+    return Estimate(mean, weights, numbers - mean, clusters)
+
+
+class TTest(NamedTuple):
+    """An unpaired pooled-variance t-test, its 95% interval and Hedges' g."""
+
+    t: float
+    df: int
+    p: float
+    t_ci_low: float
+    t_ci_high: float
+    hedges_g: float
+
+
+def t_test(first: ArrayLike, second: ArrayLike) -> TTest:
+    """Test the mean of `first` minus the mean of `second`.
+
+    >>> round(t_test([2, 4], [0, 2]).t ** 2, 6)
+    2.0
+    """
+    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    df, squares = len(a) + len(b) - 2, len(a) * a.var() + len(b) * b.var()
+    if df < 2 or squares < 1e-20:
+        return TTest(np.nan, df, np.nan, np.nan, np.nan, np.nan)
+    gap, deviation = float(a.mean() - b.mean()), float(np.sqrt(squares / df))
+    error, low, high = _t_interval(gap, deviation * np.sqrt(1 / len(a) + 1 / len(b)), df)
+    p = 2 * float(stdtr(df, -abs(gap) / error))
+    return TTest(gap / error, df, p, low, high, gap / deviation * (1 - 3 / (4 * df - 1)))
+
+
+def _t_interval(value: float, error: float, df: float) -> Interval:
+    margin = float(stdtrit(df, 0.975) * error)
+    return Interval(float(error), value - margin, value + margin)

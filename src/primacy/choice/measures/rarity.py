@@ -1,0 +1,136 @@
+"""The underweighting of rare events, and how much of it outcome primacy explains."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from primacy.choice.measures.contrast import contrast, paired
+from primacy.choice.measures.first_outcome import rates_after
+from primacy.choice.measures.intervals import Estimate, TTest, mean_over, t_test
+from primacy.choice.measures.offers import DesignError, offers, risky_against_safe
+from primacy.choice.trials import Trials
+
+RARE = 0.15
+
+
+@dataclass(frozen=True)
+class RareEvents:
+    """Risky choice where the high payoff is common (P_H > .85), against where it is rare (< .15).
+
+    Attributes:
+        rate_low, rate_high: The share of risky choices in low-P_H and in high-P_H problems.
+        difference, ci_low, ci_high: The gap, and its clustered 95% interval.
+        test: The paper's t-test of that gap over problems.
+        predicted_low, predicted_high: The same shares by Eq. 3, A_H P_H + A_L (1 - P_H).
+        explained: The predicted gap as a fraction of the observed one.
+        problems: `problem`, `p_high`, `kind` (low, middle, high), `rate` and `predicted`.
+        cells: `rate`, `standard_error` and number of `cells`, by `kind` and `first_outcome`.
+        anova: Type III `F`, `df` and `p` over those cells, indexed by effect; empty if one lacks.
+        curve: The `difference` on each `trial`, with its clustered interval.
+    """
+
+    rate_low: float
+    rate_high: float
+    difference: float
+    ci_low: float
+    ci_high: float
+    test: TTest
+    predicted_low: float
+    predicted_high: float
+    explained: float
+    problems: pd.DataFrame
+    cells: pd.DataFrame
+    anova: pd.DataFrame
+    curve: pd.DataFrame
+
+
+def rare_events(trials: Trials) -> RareEvents:
+    """Figs. 4 to 6 of Shteingart et al. (2013), for a two-outcome gamble against a sure payoff.
+
+    P_H is the column `p_high`, or else the share of a problem's risky outcomes that were high.
+    """
+    risky_against_safe(trials)
+    table = offers(trials)
+    problems = _problems(trials, table)
+    units = rates_after(table)
+    effect = contrast(paired(units))
+    choices = table[table["free"]].rename(columns={"chosen": "rate"})
+    blocks = choices.groupby(["participant", "problem", "block"], as_index=False)["rate"].mean()
+    problems["rate"] = blocks.groupby("problem")["rate"].mean()
+    problems["predicted"] = effect.after_low + effect.difference * problems["p_high"]
+    low, high = (problems[problems["kind"] == kind].dropna() for kind in ("low", "high"))
+    if low.empty or high.empty:
+        raise DesignError(
+            f"This needs problems where the high payoff is rare (chance below {RARE}) and others "
+            f"where it is common (above {1 - RARE}). The data have {len(low)} and {len(high)}."
+        )
+    gap, cells = _gap(blocks, low.index, high.index), _cells(units, problems["kind"])
+    predicted = float(low["predicted"].mean()), float(high["predicted"].mean())
+    return RareEvents(
+        float(low["rate"].mean()),
+        float(high["rate"].mean()),
+        gap.value,
+        *gap.interval()[1:],
+        t_test(high["rate"], low["rate"]),
+        *predicted,
+        (predicted[1] - predicted[0]) / gap.value if gap.value else np.nan,
+        problems.reset_index(drop=True),
+        cells.reset_index(),
+        _anova(cells),
+        _curve(choices, low.index, high.index),
+    )
+
+
+def _problems(trials: Trials, table: pd.DataFrame) -> pd.DataFrame:
+    """Each problem's label, P_H and kind, indexed by its code."""
+    if "problem" not in trials.frame:
+        raise DesignError("This compares problems. Name their column with --problem.")
+    drawn = table[table["chosen"]]
+    rows = trials.frame.filter(["problem", "reward", "p_high"]).iloc[drawn["row"]]
+    by_problem = rows.assign(side=drawn["side"].to_numpy()).groupby(drawn["problem"].to_numpy())
+    if (most := by_problem["reward"].nunique().max()) > 2:
+        raise DesignError(f"This needs gambles with two payoffs, and one here has {most}.")
+    observed = ((by_problem["side"].mean() + 1) / 2).where(by_problem["side"].max() > 0)
+    p_high = by_problem["p_high"].first() if "p_high" in rows else observed
+    kind = np.select([p_high < RARE, p_high > 1 - RARE], ["low", "high"], "middle")
+    return pd.DataFrame({"problem": by_problem["problem"].first(), "p_high": p_high, "kind": kind})
+
+
+def _gap(units: pd.DataFrame, low: pd.Index, high: pd.Index) -> Estimate:
+    rare, common = (units[np.isin(units["problem"], kind)] for kind in (low, high))
+    return mean_over(common, common["rate"], common["problem"]) - mean_over(
+        rare, rare["rate"], rare["problem"]
+    )
+
+
+def _curve(choices: pd.DataFrame, low: pd.Index, high: pd.Index) -> pd.DataFrame:
+    rows = []
+    for trial, units in choices.groupby("position"):
+        if all(np.isin(units["problem"], kind).any() for kind in (low, high)):
+            gap = _gap(units, low, high)
+            rows.append({"trial": trial, "difference": gap.value, **gap.interval()._asdict()})
+    return pd.DataFrame(rows)
+
+
+def _cells(units: pd.DataFrame, kinds: pd.Series) -> pd.DataFrame:
+    cells = units.groupby(["problem", "high"], as_index=False)["rate"].mean()
+    cells["kind"] = cells["problem"].map(kinds)
+    cells["first_outcome"] = np.where(cells["high"], "high", "low")
+    rates = cells[cells["kind"] != "middle"].groupby(["kind", "first_outcome"])["rate"]
+    return rates.agg(rate="mean", standard_error="sem", cells="size").iloc[::-1]
+
+
+def _anova(cells: pd.DataFrame) -> pd.DataFrame:
+    """In a 2 × 2 design, each type III test is that of one contrast of the four means."""
+    sizes, df = cells["cells"], cells["cells"].sum() - 4
+    squares = (cells["standard_error"] ** 2 * sizes * (sizes - 1)).sum()
+    if len(cells) < 4 or squares == 0:
+        return pd.DataFrame(columns=["F", "df", "p"]).rename_axis("effect")
+    signs = pd.DataFrame(
+        [[-1, 1, -1, 1], [-1, -1, 1, 1], [1, -1, -1, 1]],
+        index=pd.Index(["first_outcome", "p_high", "interaction"], name="effect"),
+    )
+    f = (signs @ cells["rate"].to_numpy()) ** 2 / (squares / df * (1 / sizes).sum())
+    return pd.DataFrame({"F": f, "df": df, "p": fdtrc(1, df, f)})

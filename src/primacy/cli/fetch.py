@@ -1,0 +1,24 @@
+"""`primacy fetch`."""
+
+import importlib
+
+from primacy.errors import unknown_name
+
+_FETCHED_BY = {"tournament": "primacy.choice.tournament", "scores": "primacy.stats.published"}
+
+
+def main(dataset: str, /) -> None:
+    """Download public data into the cache, and check each file's hash.
+
+    The cache is the folder that PRIMACY_DATA names, or else the system's standard one. A sound
+    file is kept, and a corrupt one replaced. No other command touches the network.
+
+    Example: primacy fetch tournament
+
+    Args:
+        dataset: tournament (choices by 200 people) or scores (published deep RL learning curves).
+    """
+    if dataset not in _FETCHED_BY:
+        raise unknown_name("dataset", dataset, _FETCHED_BY)
+    fetch = getattr(importlib.import_module(_FETCHED_BY[dataset]), f"fetch_{dataset}")
+    print(*fetch(), sep="\n")

@@ -1,0 +1,181 @@
+"""The page of an `Analysis`: the audit, then each measure or the reason for its absence."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.analysis import PERMUTATIONS, Analysis
+from primacy.choice.auditing import Audit, listing
+from primacy.choice.measures.contrast import Contrast
+from primacy.choice.measures.intervals import ENOUGH_PROBLEMS
+from primacy.choice.measures.rarity import RARE
+from primacy.reports.choice import measures
+from primacy.reports.figures import panels
+from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
+
+_EVENTS = {
+    "risky_by_trial_2": "First risky choice by trial 2",
+    "safe_after_high": "Safe on trial 2, after a high outcome",
+    "safe_after_low": "Safe on trial 2, after a low outcome",
+}
+
+
+def page(result: Analysis) -> Page:
+    closing = Section("Methods", [methods(result)])
+    return Page("Outcome primacy", headline(result), [*sections(result), closing])
+
+
+def sections(result: Analysis) -> list[Section]:
+    """The audit and the measures, for this page and for others that begin with them."""
+    return [
+        audit_section(result.audit),
+        Section("First outcomes", list(_primacy(result))),
+        Section("Later outcomes", list(_influence(result))),
+        Section("Exploration and choice", list(_openings(result))),
+        Section("Rare events", list(_rare_events(result))),
+    ]
+
+
+def headline(result: Analysis) -> str:
+    """The main finding in two sentences."""
+    effect = result.outcome_primacy
+    if effect is None:
+        return f"Outcome primacy cannot be measured here. {result.reasons['outcome_primacy']}"
+    problems = "one problem" if effect.problems == 1 else f"{effect.problems:,} problems"
+    return (
+        f"A risky option took {effect.after_high:.1%} of later choices when its first outcome was "
+        f"high (A_H = {effect.after_high:.4f}), and {effect.after_low:.1%} when it was low "
+        f"(A_L = {effect.after_low:.4f}). The difference is {100 * effect.difference:.1f} points "
+        f"({_points(effect.ci_low, effect.ci_high)}; permutation p = {result.permutation_p:.2g}), "
+        f"from {effect.blocks:,} blocks in {problems}."
+    )
+
+
+def audit_section(audit: Audit) -> Section:
+    blocks: list[Block] = [f"Read from {listing(audit.files)}."] if audit.files else []
+    blocks += [_table(pd.DataFrame([audit.counts]), "Trials are the rows that have a choice.")]
+    blocks += [*map(Notice, audit.warnings), *audit.notices]
+    if len(audit.columns):
+        blocks.append(_table(audit.columns, "The columns that were used."))
+    caption = "The options: how many different payoffs each gave, and their scale."
+    return Section("The data", [*blocks, _table(audit.options, caption)])
+
+
+def methods(result: Analysis) -> str:
+    """A paragraph that states the definitions and settings."""
+    return (
+        "Outcome primacy was measured as in Shteingart, Neiman and Loewenstein (2013). A block's "
+        "rate is the share of choices that went to a risky option after it was first chosen, "
+        "leaving out missed and forced trials and those on which it was not offered. An outcome "
+        "counts as high if it exceeds the option's mean payoff in that problem. Rates were "
+        "averaged within each problem and first outcome, and then over the problems that had both "
+        "outcomes. Intervals are 95% and cluster-robust: over participants, and also over problems "
+        f"where there are at least {ENOUGH_PROBLEMS}. The permutation test is two-sided, and "
+        f"shuffled first outcomes within problems {PERMUTATIONS:,} times (seed {result.seed})."
+    )
+
+
+def _primacy(result: Analysis) -> Iterator[Block]:
+    effect = result.outcome_primacy
+    if effect is None:
+        yield _why_not(result, "outcome_primacy", "Outcome primacy")
+    else:
+        yield f"Counted as risky: {listing(result.risky, 20)}. {_paper_test(effect)}"
+        yield from map(Notice, result.cautions)
+        with panels(1, 2, sharey=True, width_ratios=[1, 2.4]) as (figure, (left, right)):
+            measures.draw_primacy(left, effect)
+            if result.primacy_curve is not None:
+                measures.draw_primacy_curve(right, result.primacy_curve)
+            right.set_ylabel("")
+        caption = "Risky choices after the first risky outcome, in all and by trial, ± 1 SE."
+        yield Plot("outcome_primacy", figure, caption)
+    if result.primacy_by_condition is not None:
+        shown = ["condition", "after_low", "after_high", "difference", "ci_low", "ci_high"]
+        table = result.primacy_by_condition[[*shown, "problems", "blocks", "reason"]]
+        yield _table(table.dropna(axis=1, how="all"), "Outcome primacy in each condition.")
+
+
+def _influence(result: Analysis) -> Iterator[Block]:
+    curve = result.influence_curve
+    if curve is None:
+        yield _why_not(result, "influence_curve", "The influence curve")
+        return
+    later = curve[curve["outcome"] > 1]
+    yield (
+        "Any outcome sways the choices after it, and a learner who weighs all outcomes equally "
+        "also stops sampling after a bad start. The first outcome is special only if it stands "
+        f"out. Its contrast exceeds that of {(later['first_ci_low'] > 0).sum()} of the next "
+        f"{len(later)} outcomes with an interval above zero (uncorrected for their number)."
+    )
+    with panels(size=(5, 2.7)) as (figure, (axes,)):
+        measures.draw_influence(axes, curve)
+    caption = "The same contrast for each risky outcome, in the blocks that got so far (95% CI)."
+    yield Plot("influence_curve", figure, caption)
+
+
+def _openings(result: Analysis) -> Iterator[Block]:
+    if result.alternation is None:
+        yield _why_not(result, "alternation", "Switching")
+    else:
+        with panels(size=(5, 2.7)) as (figure, (axes,)):
+            measures.draw_alternation(axes, result.alternation)
+        yield Plot("alternation", figure, "Choices that differ from the one before (95% CI).")
+    if result.opening_counts is None:
+        yield _why_not(result, "opening_counts", "The opening of a block")
+    else:
+        counts = result.opening_counts.rename(index=_EVENTS).drop(columns="standard_error")
+        yield _table(counts.reset_index(), "Blocks, with exact binomial tests against chance.")
+    if result.choice_rule is None:
+        yield _why_not(result, "choice_rule", "The choice rule")
+    else:
+        with panels(size=(5, 2.7)) as (figure, (axes,)):
+            measures.draw_choice_rule(axes, result.choice_rule)
+        caption = "The third choice, in blocks that began by trying both options, ± 1 SE."
+        yield Plot("choice_rule", figure, caption)
+
+
+def _rare_events(result: Analysis) -> Iterator[Block]:
+    rare = result.rare_events
+    if rare is None:
+        yield _why_not(result, "rare_events", "The weight of rare events")
+        return
+    yield (
+        f"The risky option took {rare.rate_high:.1%} of choices where its high payoff was common "
+        f"(chance above {1 - RARE}) and {rare.rate_low:.1%} where it was rare (below {RARE}): a "
+        f"gap of {100 * rare.difference:.1f} points ({_points(rare.ci_low, rare.ci_high)}). First "
+        f"outcomes alone predict {100 * (rare.predicted_high - rare.predicted_low):.1f} points."
+    )
+    with panels(1, 3, size=(3, 2.7)) as (figure, axes):
+        measures.draw_rare_events(axes[0], rare)
+        measures.draw_rare_event_cells(axes[1], rare)
+        measures.draw_rare_event_curve(axes[2], rare.curve)
+    caption = "By kind of problem and by first outcome (± 1 SE), and the gap by trial (95% CI)."
+    yield Plot("rare_events", figure, caption)
+    if len(rare.anova):
+        yield _table(rare.anova.reset_index(), "Type III ANOVA over the cells of the middle panel.")
+
+
+def _paper_test(effect: Contrast) -> str:
+    if np.isnan(effect.t):
+        return "There are too few cells for a t-test over them."
+    return (
+        f"The unpaired t-test over cells, which ignores that participants recur, gives "
+        f"t({effect.df}) = {effect.t:.2f}, p = {effect.p:.2g} "
+        f"({_points(effect.t_ci_low, effect.t_ci_high)}), and Hedges' g = {effect.hedges_g:.2f}."
+    )
+
+
+def _points(low: float, high: float) -> str:
+    if np.isnan(low):
+        return "too few clusters for an interval"
+    return f"95% CI {100 * low:.1f} to {100 * high:.1f}"
+
+
+def _why_not(result: Analysis, measure: str, title: str) -> str:
+    return f"{title} is not measured. {result.reasons[measure]}"
+
+
+def _table(frame: pd.DataFrame, caption: str) -> Table:
+    headings = {name: name.replace("_", " ").replace("ci ", "CI ") for name in frame.columns}
+    return Table(frame.rename(columns=headings), caption)

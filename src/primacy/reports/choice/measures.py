@@ -1,0 +1,108 @@
+"""The model-free measures, each drawn onto given axes so that data sets can stand side by side."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from primacy.choice.measures.contrast import Contrast
+from primacy.choice.measures.rarity import RareEvents
+from primacy.reports.figures import BLACK, BLUE, GREY, VERMILION, line_with_band
+
+_OUTCOMES = {"low": VERMILION, "high": BLUE}
+_SHARE = "Share of risky choices"
+_KINDS = ["Rare", "Common"]
+
+
+def draw_primacy(axes: Axes, effect: Contrast) -> None:
+    """A_L and A_H, with their standard errors."""
+    shares = [effect.after_low, effect.after_high]
+    errors = [effect.after_low_error, effect.after_high_error]
+    axes.bar(["Low", "High"], shares, 0.6, yerr=errors, color=list(_OUTCOMES.values()), capsize=3)
+    axes.set(xlabel="First risky outcome", ylabel=_SHARE)
+
+
+def draw_primacy_curve(axes: Axes, curve: pd.DataFrame) -> None:
+    """The two shares on each trial, within one standard error."""
+    for outcome, line in (("high", "-"), ("low", "--")):
+        share, error = curve[f"after_{outcome}"], curve[f"after_{outcome}_error"]
+        style = {"color": _OUTCOMES[outcome], "linestyle": line, "label": f"First was {outcome}"}
+        line_with_band(axes, curve["trial"], share, share - error, share + error, **style)
+    _count_along(axes, "Trial", _SHARE)
+    axes.legend()
+
+
+def draw_influence(axes: Axes, curve: pd.DataFrame, reference: pd.DataFrame | None = None) -> None:
+    """The influence curve. `reference` stacks the curves of simulated learners without primacy."""
+    if reference is not None:
+        band = reference.groupby("outcome")["difference"].quantile([0.025, 0.975]).unstack()
+        style = {"color": GREY, "alpha": 0.25, "linewidth": 0, "label": "Without primacy"}
+        axes.fill_between(band.index, band[0.025], band[0.975], **style)
+        axes.legend()
+    _points(axes, curve["outcome"], curve["difference"], curve, "o-")
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    _count_along(axes, "Which risky outcome", "After high minus after low")
+
+
+def draw_alternation(axes: Axes, switches: pd.DataFrame) -> None:
+    bounds = switches["ci_low"], switches["ci_high"]
+    line_with_band(axes, switches["trial"], switches["share"], *bounds, color=BLACK, marker=".")
+    axes.set_ylim(0, 1)
+    _count_along(axes, "Trial", "Share of blocks that switched")
+
+
+def draw_choice_rule(axes: Axes, rule: pd.DataFrame) -> None:
+    """Risky choices on trial 3 against the gap between the first two payoffs."""
+    axes.axhline(0.5, color=GREY, linewidth=0.8)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    style = {"fmt": "o", "color": BLACK, "markersize": 3, "linewidth": 0.8}
+    axes.errorbar(rule["payoff_gap"], rule["share"], rule["standard_error"], **style)
+    axes.set(xlabel="Risky payoff minus safe payoff", ylabel="Risky choices on trial 3")
+    axes.set_ylim(0, 1)
+
+
+def draw_rare_events(axes: Axes, rare: RareEvents) -> None:
+    """The share of risky choices in each kind of problem, beside what primacy alone predicts."""
+    kinds = rare.problems.groupby("kind")
+    for offset, column, label, colour in (
+        (-0.18, "rate", "Observed", GREY),
+        (0.18, "predicted", "From primacy alone", BLUE),
+    ):
+        shares = kinds[column].agg(["mean", "sem"]).loc[["low", "high"]]
+        _bars(axes, offset, shares["mean"], shares["sem"], label, colour)
+
+
+def draw_rare_event_cells(axes: Axes, rare: RareEvents) -> None:
+    """The share of risky choices by kind of problem and first outcome."""
+    for offset, (outcome, colour) in zip((-0.18, 0.18), _OUTCOMES.items(), strict=True):
+        cells = rare.cells[rare.cells["first_outcome"] == outcome]
+        cells = cells.set_index("kind").reindex(["low", "high"])
+        _bars(axes, offset, cells["rate"], cells["standard_error"], f"First was {outcome}", colour)
+
+
+def draw_rare_event_curve(
+    axes: Axes, curve: pd.DataFrame, label: str | None = None, colour: str = BLACK
+) -> None:
+    bounds = curve["ci_low"], curve["ci_high"]
+    line_with_band(axes, curve["trial"], curve["difference"], *bounds, color=colour, label=label)
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    _count_along(axes, "Trial", "Risky choices, common minus rare")
+
+
+def _bars(
+    axes: Axes, offset: float, shares: pd.Series, errors: pd.Series, label: str, colour: str
+) -> None:
+    axes.bar(np.arange(2) + offset, shares, 0.36, yerr=errors, label=label, color=colour, capsize=3)
+    axes.set_xticks([0, 1], _KINDS)
+    axes.set(xlabel="The high payoff is", ylabel=_SHARE, ylim=(0, 1))
+    axes.legend(loc="upper left")
+
+
+def _points(axes: Axes, x: pd.Series, y: pd.Series, bounds: pd.DataFrame, shape: str) -> None:
+    errors = [y - bounds["ci_low"], bounds["ci_high"] - y]
+    axes.errorbar(x, y, errors, fmt=shape, color=BLACK, markersize=4, linewidth=1, capsize=2)
+
+
+def _count_along(axes: Axes, x: str, y: str) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axes.set(xlabel=x, ylabel=y)
