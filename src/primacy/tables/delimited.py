@@ -5,13 +5,18 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from primacy.errors import InputError
 from primacy.tables import limits
-from primacy.tables.grid import SAMPLE_ROWS, Row, table_from_rows
+from primacy.tables.grid import SAMPLE_ROWS, Body, Row, clean, table_from_rows
 from primacy.tables.numbers import evident_decimal
 from primacy.tables.table import Source, Table
 
@@ -28,7 +33,8 @@ def read_delimited(content: bytes, name: str) -> Table:
     if 2 * _regularity(_sample(start, separator)) < _regularity(_sample(start, " ")):
         separator = " "
     source = Source(name, _decimal_marks(_sample(start, separator), separator))
-    table = table_from_rows(_rows(content, separator, name), source)
+    shortcut = partial(_regular_body, content, separator, name)
+    table = table_from_rows(_rows(content, separator, name), source, shortcut)
     notes = (f"{name}: not UTF-8, so read as {encoding}.",) if encoding else ()
     return replace(table, notes=notes + table.notes)
 
@@ -82,3 +88,31 @@ def _rows(content: bytes, separator: str, name: str) -> Iterator[Row]:
             f"{name}, line {line}: a quoted cell does not end properly ({error}). "
             'Close the quote, and write a quote inside a cell as "".'
         ) from error
+
+
+def _regular_body(content: bytes, separator: str, name: str, header: Row) -> Body | None:
+    """Arrow's much faster reading, for a file with one full row on every line."""
+    line, names = header[0], [str(position) for position in range(len(header[1]))]
+    rows = content.count(b"\n") + (not content.endswith(b"\n")) - line
+    loose_quotes = b' "' in content or content.count(b'"') % 2
+    if separator == " " or loose_quotes or not 0 < rows * len(names) <= limits.MAX_CELLS:
+        return None
+    limits.check_shape(name, rows, len(names))
+    try:
+        read = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(use_threads=False, skip_rows=line, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(read) != rows or any("\n" in cell for cell in header[1]):
+        return None
+    columns = []
+    while read.num_columns:  # Each raw column is freed as soon as it is clean.
+        columns.append(clean(pd.Series(read.column(0), dtype="str")))
+        read = read.remove_column(0)
+    return Body(columns, np.arange(line + 1, line + 1 + rows), np.full(rows, len(names)))

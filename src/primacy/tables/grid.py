@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median
@@ -23,15 +23,27 @@ _CHUNK_CELLS = 20_000
 _NUMBER = re.compile(r"\s*[+\-\u2212]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
 
 
-def table_from_rows(rows: Iterator[Row], source: Source) -> Table:
-    """`rows` holds no blank ones."""
+@dataclass(frozen=True)
+class Body:
+    """What lies below the header: columns of text, and each row's line and number of cells."""
+
+    columns: list[pd.Series]
+    lines: np.ndarray
+    lengths: np.ndarray
+
+
+def table_from_rows(
+    rows: Iterator[Row], source: Source, shortcut: Callable[[Row], Body | None] | None = None
+) -> Table:
+    """`rows` holds no blank ones. `shortcut(header)` may supply the body by a faster route."""
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise InputError(f"{source.name} is empty.")
     start = _header_position([cells for _, cells in sample])
     header = [cell.strip() for cell in sample[start][1]]
     header[0] = header[0].removeprefix("# ")
-    body = _read_body(chain(sample[start + 1 :], rows), len(header) + 1, source)
+    body = shortcut(sample[start]) if shortcut else None
+    body = body or _read_body(chain(sample[start + 1 :], rows), len(header) + 1, source)
     names = _names_by_position(header, body, source)
     cells = pd.DataFrame({name: body.columns[position] for position, name in names.items()})
     notes = [f"skipped {start} title row(s) above the header"] if start else []
@@ -41,7 +53,7 @@ def table_from_rows(rows: Iterator[Row], source: Source) -> Table:
 def tidy(cells: pd.DataFrame, lines: np.ndarray, source: Source, notes: Sequence[str]) -> Table:
     """A table without blank rows, repeats of the header or a closing remark."""
     filled = cells.ne("").to_numpy(bool)
-    echoes = np.sum([cells[name].eq(name).to_numpy() for name in cells], axis=0)
+    echoes = sum(cells[name].eq(name).to_numpy() for name in cells)
     repeated = (echoes >= 2) & (echoes >= filled.sum(axis=1) - 1)
     footer = _footer(cells, filled)
     skipped = {"repeat(s) of the header": repeated, "line(s) of text below the table": footer}
@@ -77,13 +89,6 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return distinct
 
 
-@dataclass(frozen=True)
-class _Body:
-    columns: list[pd.Series]
-    lines: np.ndarray
-    lengths: np.ndarray
-
-
 def _header_position(rows: list[list[str]]) -> int:
     """The first row about as full as the data, unless a better header follows it."""
     filled = [sum(1 for cell in row if cell.strip()) for row in rows]
@@ -99,7 +104,7 @@ def _header_position(rows: list[list[str]]) -> int:
     return start
 
 
-def _read_body(rows: Iterator[Row], width: int, source: Source) -> _Body:
+def _read_body(rows: Iterator[Row], width: int, source: Source) -> Body:
     """Rows go into Arrow a chunk at a time, since Python's strings take ten times the memory."""
     limits.check_shape(source.name, 1, width - 1)
     chunks, lines, lengths, count = [], [], [], 0
@@ -123,12 +128,13 @@ def _read_body(rows: Iterator[Row], width: int, source: Source) -> _Body:
     everything = clean(pd.Series(pa.concat_arrays(chunks), dtype="str")).array
     chunks.clear()
     columns = [pd.Series(everything[position::width]) for position in range(width)]
-    return _Body(columns, np.concatenate(lines), np.concatenate(lengths))
+    return Body(columns, np.concatenate(lines), np.concatenate(lengths))
 
 
-def _names_by_position(header: list[str], body: _Body, source: Source) -> dict[int, str]:
+def _names_by_position(header: list[str], body: Body, source: Source) -> dict[int, str]:
     """The columns to keep. One without a name is `row name` if first, and else `column N`."""
     used = [bool(column.ne("").any()) for column in body.columns]
+    used += [False] * (len(header) + 1 - len(used))
     named = max(position for position, name in enumerate(header) if name) + 1
     if used[named] and header[0] and body.columns[0].is_unique and body.columns[named].ne("").all():
         if not (body.lengths == len(header) + 1).all():
