@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     handler, level = _Notices(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    log.propagate = False  # Some simulators give the root logger a handler of their own.
     try:
         _dispatch(*(sys.argv[1:] if arguments is None else arguments))
     except (PrimacyError, OSError) as error:
@@ -49,6 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+        log.propagate = True
 
 
 def _dispatch(command: str = "--help", *arguments: str) -> None:

@@ -1,0 +1,1 @@
+from .reset import Reset as Reset

@@ -23,6 +23,7 @@ STUDIES = {
     "outcome-primacy": "outcome_primacy",
     "unified-model": "unified_model",
     "networks-as-participants": "networks_as_participants",
+    "resets": "resets",
     "heavy-priming": "heavy_priming",
     "buffer-transfer": "buffer_transfer",
     "replay-ratio": "replay_ratio",

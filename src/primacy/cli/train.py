@@ -1,0 +1,55 @@
+"""`primacy train`. Every setting of every agent is a flag."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
+
+from primacy import deep
+from primacy.deep.settings.configure import all_settings
+
+
+def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
+    kind: Any = field.type
+    hidden_default = tyro.conf.arg(help=field.metadata["help"], help_behavior_hint="")
+    return field.name, Annotated[kind | None, hidden_default], None
+
+
+if TYPE_CHECKING:
+    Overrides = Any
+else:
+    Overrides = dataclasses.make_dataclass("Overrides", map(_flag, all_settings().values()))
+
+
+def main(
+    agent: str,
+    task: str,
+    /,
+    settings: tyro.conf.OmitArgPrefixes[Overrides],
+    out: Path | None = None,
+    preset: str = "paper",
+    label: str | None = None,
+    tensorboard: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Train one agent. The same command resumes an interrupted run.
+
+    Example: primacy train sac dmc:walker-stand --preset small --reset-every 10000 --out run
+
+    Args:
+        agent: sac.
+        task: Such as dmc:cheetah-run or gym:Pendulum-v1.
+        settings: Each one overrides the preset.
+        out: The run's folder; by default, out/AGENT-TASK-SEED.
+        preset: paper has the published settings, and small fits a laptop.
+        label: The run's name in reports.
+        tensorboard: Also write every number to OUT/tensorboard.
+        overwrite: Discard any run that the folder holds.
+    """
+    given = {name: value for name, value in vars(settings).items() if value is not None}
+    chosen = deep.configure(agent, task, preset, **given)
+    name = "".join(c if c.isalnum() or c == "_" else "-" for c in f"{agent}-{task}-{chosen.seed}")
+    folder = out or Path("out") / name
+    deep.train(chosen, folder, label=label, tensorboard=tensorboard, overwrite=overwrite)
+    print(folder)

@@ -1,0 +1,1 @@
+"""The agents. Each module has `environment(settings)` and `build(settings, spaces)`."""

@@ -1,0 +1,62 @@
+"""The DeepMind Control Suite, from states."""
+
+import logging
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from primacy.deep.environments.environment import Outcome, Spaces, from_unit_range
+from primacy.deep.environments.rendering import choose_backend, require_rendering
+from primacy.errors import import_extra, unknown_name
+
+
+class ControlEnvironment:
+    def __init__(self, name: str, action_repeat: int) -> None:
+        domain, task = name.split("-")
+        self._simulator = _suite().load(domain, task, task_kwargs={"random": 0})
+        self._camera = 2 if domain == "quadruped" else 0
+        self._repeat = action_repeat
+        bounds = self._simulator.action_spec()
+        self._low, self._high = bounds.minimum, bounds.maximum
+        size = sum(int(np.prod(part.shape)) for part in self._simulator.observation_spec().values())
+        self.spaces = Spaces((size,), bounds.shape[0])
+        self.seconds_per_decision: float = self._simulator.control_timestep() * action_repeat
+
+    def start(self, seed: int) -> np.ndarray:
+        self._simulator.task.random.seed(seed)
+        return _flatten(self._simulator.reset().observation)
+
+    def step(self, action: np.ndarray) -> Outcome:
+        control = from_unit_range(action, self._low, self._high)
+        reward = 0.0
+        for _ in range(self._repeat):
+            result = self._simulator.step(control)
+            reward += result.reward
+            if result.last():
+                break
+        terminal = result.last() and result.discount != 1
+        return Outcome(_flatten(result.observation), float(reward), terminal, result.last())
+
+    def render(self, height: int = 240, width: int = 320) -> np.ndarray:
+        require_rendering()
+        return self._simulator.physics.render(height, width, camera_id=self._camera)
+
+
+make = ControlEnvironment
+
+
+def check(name: str) -> None:
+    known = [f"dmc:{domain}-{task}" for domain, task in _suite().ALL_TASKS]
+    if f"dmc:{name}" not in known:
+        raise unknown_name("task", f"dmc:{name}", known)
+
+
+def _suite() -> ModuleType:
+    choose_backend()
+    logging.getLogger("absl").setLevel(logging.WARNING)
+    return import_extra("dm_control.suite", "control")
+
+
+def _flatten(observation: dict[str, Any]) -> np.ndarray:
+    return np.concatenate(list(observation.values()), axis=None, dtype=np.float32)

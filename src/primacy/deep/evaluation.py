@@ -1,0 +1,37 @@
+"""Playing evaluation episodes side by side, apart from everything that training draws on."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from primacy.deep.agents.agent import AgentState
+from primacy.deep.environments.environment import Environment
+from primacy.deep.environments.episodes import Stream, derived_seed
+from primacy.deep.learner import Learner
+
+
+def play(
+    learner: Learner,
+    agent: AgentState,
+    environments: Sequence[Environment],
+    seed: int,
+    after_decision: Callable[[], None] = lambda: None,
+) -> np.ndarray:
+    """The return of one episode in each environment, with one batched action a decision."""
+    seeds = [derived_seed(seed, Stream.EVALUATION, i) for i in range(len(environments))]
+    observations = np.stack([each.start(s) for each, s in zip(environments, seeds, strict=True)])
+    returns = np.zeros(len(environments))
+    playing = set(range(len(environments)))
+    generator = np.random.default_rng(seed)
+    agent = agent._replace(optimizer={})  # Fewer arrays make each call cheaper.
+    while playing:
+        key = generator.integers(2**32, size=2, dtype=np.uint32)
+        actions = np.array(learner.exploit(agent, observations, key))
+        for index in sorted(playing):
+            outcome = environments[index].step(actions[index])
+            observations[index] = outcome.observation
+            returns[index] += outcome.reward
+            if outcome.over:
+                playing.remove(index)
+        after_decision()
+    return returns

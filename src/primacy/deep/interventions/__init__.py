@@ -1,0 +1,1 @@
+"""What happens to a learner between its compiled steps."""

@@ -1,0 +1,54 @@
+"""The training loop's one extension point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import jax
+
+from primacy.deep.learner import Learner, LearnerState
+
+
+class Clock(NamedTuple):
+    """Where a run stands. `updates` counts those that the replay ratio called for."""
+
+    decisions: int
+    step: int
+    updates: int
+    finished: bool
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What an intervention sees when it is applied.
+
+    Attributes:
+        key: Random numbers for this intervention at this step. Nothing else uses them.
+        record: `record(table, column=value, ...)` adds a row to the run's `TABLE.csv`.
+    """
+
+    learner: Learner
+    state: LearnerState
+    clock: Clock
+    key: jax.Array
+    record: Callable[..., None]
+
+    def note(self, event: str, detail: str) -> None:
+        self.record("events", event=event, detail=detail)
+
+
+class Intervention(Protocol):
+    """Something done to a learner between compiled steps, after any evaluation of that step.
+
+    Its memory is a tree of arrays and numbers, and is saved in checkpoints. The loop applies it
+    again and again while it is due, so long work goes in parts that a signal can come between.
+    """
+
+    def init(self, learner: Learner, state: LearnerState) -> Any:
+        """The memory at the start. It must hold copies, not arrays of `state`."""
+
+    def due(self, clock: Clock, memory: Any) -> bool:
+        """Asked after every decision, so it must be cheap."""
+
+    def apply(self, moment: Moment, memory: Any) -> tuple[LearnerState, Any]:
+        """The learner's new state, and the new memory."""

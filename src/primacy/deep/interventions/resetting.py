@@ -1,0 +1,53 @@
+"""Applying a `Reset` to an agent on its schedule."""
+
+from dataclasses import dataclass
+
+import jax
+
+from primacy.deep.agents.agent import AgentState
+from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.learner import Learner, LearnerState
+from primacy.resets.jax import blend, parameter_names, restart
+from primacy.resets.reset import Reset
+
+
+@dataclass(frozen=True)
+class Resetting:
+    """Its memory is the number of resets so far. None fires at the very end of a run."""
+
+    reset: Reset
+    clear_buffer: bool = False
+
+    def init(self, learner: Learner, state: LearnerState) -> int:
+        self._select(learner, state.agent)  # An empty selection fails now, not hours later.
+        return 0
+
+    def due(self, clock: Clock, memory: int) -> bool:
+        return self._count(clock) > memory and not clock.finished
+
+    def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
+        learner, state = moment.learner, moment.state
+        strengths = self._select(learner, state.agent)
+        agent = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
+        replay = jax.jit(learner.replay.init)() if self.clear_buffer else state.replay
+        total = len(jax.tree.leaves(agent.parameters))
+        moment.note("reset", f"{len(strengths)} of {total} arrays")
+        return state._replace(agent=agent, replay=replay), self._count(moment.clock)
+
+    def _count(self, clock: Clock) -> int:
+        return self.reset.count(clock.step if self.reset.unit == "steps" else clock.updates)
+
+    def _select(self, learner: Learner, agent: AgentState) -> dict[str, float]:
+        return self.reset.select(parameter_names(agent.parameters), learner.agent.networks)
+
+
+def redraw(
+    old: AgentState, fresh: AgentState, strengths: dict[str, float], keep_optimizer: bool = False
+) -> AgentState:
+    """The named weights, their targets and their optimiser state change, and nothing else."""
+    restarted = {} if keep_optimizer else strengths
+    return AgentState(
+        parameters=blend(old.parameters, fresh.parameters, strengths),
+        targets=blend(old.targets, fresh.targets, strengths),
+        optimizer=restart(old.parameters, old.optimizer, fresh.optimizer, restarted),
+    )

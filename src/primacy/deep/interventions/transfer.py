@@ -1,0 +1,41 @@
+"""Buffer transfer (Nikishin et al. 2022, section 3.2): starting from another run's replay."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.learner import Learner, LearnerState
+from primacy.deep.runs.checkpoints import Checkpoints, unpack
+from primacy.deep.runs.folder import RunFolder
+from primacy.deep.settings.settings import Settings
+from primacy.errors import InputError
+
+_MUST_AGREE = ("agent", "task", "action_repeat", "buffer_size")
+
+
+@dataclass(frozen=True)
+class BufferTransfer:
+    """Its memory is whether the buffer has been taken over."""
+
+    donor: Path
+    settings: Settings
+
+    def init(self, learner: Learner, state: LearnerState) -> bool:
+        theirs, ours = RunFolder(self.donor).record()["settings"], self.settings.flat()
+        for name in _MUST_AGREE:
+            if theirs[name] != ours[name]:
+                raise InputError(
+                    f"The buffer of {self.donor} does not fit this run: "
+                    f"its {name} is {theirs[name]}, not {ours[name]}."
+                )
+        return False
+
+    def due(self, clock: Clock, memory: bool) -> bool:
+        return not memory
+
+    def apply(self, moment: Moment, memory: bool) -> tuple[LearnerState, bool]:
+        replay = moment.learner.replay
+        saved = Checkpoints(self.donor).required("replay")
+        inherited = replay.cut(unpack(saved, "replay", moment.state.replay))
+        moment.note("buffer inherited", f"{replay.rows(inherited)} transitions")
+        return moment.state._replace(replay=inherited), True

@@ -1,0 +1,90 @@
+"""An agent joined to its replay buffer: everything that runs on the device."""
+
+import importlib
+from dataclasses import dataclass
+from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from primacy.deep.agents.agent import Agent, AgentState
+from primacy.deep.environments.environment import Environment, Spaces
+from primacy.deep.replay.replay import Replay
+from primacy.deep.settings.settings import Settings
+
+
+class LearnerState(NamedTuple):
+    """Every random draw is a function of `key` and a counter, so no generator needs saving."""
+
+    agent: AgentState
+    replay: Any
+    key: jax.Array
+    updates: jax.Array
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Equal learners share their compiled code, across resets and across runs."""
+
+    agent: Agent
+    replay: Replay
+    batch_size: int
+
+    def init(self, seed: int) -> LearnerState:
+        agent_key, key = jax.random.split(jax.random.key(seed))
+        replay = jax.jit(self.replay.init)()
+        return LearnerState(self.draw(agent_key), replay, jax.random.key_data(key), jnp.int32(0))
+
+    @partial(jax.jit, static_argnums=0)
+    def draw(self, key: jax.Array) -> AgentState:
+        return self.agent.init(key)
+
+    def explore(self, state: LearnerState, observation: jax.Array, step: jax.Array) -> jax.Array:
+        """The action to take in training."""
+        key = jax.random.fold_in(jax.random.wrap_key_data(~state.key), step)
+        return self.agent.act(state.agent, observation[None], key, step)[0]
+
+    @partial(jax.jit, static_argnums=0)
+    def exploit(self, agent: AgentState, observations: jax.Array, key: jax.Array) -> jax.Array:
+        """The actions to take in a batch of evaluation episodes. `key` is raw key data."""
+        return self.agent.act(agent, observations, jax.random.wrap_key_data(key), None)
+
+    @partial(jax.jit, static_argnums=0, donate_argnums=1)
+    def learn(
+        self, state: LearnerState, updates: int | jax.Array
+    ) -> tuple[LearnerState, dict[str, jax.Array]]:
+        """Make any number of updates in one compiled loop, and sum their metrics.
+
+        `state` is donated: its arrays are reused, and the caller must not read them again.
+        """
+
+        def add_one(_: jax.Array, carried: tuple[LearnerState, Any]) -> tuple[LearnerState, Any]:
+            state, metrics = self._update(carried[0])
+            return state, jax.tree.map(jnp.add, carried[1], metrics)
+
+        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(self._update, state)[1])
+        return jax.lax.fori_loop(0, updates, add_one, (state, zeros))
+
+    @partial(jax.jit, static_argnums=0, inline=True)  # So that it is traced only once.
+    def _update(self, state: LearnerState) -> tuple[LearnerState, dict[str, jax.Array]]:
+        key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.updates)
+        batch_key, update_key = jax.random.split(key)
+        batch = self.replay.sample(state.replay, batch_key, self.batch_size)
+        agent, feedback = self.agent.update(state.agent, batch, update_key, state.updates)
+        replay = self.replay.prioritize(state.replay, batch, feedback.priorities)
+        return LearnerState(agent, replay, state.key, state.updates + 1), feedback.metrics
+
+
+def build_environment(settings: Settings) -> Environment:
+    return _agent_module(settings).environment(settings)
+
+
+def build_learner(settings: Settings, spaces: Spaces) -> Learner:
+    agent, replay = _agent_module(settings).build(settings, spaces)
+    return Learner(agent, replay, settings.batch_size)
+
+
+def _agent_module(settings: Settings) -> ModuleType:
+    return importlib.import_module(f"primacy.deep.agents.{settings.agent}")

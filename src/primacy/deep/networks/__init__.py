@@ -1,0 +1,1 @@
+"""Layers and networks, as trees of arrays that act on batches."""

@@ -1,0 +1,1 @@
+"""Replay buffers, as pure functions over arrays that live on the device."""

@@ -1,0 +1,185 @@
+"""One seed in training: its simulator, its interventions, and what it records and saves."""
+
+import math
+import time
+from collections.abc import Mapping
+from functools import partial
+from threading import Event
+from typing import Any
+
+import jax
+import numpy as np
+
+from primacy.deep.environments.environment import Environment, Transition
+from primacy.deep.environments.episodes import Episodes, Stream, derived_seed
+from primacy.deep.environments.tasks import scores
+from primacy.deep.evaluation import play
+from primacy.deep.interventions.intervention import Clock, Intervention, Moment
+from primacy.deep.learner import LearnerState, build_environment, build_learner
+from primacy.deep.resources import require_memory
+from primacy.deep.runs.checkpoints import Checkpoints, named, pack, unpack
+from primacy.deep.runs.folder import RunFolder
+from primacy.deep.runs.logbook import Logbook
+from primacy.deep.settings.settings import Settings
+from primacy.errors import PrimacyError
+from primacy.progress import log
+
+# An evaluation is followed by a checkpoint unless saving would take more than this of the run.
+_SHARE_FOR_SAVING = 0.05
+
+
+class Run:
+    def __init__(
+        self,
+        settings: Settings,
+        folder: RunFolder,
+        interventions: Mapping[str, Intervention],
+        logbook: Logbook,
+    ) -> None:
+        self.settings, self.folder, self.logbook = settings, folder, logbook
+        environment = build_environment(settings)
+        self.spaces = environment.spaces
+        self.learner = build_learner(settings, self.spaces)
+        require_memory(self.learner)
+        self.state = self.learner.init(settings.seed)
+        self.episodes = Episodes(environment, settings.seed)
+        self.clock = self._clock_at(0)
+        self._interventions = interventions
+        self._memories = {n: i.init(self.learner, self.state) for n, i in interventions.items()}
+        self._evaluators: list[Environment] = []
+        self._evaluated_at = 0
+        self._sums: dict[str, float] = {}
+        self._summed_updates = 0
+        self._started = self._saved_at = time.monotonic()
+        self._saving_took = 0.0
+
+    def random_action(self) -> np.ndarray:
+        seed = derived_seed(self.settings.seed, Stream.WARMUP, self.clock.decisions)
+        return self.spaces.random_action(np.random.default_rng(seed))
+
+    def tick(self, transition: Transition, sums: dict[str, float]) -> None:
+        """Count one decision and its updates, and record what they gave."""
+        before, self.clock = self.clock, self._clock_at(self.clock.decisions + 1)
+        if transition.over:
+            self._record("episodes", **{"return": self.episodes.last_return})
+        self._require_finite(sums)
+        self._sums = {name: self._sums.get(name, 0.0) + value for name, value in sums.items()}
+        self._summed_updates += self.clock.updates - before.updates
+        every = self.settings.log_every
+        if self.clock.step // every > before.step // every and self._summed_updates:
+            means = {name: total / self._summed_updates for name, total in self._sums.items()}
+            self._record("metrics", **means)
+            self._sums, self._summed_updates = {}, 0
+
+    def needs_attention(self) -> bool:
+        return self._at_milestone() or any(map(self._is_due, self._interventions))
+
+    def attend(self, stop: Event) -> None:
+        """Evaluate, intervene and save, as far as each is due. It can be cut short and redone."""
+        milestone = self._at_milestone() and self._evaluated_at < self.clock.step
+        if milestone:
+            self._evaluate(stop)
+        for name in self._interventions:
+            while self._is_due(name):
+                heed(stop)
+                self._intervene(name)
+        affordable = self._saving_took <= _SHARE_FOR_SAVING * (time.monotonic() - self._saved_at)
+        if self.clock.finished or (milestone and affordable):
+            self.save()
+
+    def save(self) -> None:
+        began = time.monotonic()
+        replay, rows = self.learner.replay, int(self.learner.replay.rows(self.state.replay))
+        storage = pack("replay", self.state.replay)
+        arrays = {
+            **{n: x[:rows] if x.shape[:1] == (replay.capacity,) else x for n, x in storage.items()},
+            **pack("learner", self.state._replace(replay=None)),
+            **pack("interventions", self._memories),
+            **pack("episode", self.episodes.snapshot()),
+            **pack("tables", self.logbook.snapshot()),
+            **pack("sums", self._sums),
+            **pack("counters", self._counters()),
+        }
+        Checkpoints(self.folder.path).save(self.clock.step, arrays)
+        self._saved_at = time.monotonic()
+        self._saving_took = self._saved_at - began
+
+    def resume(self) -> None:
+        """Go on from the newest sound checkpoint, if there is one."""
+        arrays = Checkpoints(self.folder.path).newest()
+        if arrays is None:
+            return self.logbook.open(0, {})
+        counters = unpack(arrays, "counters", self._counters())
+        self.clock = self._clock_at(counters["decisions"])
+        log.info("Resuming from step %d", self.clock.step)
+        self._evaluated_at, self._summed_updates = counters["evaluated_at"], counters["summed"]
+        self._started -= counters["seconds"]
+        self._sums = {name: total.item() for name, total in named(arrays, "sums").items()}
+        self._memories = unpack(arrays, "interventions", self._memories)
+        replay = unpack(arrays, "replay", self.state.replay)
+        if not self.episodes.restore(**named(arrays, "episode")):
+            log.warning("The simulator did not repeat its episode, so a new one starts here.")
+            replay = self.learner.replay.cut(replay)
+        state: LearnerState = unpack(arrays, "learner", self.state._replace(replay=None))
+        self.state = state._replace(replay=replay)
+        return self.logbook.open(self.clock.step, named(arrays, "tables"))
+
+    def _counters(self) -> dict[str, Any]:
+        return {
+            "decisions": self.clock.decisions,
+            "evaluated_at": self._evaluated_at,
+            "summed": self._summed_updates,
+            "seconds": time.monotonic() - self._started,
+        }
+
+    def _clock_at(self, decisions: int) -> Clock:
+        s = self.settings
+        step = decisions * s.action_repeat
+        return Clock(decisions, step, s.updates_by(decisions), step >= s.steps)
+
+    def _at_milestone(self) -> bool:
+        return self.clock.finished or self.clock.step % self.settings.eval_every == 0
+
+    def _is_due(self, name: str) -> bool:
+        return self._interventions[name].due(self.clock, self._memories[name])
+
+    def _intervene(self, name: str) -> None:
+        seed = derived_seed(
+            self.settings.seed, Stream.INTERVENTIONS, self.clock.step, *name.encode()
+        )
+        moment = Moment(self.learner, self.state, self.clock, jax.random.key(seed), self._record)
+        apply = self._interventions[name].apply
+        self.state, self._memories[name] = apply(moment, self._memories[name])
+
+    def _evaluate(self, stop: Event) -> None:
+        s, step = self.settings, self.clock.step
+        if s.eval_episodes:
+            missing = s.eval_episodes - len(self._evaluators)
+            self._evaluators += [build_environment(s) for _ in range(missing)]
+            seed = derived_seed(s.seed, Stream.EVALUATION, step)
+            returns = play(
+                self.learner, self.state.agent, self._evaluators, seed, partial(heed, stop)
+            )
+            self._record("evaluations", **scores(s.task, float(returns.mean())))
+            log.info("Step %d of %d: return %.1f", step, s.steps, returns.mean())
+        seconds = round(time.monotonic() - self._started, 2)
+        self._record("timing", updates=int(self.state.updates), seconds=seconds)
+        self._evaluated_at = step
+
+    def _record(self, table: str, /, **values: Any) -> None:
+        self.logbook.add(table, self.clock.step, **values)
+
+    def _require_finite(self, sums: dict[str, float]) -> None:
+        for name, value in sums.items():
+            if not math.isfinite(value):
+                raise PrimacyError(
+                    f"Training diverged at step {self.clock.step}: {name} is {value}. What was "
+                    f"recorded is kept in {self.folder.path}. Check that the task's rewards and "
+                    "observations are finite, or lower the learning rate."
+                )
+
+
+def heed(stop: Event) -> None:
+    """Answer a stop request. Call it only where every run is whole and can be saved."""
+    if stop.is_set():
+        raise KeyboardInterrupt

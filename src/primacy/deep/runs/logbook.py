@@ -1,0 +1,64 @@
+"""The tables that grow during a run."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from primacy.deep.runs.folder import TABLES
+from primacy.errors import InputError, import_extra
+from primacy.files import write_text
+
+
+class Logbook:
+    """Appends rows to CSV files, and optionally to TensorBoard.
+
+    A checkpoint holds the tables' text, so that a resumed run neither repeats nor loses a row.
+    """
+
+    def __init__(self, folder: Path, tensorboard: bool) -> None:
+        self._folder = folder
+        self._texts: dict[str, list[str]] = {}
+        self._tensorboard = import_extra("tensorboardX", "tensorboard") if tensorboard else None
+        self._board: Any = None
+
+    def open(self, step: int, snapshot: dict[str, np.ndarray]) -> None:
+        """Go back to the tables of `snapshot`, which was taken at `step`."""
+        self._texts = {_checked(name): [x.tobytes().decode()] for name, x in snapshot.items()}
+        for name in {*TABLES, *self._texts}:
+            if name in self._texts:
+                write_text(self._folder / f"{name}.csv", self._texts[name][0])
+            else:
+                (self._folder / f"{name}.csv").unlink(missing_ok=True)
+        if self._tensorboard:
+            folder = str(self._folder / "tensorboard")
+            self._board = self._tensorboard.SummaryWriter(folder, purge_step=step + 1)
+
+    def add(self, table: str, step: int, /, **values: Any) -> None:
+        row = {"env_step": step, **values}
+        parts = self._texts.setdefault(_checked(table), [])
+        text = io.StringIO()
+        lines = [row.values()] if parts else [row.keys(), row.values()]
+        csv.writer(text, lineterminator="\n").writerows(lines)
+        with (self._folder / f"{table}.csv").open("ab" if parts else "wb") as file:
+            file.write(text.getvalue().encode())
+        parts.append(text.getvalue())
+        for name, value in values.items() if self._board else ():
+            if isinstance(value, int | float):
+                self._board.add_scalar(f"{table}/{name}", value, step)
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        texts = {name: "".join(parts).encode() for name, parts in self._texts.items() if parts}
+        return {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+
+
+def _checked(table: str) -> str:
+    if not table.isidentifier():
+        raise InputError(f"A table's name has only letters, digits and underscores, not {table!r}.")
+    return table

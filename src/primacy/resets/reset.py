@@ -1,0 +1,122 @@
+"""A reset as a value: when, which parameters, and how far. It knows no framework."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from primacy.errors import InputError
+
+# A network is the names of its layers, from input to output.
+Network = Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reset:
+    """Redraw some parameters, together with their targets and their optimiser state.
+
+    Parameters have dotted names, such as `critic.layers.2.weight`. A pattern is a glob, and
+    matches a whole name or any part of it that ends before a dot. With neither `last_layers`
+    nor `parameters`, everything is selected; with both, what satisfies both.
+
+    Attributes:
+        every: The period, counted from zero.
+        at: Single moments, beside or instead of a period.
+        unit: Whether `every` and `at` count environment steps or gradient updates.
+        limit: Stop after this many resets.
+        last_layers: Select this many layers at the output end of each network.
+        parameters: Select by patterns, or by a predicate on the name.
+        strength: How far to move, θ ← (1 - strength) θ + strength θ_fresh. Below 1 this is
+            shrink and perturb. A mapping gives parts their own strength: the first pattern
+            that matches decides, and other selected parameters get 1.
+        keep_optimizer: Leave the optimiser state as it is. This is for ablations.
+
+    >>> reset = Reset(every=200_000, last_layers=1)
+    >>> reset.count(450_000)
+    2
+    >>> reset.select(["hidden.weight", "out.weight", "out.bias"])
+    {'out.weight': 1.0, 'out.bias': 1.0}
+    """
+
+    every: int | None = None
+    at: Sequence[int] = ()
+    unit: Literal["steps", "updates"] = "steps"
+    limit: int | None = None
+    last_layers: int | None = None
+    parameters: str | Sequence[str] | Callable[[str], bool] | None = None
+    strength: float | Mapping[str, float] = 1.0
+    keep_optimizer: bool = False
+
+    def __post_init__(self) -> None:
+        counts = [("every", self.every), ("limit", self.limit), ("last_layers", self.last_layers)]
+        for name, count in [*counts, *(("at", moment) for moment in self.at)]:
+            if count is not None and not (count >= 1 and count % 1 == 0):
+                raise InputError(f"A reset's `{name}` must be a whole number above 0, not {count}.")
+        if self.unit not in ("steps", "updates"):
+            raise InputError(f"A reset's `unit` is 'steps' or 'updates', not {self.unit!r}.")
+        for strength in self._strengths().values():
+            if not 0 < strength <= 1:
+                raise InputError(f"A reset's `strength` must lie in (0, 1], not {strength}.")
+
+    def count(self, now: int) -> int:
+        """How many resets have fallen due by `now`, which is in `unit`."""
+        every = self.every or now + 1
+        due = int(now // every) + sum(1 for at in set(self.at) if at <= now and at % every)
+        return due if self.limit is None else min(due, self.limit)
+
+    def select(
+        self, names: Iterable[str], networks: Sequence[Network] | None = None
+    ) -> dict[str, float]:
+        """The strength for each selected name. Selecting nothing is an error.
+
+        Without `networks`, the names are one network whose layers come in the order given.
+        """
+        names = list(names)
+        chosen = self._by_name(names)
+        if self.last_layers is not None:
+            networks = [layers_of(names)] if networks is None else networks
+            last = [layer for network in networks for layer in network[-self.last_layers :]]
+            chosen = [name for name in chosen if any(_within(name, layer) for layer in last)]
+        if not chosen:
+            raise InputError(f"The reset selects nothing. {_listing(names)}")
+        strengths = self._strengths()
+        _require_matches(strengths, chosen)
+        return {
+            name: next((float(s) for part, s in strengths.items() if matches(name, part)), 1.0)
+            for name in chosen
+        }
+
+    def _by_name(self, names: list[str]) -> list[str]:
+        if self.parameters is None:
+            return names
+        if callable(self.parameters):
+            return list(filter(self.parameters, names))
+        patterns = [self.parameters] if isinstance(self.parameters, str) else self.parameters
+        _require_matches(patterns, names)
+        return [name for name in names if any(matches(name, pattern) for pattern in patterns)]
+
+    def _strengths(self) -> Mapping[str, float]:
+        return self.strength if isinstance(self.strength, Mapping) else {"*": self.strength}
+
+
+def matches(name: str, pattern: str) -> bool:
+    return fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*")
+
+
+def layers_of(names: Iterable[str]) -> list[str]:
+    """The layers that hold these parameters, in order of first appearance."""
+    return list(dict.fromkeys(name.rpartition(".")[0] or name for name in names))
+
+
+def _within(name: str, layer: str) -> bool:
+    return name == layer or name.startswith(f"{layer}.")
+
+
+def _require_matches(patterns: Iterable[str], names: list[str]) -> None:
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in names):
+            raise InputError(f"The pattern {pattern!r} matches no parameter. {_listing(names)}")
+
+
+def _listing(names: list[str]) -> str:
+    return f"The layers are: {', '.join(layers_of(names))}."
