@@ -1,0 +1,10 @@
+from .aggregates import aggregate as aggregate
+from .aggregates import performance_profile as performance_profile
+from .aggregates import probability_of_improvement as probability_of_improvement
+from .curves import learning_curves as learning_curves
+from .curves import sample_efficiency as sample_efficiency
+from .published import fetch_scores as fetch_scores
+from .scores import Scores as Scores
+from .selection import final_scores as final_scores
+from .summary import ScoreSummary as ScoreSummary
+from .summary import summarize as summarize

@@ -1,0 +1,134 @@
+"""Reading anyone's long table of scores: one row for each evaluation of each run."""
+
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+
+import numpy as np
+import pandas as pd
+
+from primacy.errors import InputError, unknown_name
+from primacy.progress import log
+from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
+from primacy.tables.reading import read_tables
+from primacy.tables.table import Table, name_key
+
+ScoreSource = Scores | pd.DataFrame | str | Path
+
+_NORMALIZED_NAMES = "human_normalized human_normalised human_normalized_score hns normalized_score"
+# For each role, groups of usual names. A later group counts only where no earlier one is found.
+USUAL_NAMES = {
+    "agent": ("agent algorithm algo alg method", "label arm variant model exp_name group"),
+    "task": ("task env environment env_id env_name task_name game",),
+    "seed": ("seed random_seed", "run run_id trial repeat replicate"),
+    "env_step": (
+        "env_step env_steps environment_step environment_steps",
+        "agent_step agent_steps step steps timestep timesteps global_step total_timesteps",
+        "frame frames",
+    ),
+    "return": (
+        _NORMALIZED_NAMES,
+        "return returns eval_return episode_return episodic_return mean_return score final_score",
+        "reward eval_reward episode_reward mean_reward eval_mean_reward value",
+    ),
+}
+
+
+def as_scores(source: ScoreSource) -> Scores:
+    """What every statistic does with its first argument. Notes from reading are logged."""
+    if isinstance(source, Scores):
+        return source
+    scores = read_score_table(source)
+    for note in scores.notes:
+        log.info("%s", note)
+    return scores
+
+
+def read_score_table(
+    source: pd.DataFrame | str | Path, columns: Mapping[str, str] | None = None
+) -> Scores:
+    """`columns` gives the column for a role whose name is not a usual one."""
+    for role in set(columns or ()) - set(USUAL_NAMES):
+        raise unknown_name("column role", role, USUAL_NAMES)
+    return join_scores([_scores_in(table, columns or {}) for table in read_tables(source)])
+
+
+def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
+    found = {role: _columns_for(role, table, given) for role in USUAL_NAMES}
+    if not found["return"]:
+        raise InputError(
+            f"{table.name} has no column of scores among {listed(table.columns)}. "
+            "Name it with --column return=NAME."
+        )
+    (score,), notes = found["return"], list(table.notes)
+    frame = pd.DataFrame({role: _labels(table, role, found[role], notes) for role in RUN})
+    frame["env_step"] = _steps(table, found["env_step"])
+    frame["return"] = table.numbers(score)
+    if not found["seed"] and not found["env_step"]:
+        frame["seed"] = frame.groupby(["agent", "task"]).cumcount().astype("str")
+    scored = frame["return"].notna().to_numpy()
+    if not scored.all():
+        first = table.place(int(scored.argmin()))
+        notes.append(f"Skipped {(~scored).sum()} row(s) without a score, the first at {first}.")
+    _refuse_repeats(table, frame[scored])
+    normalized = name_key(score) in map(name_key, _NORMALIZED_NAMES.split())
+    return Scores(
+        frame[scored].reset_index(drop=True),
+        frame[RUN].drop_duplicates(ignore_index=True),
+        measure=NORMALIZED if normalized else RETURN,
+        notes=tuple(notes),
+    )
+
+
+def _columns_for(role: str, table: Table, given: Mapping[str, str]) -> list[str]:
+    if role in given:
+        several = role in RUN and given[role] not in table.cells
+        return [table.column(n) for n in (given[role].split(",") if several else [given[role]])]
+    for names in USUAL_NAMES[role]:
+        found = table.find_column(role, names.split(), f"Choose one with --column {role}=NAME.")
+        if found and not (names == _NORMALIZED_NAMES and _has_gaps(table, found)):
+            return [found]
+    return []
+
+
+def _has_gaps(table: Table, normalized: str) -> bool:
+    """Whether some rows have a raw score but no normalised one, as in a table of two suites."""
+    raw = {name_key(name) for names in USUAL_NAMES["return"][1:] for name in names.split()}
+    absent = table.missing(normalized)
+    return any((absent & ~table.missing(c)).any() for c in table.columns if name_key(c) in raw)
+
+
+def _labels(table: Table, role: str, columns: list[str], notes: list[str]) -> pd.Series:
+    if not columns:
+        name = PurePath(table.sources[0].name).name.split(".")[0].removeprefix("the data frame")
+        label = {"agent": name or "agent", "task": "task", "seed": "0"}[role]
+        if role != "seed":
+            notes.append(f"{table.name} has no {role} column, so all rows count as {label!r}.")
+        return pd.Series(label, index=table.cells.index, dtype="str")
+    for column in columns:
+        if (empty := table.cells[column].eq("")).any():
+            raise table.error(int(empty.argmax()), column, f"is empty. Fill in each row's {role}.")
+    labels = table.cells[columns[0]]
+    for column in columns[1:]:
+        labels = labels + "/" + table.cells[column]
+    return labels.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True) if role == "seed" else labels
+
+
+def _steps(table: Table, columns: list[str]) -> np.ndarray:
+    if not columns:
+        return np.full(len(table), np.nan)
+    steps = table.numbers(columns[0])
+    if not (valid := steps >= 0).all() and not np.isnan(steps).all():
+        raise table.error(int(valid.argmin()), columns[0], "is not a step. Give one from 0 up.")
+    return steps
+
+
+def _refuse_repeats(table: Table, frame: pd.DataFrame) -> None:
+    key = frame.groupby([*RUN, "env_step"], dropna=False, sort=False).ngroup()
+    if (repeated := key.duplicated()).any():
+        row = int(repeated.idxmax())
+        earlier = int(key.eq(key[row]).idxmax())
+        raise InputError(
+            f"{table.place(row)} has the same agent, task, seed and step as "
+            f"{table.place(earlier)}. Remove one, or name the column that tells them apart, as in "
+            "--column seed=NAME or --column agent=NAME,OTHER."
+        )

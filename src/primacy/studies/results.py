@@ -1,0 +1,170 @@
+"""Gathering scores from run folders and from anyone's score tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from primacy.deep.runs.folder import RunFolder
+from primacy.errors import InputError
+from primacy.progress import progress
+from primacy.stats.score_tables import read_score_table
+from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
+from primacy.tables.reading import read_table, table_files
+from primacy.tables.table import Table
+
+# Settings that leave the learner the same. They enter a name only where two runs would share it.
+_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "log_every", "diagnose_every", "buffer_from")
+
+
+def read_scores(
+    *sources: str | Path | pd.DataFrame, columns: Mapping[str, str] | None = None
+) -> Scores:
+    """Scores from long tables (files or data frames) and folders.
+
+    A folder is searched for run folders, and if it has none, for tables. A run's agent is its
+    label, or else its algorithm with the settings in which it differs from the other runs.
+    `columns` names a table's column for `agent`, `task`, `seed`, `env_step` or `return`.
+    """
+    folders: dict[Path, Path] = {}
+    parts = []
+    for source in sources:
+        if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+            parts.append(read_score_table(source, columns))
+        elif records := sorted(Path(source).rglob("run.json")):
+            folders |= {record.parent.resolve(): record.parent for record in records}
+        else:
+            parts += [read_score_table(file, columns) for file in table_files(Path(source))]
+            if not table_files(Path(source)):
+                raise InputError(f"{source} holds no run folder and no table. Check the path.")
+    if not sources:
+        raise InputError("Name at least one run folder or score table.")
+    raw = (columns or {}).get("return") == "return"
+    return join_scores([*_read_runs(list(folders.values()), raw), *parts])
+
+
+@dataclass(frozen=True)
+class _Run:
+    folder: Path
+    name: str | None
+    settings: dict[str, Any]
+    state: str
+
+    @property
+    def key(self) -> dict[str, str]:
+        task, seed = self.settings["task"], self.settings["seed"]
+        return {"agent": str(self.name), "task": str(task), "seed": str(seed)}
+
+
+def _read_runs(folders: list[Path], raw: bool) -> Iterator[Scores]:
+    """One `Scores` for the runs with raw returns, and one for those with normalised scores."""
+    runs = _named([_open(folder) for folder in folders])
+    notes = list(_remarks(runs))
+    by_measure: dict[str, list[tuple[_Run, pd.DataFrame]]] = defaultdict(list)
+    with progress("Reading runs", len(runs)) as advance:
+        for run in runs:
+            normalized = run.key["task"].startswith("atari:") and not raw
+            scores = _evaluations(run, "human_normalized" if normalized else "return", notes)
+            by_measure[NORMALIZED if normalized else RETURN].append((run, scores))
+            advance(1)
+    for measure, read in by_measure.items():
+        yield Scores(
+            evaluations=_stacked(read),
+            runs=pd.DataFrame([run.key for run, _ in read]),
+            resets=_stacked([(run, _resets(run)) for run, _ in read]),
+            measure=measure,
+            notes=tuple(notes),
+        )
+        notes = []
+
+
+def _open(folder: Path) -> _Run:
+    record = RunFolder(folder).record()
+    for name in {"agent", "task", "seed"} - record["settings"].keys():
+        raise InputError(f"{folder / 'run.json'} has no {name}. Restore it from a backup.")
+    return _Run(folder, record.get("label"), record["settings"], record["state"])
+
+
+def _named(runs: list[_Run]) -> list[_Run]:
+    unlabelled = [run for run in runs if not run.name]
+    for ignored in (_INCIDENTAL, ()):
+        differing = _differing(unlabelled, ignored)
+        named = [run if run.name else replace(run, name=_name(run, differing)) for run in runs]
+        folders: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for run in named:
+            folders[tuple(run.key.values())].append(run.folder)
+        clashes = [(key, found) for key, found in folders.items() if len(found) > 1]
+        if not clashes:
+            return named
+    (agent, task, seed), (one, other, *_) = clashes[0]
+    raise InputError(
+        f"{one} and {other} both hold {agent!r} on {task} with seed {seed}. "
+        "Leave one out, or give them different labels."
+    )
+
+
+def _differing(runs: Sequence[_Run], ignored: Sequence[str]) -> dict[str, list[str]]:
+    """By algorithm, the settings that vary within a task. Presets vary others between tasks."""
+    seen: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for run in runs:
+        for name in run.settings.keys() - {"seed", *ignored}:
+            seen[run.settings["agent"], run.key["task"], name].add(repr(run.settings[name]))
+    differing: dict[str, list[str]] = defaultdict(list)
+    for agent, name in sorted({(a, name) for (a, _, name), v in seen.items() if len(v) > 1}):
+        differing[agent].append(name)
+    return differing
+
+
+def _name(run: _Run, differing: Mapping[str, list[str]]) -> str:
+    values = {name: run.settings.get(name) for name in differing.get(run.settings["agent"], [])}
+    shown = {name: value for name, value in values.items() if value not in (None, [])}
+    if shown.get("reset") == "off" or shown.keys() & {"reset_every", "reset_at"}:
+        shown.pop("reset", None)
+    parts = (f"{n}={v:g}" if isinstance(v, float) else f"{n}={v}" for n, v in shown.items())
+    return " ".join([run.settings["agent"], *parts])
+
+
+def _remarks(runs: list[_Run]) -> Iterator[str]:
+    for state in ("running", "interrupted", "failed"):
+        if unfinished := [run.folder for run in runs if run.state == state]:
+            yield f"{len(unfinished)} run(s) are marked {state}: {listed(unfinished, most=3)}."
+    by_name = [replace(run, settings=run.settings | {"agent": run.name}) for run in runs]
+    for name, settings in _differing(by_name, _INCIDENTAL).items():
+        yield f"Runs labelled {name!r} count as one agent, yet differ in {listed(settings)}."
+
+
+def _evaluations(run: _Run, score: str, notes: list[str]) -> pd.DataFrame:
+    table = _table(run.folder / "evaluations.csv")
+    if table is None:
+        return pd.DataFrame({"env_step": [], "return": []})
+    steps, scores = (table.numbers(table.column(name)) for name in ("env_step", score))
+    frame = pd.DataFrame({"env_step": steps, "return": scores})
+    if frame.isna().any(axis=None):
+        notes.append(f"Skipped evaluations without a score in {table.name}.")
+    return frame.dropna()
+
+
+def _resets(run: _Run) -> pd.DataFrame:
+    table = _table(run.folder / "events.csv")
+    if table is None:
+        return pd.DataFrame({"env_step": []})
+    is_reset = table.cells[table.column("event")].eq("reset").to_numpy()
+    return pd.DataFrame({"env_step": table.numbers(table.column("env_step"))[is_reset]})
+
+
+def _table(file: Path) -> Table | None:
+    """None for a table that the run has not begun."""
+    if not file.is_file():
+        return None
+    with file.open("rb") as opened:
+        begun = len(opened.read(4096).strip().splitlines()) > 1
+    return read_table(file) if begun else None
+
+
+def _stacked(frames: Sequence[tuple[_Run, pd.DataFrame]]) -> pd.DataFrame:
+    by_run = {tuple(run.key.values()): frame for run, frame in frames}
+    stacked = pd.concat(by_run, names=RUN).reset_index(RUN).reset_index(drop=True)
+    return stacked.astype(dict.fromkeys(RUN, "str"))
