@@ -10,7 +10,7 @@ import pandas as pd
 from primacy.choice.auditing import Audit, audit
 from primacy.choice.measures import first_outcome, openings, rarity
 from primacy.choice.measures.contrast import Contrast
-from primacy.choice.measures.offers import DesignError, first_predicts_later, offers, risky_options
+from primacy.choice.measures.offers import DesignError, offers, outcomes_depend, risky_options
 from primacy.choice.trials import Trials
 from primacy.files import output_folder, write_csv, write_json
 
@@ -119,11 +119,10 @@ def _cautions(trials: Trials, effect: Contrast) -> Iterator[str]:
             "No column names the problem, so all blocks count as the same one. If the options' "
             "payoffs differ between blocks, say how with --problem."
         )
-    elif first_predicts_later(offers(trials)):
+    if outcomes_depend(offers(trials)):
         yield (
-            "Within a problem, an option's first payoff predicts its later ones, as when payoffs "
-            "drift or follow a fixed list. The contrast mixes a first impression with what came "
-            "after it."
+            "Within a problem, an option's payoffs predict its later ones, as when they drift or "
+            "follow a fixed list. The contrast may mix a first impression with what came after it."
         )
     if effect.blocks < _FEW_BLOCKS:
         yield f"The contrast rests on only {effect.blocks} blocks."

@@ -46,7 +46,11 @@ def audit(trials: Trials) -> Audit:
         **{name: int(people[name].sum()) for name in ("blocks", "trials", "missed")},
         "options": len(options),
     }
-    warnings = (*_odd_options(options), *_odd_rewards(trials), *_odd_participants(trials, people))
+    warnings = (
+        *_odd_options(options),
+        *_odd_rewards(trials),
+        *_odd_participants(trials, people),
+    )
     source = trials.source
     columns = pd.DataFrame(list(source.columns.items()), columns=["role", "column"])
     return Audit(counts, source.files, columns, options, people, source.notices, warnings)
@@ -134,6 +138,8 @@ def _odd_participants(trials: Trials, people: pd.DataFrame) -> Iterator[str]:
         if found.any():
             who = listing(people["participant"][found])
             yield f"{found.sum():,} of {len(people):,} participants {fault}: {who}."
+    if len(trials) > 1 and trials.frame["trial"].max() == 1:
+        yield "Every block has a single trial. Check --participant and --block."
     yield from _look_alikes("participants", people["participant"])
 
 

@@ -41,7 +41,7 @@ class Trials:
 
     >>> table = pd.DataFrame({"participant": 7, "choice": ["b", None, "a"], "reward": [1, None, 0]})
     >>> Trials(table, risky="b")
-    Trials(1 participants, 1 blocks, 2 choices, 1 missed, options ('a', 'b'))
+    Trials(1 participant, 1 block, 2 choices, 1 missed, options ('a', 'b'))
     """
 
     frame: pd.DataFrame
@@ -61,11 +61,17 @@ class Trials:
         return len(self.frame)
 
     def __repr__(self) -> str:
+        return f"Trials({self.describe()})"
+
+    def describe(self) -> str:
         missed = int((self.choice_codes < 0).sum())
-        return (
-            f"Trials({len(self.participants)} participants, {self.block_codes[-1] + 1} blocks, "
-            f"{len(self) - missed} choices, {missed} missed, options {self.options})"
-        )
+        counts = {
+            "participant": len(self.participants),
+            "block": int(self.block_codes[-1]) + 1,
+            "choice": len(self) - missed,
+        }
+        sizes = ", ".join(f"{n:,} {name}{'s' * (n != 1)}" for name, n in counts.items())
+        return f"{sizes}, {missed:,} missed, options {self.options}"
 
     @cached_property
     def participants(self) -> tuple[str, ...]:

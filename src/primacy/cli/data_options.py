@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import tyro
 
+from primacy.choice.reading.settings import Settings
+
 if TYPE_CHECKING:
     from primacy.choice.trials import Trials
 
 
 @dataclass(frozen=True)
-class ReadingFlags:
+class ReadingFlags(Settings):
     """How to read DATA. Columns with usual names need no flag."""
 
-    risky: str | None = None
-    """The label of the risky option."""
-    mask_zero_filled: bool = False
-    """Treat the tournament's 635 zero-filled rows as missed trials."""
+    where: tyro.conf.UseAppendAction[tuple[str, ...]] = ()
+    """Keep the rows with COLUMN=VALUE or COLUMN!=VALUE. All must hold."""
+    missed: tyro.conf.UseAppendAction[tuple[str, ...]] = ()
+    """A choice code that marks a missed trial, such as -1."""
 
     def read(self, data: Sequence[str]) -> "Trials":
         from primacy.choice.reader import read_trials

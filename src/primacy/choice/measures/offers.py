@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 
-_TWO_SIDED_Z = 3.3  # p < .001
+_CRITICAL_Z = 3.1  # One-sided p < .001.
 
 
 class DesignError(InputError):
@@ -15,19 +15,19 @@ class DesignError(InputError):
 
 
 def risky_options(trials: Trials) -> tuple[str, ...]:
-    """`trials.risky`, or else the options whose payoff varies within a problem.
+    """`trials.risky`, or else the options whose payoff varies within a block and problem.
 
     A few faulty rows do not make a sure option risky: it must vary in at least a quarter as
-    many problems as the option that varies in most.
+    many blocks as the option that varies in most.
     """
     if trials.risky is not None:
         return (trials.risky,)
-    setting = problem_codes(trials) if "problem" in trials.frame else trials.block_codes
-    payoffs = trials.frame["reward"].groupby([trials.choice_codes, setting])
-    problems = (payoffs.max() > payoffs.min()).groupby(level=0).sum()
-    if not problems.any():
-        raise DesignError("No option's payoff ever varies, so no first outcome is high or low.")
-    return tuple(trials.options[code] for code in problems.index[4 * problems >= problems.max()])
+    keys = [trials.choice_codes, trials.block_codes, problem_codes(trials)]
+    payoffs = trials.frame["reward"].groupby(keys)
+    blocks = (payoffs.max() > payoffs.min()).groupby(level=0).sum()
+    if not blocks.any():
+        raise DesignError("No option's payoff varies within a block. If one is risky, use --risky.")
+    return tuple(trials.options[code] for code in blocks.index[4 * blocks >= blocks.max()])
 
 
 def risky_against_safe(trials: Trials) -> str:
@@ -66,9 +66,8 @@ def offers(trials: Trials) -> pd.DataFrame:
     - `draws`: how many of the option's outcomes came before this trial;
     - `side`: 1 for a high outcome, -1 for a low one, and otherwise 0.
     """
-    labels = risky_options(trials)
-    table = pd.concat([_offers_of(trials, label) for label in labels], ignore_index=True)
-    table["gamble"] = table["problem"] * len(trials.options) + table["option"]
+    table = _rows_on_offer(trials, risky_options(trials))
+    table = table.assign(gamble=table["problem"] * len(trials.options) + table["option"])
     history = table["block"] * (table["gamble"].max() + 1) + table["gamble"]
     table = table.assign(history=pd.factorize(history)[0])
     table = table.sort_values("history", kind="stable", ignore_index=True)
@@ -76,12 +75,7 @@ def offers(trials: Trials) -> pd.DataFrame:
     table["position"] = histories.cumcount() + 1
     table["draws"] = histories["chosen"].cumsum() - table["chosen"]
     table["side"] = _sides(trials, table)
-    if "problem" not in trials.frame and first_predicts_later(table):
-        raise DesignError(
-            "An option's first payoff predicts its later ones, so the blocks are not all the same "
-            "problem, and pooling them would mistake a better option for a first impression. "
-            "Name the columns that identify a problem with --problem."
-        )
+    _refuse_pooled_problems(trials, table)
     return table
 
 
@@ -94,28 +88,48 @@ def side_of_outcome(table: pd.DataFrame, number: int) -> NDArray[np.int8]:
     return sides[history] * (draws >= number)
 
 
-def first_predicts_later(table: pd.DataFrame) -> bool:
-    """Whether, within a gamble, the first outcome is correlated with the later ones."""
-    first = side_of_outcome(table, 1)
-    later = table["chosen"].to_numpy() & (first != 0)
-    sides = pd.DataFrame({"first": first[later], "later": table["side"][later]}, dtype=float)
-    by_gamble = sides.groupby(table["gamble"][later])
+def outcomes_depend(table: pd.DataFrame) -> bool:
+    """Whether, within a gamble, an outcome tends to repeat the first or the last one."""
+    drawn = table[table["chosen"]]
+    last = drawn["side"].shift().where(drawn["draws"] > 0, 0).to_numpy()
+    return _first_predicts_later(table) or _predicts(last, drawn)
+
+
+def _first_predicts_later(table: pd.DataFrame) -> bool:
+    chosen = table["chosen"].to_numpy()
+    return _predicts(side_of_outcome(table, 1)[chosen], table[chosen])
+
+
+def _predicts(earlier: np.ndarray, drawn: pd.DataFrame) -> bool:
+    """A test that holds however the earlier outcomes decided which later ones were drawn."""
+    sides = drawn[["side"]].assign(earlier=earlier)[earlier != 0].astype(float)
+    by_gamble = sides.groupby(drawn["gamble"])
     centred = sides - by_gamble.transform("mean")
-    variance = (centred["first"] ** 2 * by_gamble["later"].transform("var")).sum()
-    return bool((centred["first"] * centred["later"]).sum() ** 2 > _TWO_SIDED_Z**2 * variance > 0)
+    variance = (centred["earlier"] ** 2 * by_gamble["side"].transform("var")).sum()
+    return bool((centred["earlier"] * centred["side"]).sum() > _CRITICAL_Z * variance**0.5 > 0)
 
 
-def _offers_of(trials: Trials, label: str) -> pd.DataFrame:
-    frame, option = trials.frame, trials.options.index(label)
-    always = np.ones(len(frame), dtype=bool)
-    offered = [np.asarray(frame.get(f"offered_{each}", always)) for each in trials.options]
-    table = clusters(trials).assign(
-        row=np.arange(len(frame)),
-        option=option,
-        free=(trials.choice_codes >= 0) & (np.sum(offered, axis=0) > 1),
-        chosen=trials.choice_codes == option,
+def _refuse_pooled_problems(trials: Trials, table: pd.DataFrame) -> None:
+    frame = trials.frame
+    if "p_high" in frame and frame["p_high"].groupby(problem_codes(trials)).nunique().max() > 1:
+        evidence = "The column p_high differs within what counts as one problem"
+    elif "problem" not in frame and _first_predicts_later(table):
+        evidence = "A first payoff predicts later ones, so the blocks are not all the same problem"
+    else:
+        return
+    raise DesignError(
+        f"{evidence}. Pooling them would mistake a better option for a first impression. "
+        "Name all the columns that identify a problem with --problem."
     )
-    return table[offered[option]]
+
+
+def _rows_on_offer(trials: Trials, labels: tuple[str, ...]) -> pd.DataFrame:
+    always = np.ones(len(trials), dtype=bool)
+    offered = np.array([trials.frame.get(f"offered_{each}", always) for each in trials.options])
+    free = (trials.choice_codes >= 0) & (offered.sum(axis=0) > 1)
+    option, row = np.nonzero(offered & np.isin(trials.options, labels)[:, None])
+    chosen = trials.choice_codes[row] == option
+    return clusters(trials).iloc[row].assign(row=row, option=option, free=free[row], chosen=chosen)
 
 
 def _sides(trials: Trials, table: pd.DataFrame) -> NDArray[np.int8]:

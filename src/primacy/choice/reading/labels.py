@@ -1,0 +1,81 @@
+"""Identifiers and choices as labels. They stay as typed, except that 1.0 is 1."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.reading.columns import FILE, FOLDER
+from primacy.choice.reading.sources import file_labels
+from primacy.errors import InputError
+from primacy.tables.numbers import MISSING
+from primacy.tables.table import Table
+
+_DECIMAL = re.compile(r"[+\-\u2212]?[0-9]+(\.[0-9]+([eE][+-]?[0-9]{1,2})?|,(?!000$)0+)")
+_ONE_KEY = re.compile(r"""\[u?(['"])([^'"]+)\1\]""")  # PsychoPy writes ['left'].
+
+
+def plain(cell: str) -> str:
+    """
+    >>> [plain(cell) for cell in ("2.0", "2,0", "-0.0", "007", "1.10", "1e3", "['left']")]
+    ['2', '2', '0', '007', '1.10', '1e3', 'left']
+    """
+    if _DECIMAL.fullmatch(cell):
+        number = float(cell.replace(",", ".").replace("\u2212", "-"))
+        return str(int(number)) if number.is_integer() and abs(number) < 1e15 else cell
+    return key[2] if (key := _ONE_KEY.fullmatch(cell)) else cell
+
+
+def option_label(cell: str) -> str:
+    """As `plain`, and empty where the cell says that there is none."""
+    return "" if cell.lower() in MISSING or cell == "[]" else plain(cell)
+
+
+def relabel(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    """`change` of every cell, worked out once for each distinct one."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(pd.array([change(cell) for cell in distinct], dtype="str").take(codes))
+
+
+def cells_of(table: Table, column: str) -> pd.Series:
+    """A column's cells, where the column may also be the file or the folder."""
+    if column not in (FILE, FOLDER):
+        return table.cells[column]
+    labels = pd.array(file_labels(table, folders=column == FOLDER), dtype="str")
+    return pd.Series(labels.take(table.source_of_row))
+
+
+def identifiers(table: Table, columns: Sequence[str], role: str) -> pd.Series:
+    """Each row's label for a role. The parts of a composite one are joined with `/`."""
+    parts = [_part(table, column, role) for column in columns]
+    joined = parts[0].str.cat(parts[1:], sep="/") if parts[1:] else parts[0]
+    slashed = parts[1:] and any(part.str.contains("/", regex=False).any() for part in parts)
+    if slashed and joined.nunique() < groups_of(*parts).max() + 1:
+        raise InputError(
+            f"{table.name}: joined with '/', the columns {', '.join(columns)} give two different "
+            f"{role}s one name. Remove the slashes from their cells."
+        )
+    return joined
+
+
+def groups_of(*columns: pd.Series | np.ndarray) -> np.ndarray:
+    """A number for each combination of values, counted from 0 in order of first appearance."""
+    groups = np.zeros(len(columns[0]), dtype=np.intp)
+    for column in columns:
+        codes, distinct = pd.factorize(column)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+    return groups
+
+
+def _part(table: Table, column: str, role: str) -> pd.Series:
+    cells = cells_of(table, column)
+    if role == "participant":  # NA may be somebody's initials, and 1.0 may stand beside 1.1.
+        whole = all(re.fullmatch("-?[0-9]+", plain(cell)) for cell in cells.unique())
+        labels = relabel(cells, plain) if whole else cells
+    else:
+        labels = relabel(cells, option_label if role == "block" else plain)
+    if role != "condition" and (empty := (labels == "").to_numpy()).any():
+        problem = f"does not say which {role} this is. Fill it in, or drop the row with --where."
+        raise table.error(int(empty.argmax()), column, problem)
+    return labels

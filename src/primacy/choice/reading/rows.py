@@ -1,0 +1,156 @@
+"""Which rows are trials: not filtered out, not practice, and not an instruction screen."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.auditing import listing
+from primacy.choice.reading import names
+from primacy.choice.reading.columns import Columns, is_jspsych, matching, named, psychopy_loops
+from primacy.choice.reading.labels import cells_of, option_label, plain, relabel
+from primacy.choice.reading.settings import Settings
+from primacy.choice.trials import natural_order
+from primacy.errors import InputError
+from primacy.tables import numbers
+from primacy.tables.table import Table, name_key
+
+_PRACTICE = r"(?:^|[^a-z])prac(?:ti[cs]e|t?(?:[^a-z]|$))"
+_PRACTICE_FLAGS = {"practice", "ispractice", "practicetrial", "practiceblock", "practise", "prac"}
+_CONDITION = re.compile(r"(.+?)(!=|==?)(.*)", re.S)
+
+
+def selected(table: Table, settings: Settings, notes: list[str]) -> np.ndarray:
+    """The rows that meet every `--where`."""
+    kept = np.ones(len(table), dtype=bool)
+    for condition in settings.where:
+        kept &= _meets(table, condition)
+    if not kept.any():
+        raise InputError(f"{table.name}: no row has {' and '.join(settings.where)}.")
+    if settings.where:
+        notes.append(f"Kept {kept.sum():,} of {len(table):,} rows: {', '.join(settings.where)}.")
+    return kept
+
+
+def not_practice(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
+    """The rows that nothing marks as practice, unless that would leave no choice."""
+    kept, chosen = np.ones(len(table), dtype=bool), _has_choice(table, columns)
+    for column, marked in _practice_marks(table, columns):
+        if (marked & kept).any() and (chosen & kept & ~marked).any():
+            notes.append(
+                f"Left out {(marked & kept).sum():,} rows that the column {column!r} marks as "
+                "practice; --keep-practice keeps them."
+            )
+            kept &= ~marked
+    return kept
+
+
+def with_feedback_joined(table: Table, columns: Columns, notes: list[str]) -> Table:
+    """Where feedback has a row of its own, move each reward up to the choice before it."""
+    chosen, paid = _has_choice(table, columns), _has_reward(table, columns)
+    if not _is_export(table) or (chosen & paid).any():
+        return table
+    events = np.flatnonzero(chosen | paid)
+    before, after = events[:-1], events[1:]
+    pairs = chosen[before] & paid[after] & (np.diff(table.source_of_row[events]) == 0)
+    origin = np.arange(len(table))
+    origin[before[pairs]], origin[after[pairs]] = after[pairs], before[pairs]
+    moved = {name: table.cells[name].array.take(origin) for name in columns.reward}
+    notes.append(f"Took {pairs.sum():,} rewards from the feedback row after their choice.")
+    return replace(table, cells=table.cells.assign(**moved))
+
+
+def trial_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
+    """A row with a choice and a reward is a trial. Another is one if it looks like those."""
+    chosen, paid = _has_choice(table, columns), _has_reward(table, columns)
+    whole = chosen & paid
+    if whole.all() or not whole.any():
+        kept = np.ones(len(table), dtype=bool)
+    elif _is_export(table):
+        kept = whole | _screens_like_trials(table, columns, whole)
+    else:
+        kept = chosen | np.all(list(_counted(table, columns, whole)), axis=0)
+    if not kept.all():
+        notes.append(
+            f"Left out {(~kept).sum():,} rows that are not trials, such as instructions. The "
+            f"first is {table.place(int(kept.argmin()))}."
+        )
+    if _is_export(table):
+        notes.extend(_mixed_screens(table, whole))
+    return kept
+
+
+def _meets(table: Table, condition: str) -> np.ndarray:
+    if not (parts := _CONDITION.fullmatch(condition)) or not named(table, parts[1], "condition"):
+        raise InputError(f"--where {condition!r} must be COLUMN=VALUE or COLUMN!=VALUE.")
+    column, value = named(table, parts[1], "condition")[0], parts[3].strip()
+    cells = relabel(cells_of(table, column), plain)
+    equal = (cells == plain(value)).to_numpy()
+    number = numbers.parse(pd.Series([value], dtype="str"), ".")[0]
+    if column in table.cells and np.isfinite(number) and not float(number).is_integer():
+        equal = equal | (table.numbers(column, strict=False) == number)
+    if not equal.any():
+        equal = (cells.str.lower() == value.lower()).to_numpy()
+    if not equal.any() and (value or parts[2] != "!="):
+        raise InputError(
+            f"{table.name}: no row has {value!r} in column {column!r}, which holds "
+            f"{listing((repr(cell[:40]) for cell in natural_order(cells)), 12)}."
+        )
+    return ~equal if parts[2] == "!=" else equal
+
+
+def _practice_marks(table: Table, columns: Columns) -> Iterator[tuple[str, np.ndarray]]:
+    for loop in psychopy_loops(table):
+        if "prac" in loop.lower():
+            yield loop, ~table.missing(loop)
+    for flag in matching(table, _PRACTICE_FLAGS):
+        said = relabel(table.cells[flag], plain).str.lower()
+        yield flag, said.isin(["1", "true", "yes", "y", "t", "practice"]).to_numpy()
+    roles = {*columns.block, *columns.trial, *columns.condition}
+    for tag in [name for name in table.columns if name in roles or name_key(name) in names.TAGS]:
+        codes, distinct = pd.factorize(table.cells[tag])
+        yield tag, np.asarray(distinct.str.lower().str.contains(_PRACTICE))[codes]
+
+
+def _screens_like_trials(table: Table, columns: Columns, whole: np.ndarray) -> np.ndarray:
+    """The rows that have the counters and tags of the whole trials."""
+    tags = {tag: table.cells[tag] for tag in matching(table, names.TAGS)}
+    alike = {tag: cells.isin(cells[whole].unique()).to_numpy() for tag, cells in tags.items()}
+    plugin = alike.pop("trial_type", np.ones(len(table), dtype=bool))
+    marked = np.all([*alike.values(), *_counted(table, columns, whole)], axis=0)
+    if is_jspsych(table) and marked.all() and columns.reward:
+        # Nothing else tells a fixation cross from a missed trial on the same plugin.
+        marked = table.cells[list(columns.reward)].ne("").any(axis=1).to_numpy()
+    return marked & plugin
+
+
+def _counted(table: Table, columns: Columns, whole: np.ndarray) -> Iterator[np.ndarray]:
+    """For each counter that all whole trials have, the rows that have it too."""
+    yield np.ones(len(table), dtype=bool)
+    for name in (*columns.trial, *columns.block, *psychopy_loops(table)):
+        if name in table.cells and (filled := ~table.missing(name))[whole].all():
+            yield filled
+
+
+def _mixed_screens(table: Table, whole: np.ndarray) -> Iterator[str]:
+    for tag in matching(table, names.TAGS):
+        if len(kinds := natural_order(table.cells[tag][whole])) > 1:
+            yield (
+                f"Trials come from rows with {tag} = {listing(map(repr, kinds))}. If only some "
+                "are the task's choices, keep those with --where."
+            )
+
+
+def _is_export(table: Table) -> bool:
+    return is_jspsych(table) or bool(psychopy_loops(table))
+
+
+def _has_choice(table: Table, columns: Columns) -> np.ndarray:
+    return (relabel(table.cells[columns.choice], option_label) != "").to_numpy()
+
+
+def _has_reward(table: Table, columns: Columns) -> np.ndarray:
+    terms: Sequence[str] = list(columns.reward) or [columns.choice]
+    return ~np.all([table.missing(name) for name in terms], axis=0)

@@ -1,0 +1,133 @@
+"""From files and folders to one table with a row for each trial."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import pandas as pd
+
+from primacy.choice.auditing import listing
+from primacy.choice.reading import names
+from primacy.choice.reading.columns import could_be_choice, matching
+from primacy.choice.reading.settings import Settings
+from primacy.choice.reading.wide import choice_series, lengthen, series_of
+from primacy.errors import InputError
+from primacy.progress import progress
+from primacy.tables import limits
+from primacy.tables.reading import read_tables, table_files
+from primacy.tables.table import Table, concatenate, name_key
+
+Data = str | Path | pd.DataFrame
+
+_SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz2|xz|zip))+$", re.I)
+
+
+def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Table:
+    """Read every source, and join the tables."""
+    tables = _with_one_spelling([t for each in sources for t in _open(each, settings, notes)])
+    _refuse_repeats(tables)
+    if not any(_has_choices(t, settings) for t in tables) and choice_series(tables, settings):
+        return lengthen(tables, settings, notes)
+    _refuse_mixtures(tables, settings)
+    return concatenate(tables)
+
+
+def file_labels(table: Table, folders: bool = False) -> list[str]:
+    """For each source, the part of its path that tells it from the others; or its folder's name."""
+    paths = [_parts(source.name) for source in table.sources]
+    if folders:
+        return [Path(source.name).resolve().parent.name for source in table.sources]
+    if len({path[-1] for path in paths}) == len(paths):
+        return [path[-1] for path in paths]
+    shared = set.intersection(*map(set, paths))
+    return ["/".join(part for part in path if part not in shared) or path[-1] for path in paths]
+
+
+def _parts(name: str) -> list[str]:
+    """A sheet counts as a file within its workbook."""
+    path = Path(re.sub(r"(\.xls[xm])#", r"\1/", name))
+    return [_SUFFIXES.sub("", part) or part for part in path.parts]
+
+
+def _open(source: Data, settings: Settings, notes: list[str]) -> list[Table]:
+    if isinstance(source, pd.DataFrame) or not Path(source).expanduser().is_dir():
+        tables = read_tables(source)
+        return _relevant(tables, settings, notes) or tables
+    files = sorted(table_files(Path(source).expanduser()), key=lambda path: len(path.parts))
+    tables = []
+    for depth, level in groupby(files, key=lambda path: len(path.parts)):
+        tables += _read_all(list(level), notes)
+        if relevant := _relevant(tables, settings, notes):
+            if deeper := [path for path in files if len(path.parts) > depth]:
+                notes.append(f"Left out the files in deeper folders: {listing(deeper, 3)}.")
+            return relevant
+    if not tables:
+        raise InputError(f"{source} holds no CSV, TSV, JSON, Excel or Parquet file with data.")
+    return tables
+
+
+def _read_all(paths: Sequence[Path], notes: list[str]) -> list[Table]:
+    tables: list[Table] = []
+    cells = 0
+    with progress("Reading", len(paths)) as advance:
+        for path in paths:
+            read = read_tables(path) if path.stat().st_size else []
+            if not read:
+                notes.append(f"Left out {path}, which has no rows.")
+            tables, cells = tables + read, cells + sum(table.cells.size for table in read)
+            limits.check_shape(f"{path} with the files before it", cells, 1)
+            advance(1)
+    return tables
+
+
+def _relevant(tables: list[Table], settings: Settings, notes: list[str]) -> list[Table]:
+    """The tables of a folder or archive, without the likes of questionnaires and stimulus lists."""
+    if any(_has_choices(table, settings) for table in tables):
+        wanted = [_has_choices(table, settings) for table in tables]
+    elif choice_series(tables, settings):
+        wanted = [bool(series_of(table)) for table in tables]
+    else:
+        return []
+    if others := [table.name for table, keep in zip(tables, wanted, strict=True) if not keep]:
+        notes.append(f"Left out files that have no choice column: {listing(others)}.")
+    return [table for table, keep in zip(tables, wanted, strict=True) if keep]
+
+
+def _has_choices(table: Table, settings: Settings) -> bool:
+    return any(could_be_choice(name, settings) for name in table.columns)
+
+
+def _with_one_spelling(tables: list[Table]) -> list[Table]:
+    """`Choice` in one file is `choice` in another."""
+    spelling: dict[str, str] = {}
+    renamed = []
+    for table in tables:
+        new = [spelling.setdefault(name_key(name), name) for name in table.columns]
+        same = new == table.columns or len(set(new)) < len(new)
+        renamed.append(table if same else replace(table, cells=table.cells.set_axis(new, axis=1)))
+    return renamed
+
+
+def _refuse_repeats(tables: Sequence[Table]) -> None:
+    files = pd.Series([Path(table.name).resolve() for table in tables])
+    if files.duplicated().any():
+        raise InputError(f"{tables[files.duplicated().argmax()].name} is given twice.")
+
+
+def _refuse_mixtures(tables: Sequence[Table], settings: Settings) -> None:
+    """Files of different tasks, or under different names for a column, cannot be stacked."""
+    usual = [names.USUAL[role][0] for role in ("reward", "trial", "block")]
+    roles = zip((settings.reward, settings.trial, settings.block), usual, strict=True)
+    keys = {key for given, tier in roles if given is None for key in tier}
+    for table in tables[1:]:
+        for one, other in ((tables[0], table), (table, tables[0])):
+            lacking = [name for name in matching(one, keys) if name not in other.columns]
+            if _has_choices(one, settings) and not _has_choices(other, settings):
+                lacking = [name for name in one.columns if could_be_choice(name, settings)]
+            if lacking:
+                raise InputError(
+                    f"{one.name} has a column {lacking[0]!r} and {other.name} has none, so they "
+                    "do not make one data set. Read them one at a time, or rename the columns."
+                )
