@@ -2,8 +2,8 @@
 
 import math
 import time
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import jax
 import numpy as np
@@ -17,13 +17,22 @@ from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 
 # Python, JAX, a simulator and the compiler, as measured for a small SAC agent.
-_PROCESS_BYTES = 700_000_000
+PROCESS_BYTES = 700_000_000
 
 
 @dataclass(frozen=True)
-class Cost:
-    seconds: float
-    memory_bytes: int
+class Speed:
+    """Seconds for a decision without updates, for an update, and for an evaluation episode."""
+
+    decision: float
+    update: float
+    episode: float
+
+    def seconds(self, settings: Settings) -> float:
+        """For a whole run with the task and the networks that were measured."""
+        updates = settings.updates_by(settings.decisions) + settings.prime_updates
+        episodes = math.ceil(settings.steps / settings.eval_every) * settings.eval_episodes
+        return settings.decisions * self.decision + updates * self.update + episodes * self.episode
 
 
 def state_bytes(learner: Learner) -> int:
@@ -32,9 +41,9 @@ def state_bytes(learner: Learner) -> int:
     return sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(shapes))
 
 
-def require_memory(learner: Learner, seeds: int = 1) -> None:
+def require_memory(learner: Learner) -> None:
     """Refuse at the start what would run out of memory."""
-    needed, free = seeds * state_bytes(learner), _free_bytes()
+    needed, free = state_bytes(learner), free_bytes()
     if needed > free:
         raise InputError(
             f"The replay buffer and the agent need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB "
@@ -42,19 +51,19 @@ def require_memory(learner: Learner, seeds: int = 1) -> None:
         )
 
 
-def check_run(settings: Settings) -> None:
-    """Refuse now, without training, what `train` would refuse at its start."""
+def check_run(settings: Settings) -> int:
+    """Refuse what `train` would refuse on any machine, and return the size of the run's state."""
     learner = build_learner(settings, build_environment(settings).spaces)
-    require_memory(learner)
     if reset := interventions_of(settings).get("reset"):
         reset.init(learner, jax.eval_shape(lambda: learner.init(settings.seed)))
+    return state_bytes(learner)
 
 
-def estimate(settings: Settings) -> Cost:
-    """A run's cost on this machine, from a few seconds of its own steps and updates."""
+def measure_speed(settings: Settings) -> Speed:
+    """Time a few of the run's own steps and updates on this machine."""
+    settings = replace(settings, buffer_size=min(settings.buffer_size, 10_000))
     environment = build_environment(settings)
     learner = build_learner(settings, environment.spaces)
-    require_memory(learner)
     episodes, cohort = Episodes(environment, 0), Cohort(learner, [learner.init(0)])
     action = environment.spaces.random_action(np.random.default_rng(0))
 
@@ -62,21 +71,16 @@ def estimate(settings: Settings) -> Cost:
         cohort.explore([episodes.observation], 0)
         cohort.learn([episodes.step(action)], updates)
 
+    def play_episode() -> None:
+        environment.start(0)
+        any(environment.step(action).over for _ in range(1_000))
+
     decision = _seconds_each(lambda: decide(0))
     update = max(_seconds_each(lambda: decide(2)) - decision, 0) / 2
-    began, length = time.perf_counter(), 1
-    while not episodes.step(action).over and length < 1_000:
-        length += 1
-    evaluation = settings.eval_episodes * (time.perf_counter() - began)
-    seconds = (
-        settings.decisions * decision
-        + (settings.updates_by(settings.decisions) + settings.prime_updates) * update
-        + math.ceil(settings.steps / settings.eval_every) * evaluation
-    )
-    return Cost(seconds, _PROCESS_BYTES + state_bytes(learner))
+    return Speed(decision, update, _seconds_each(play_episode))
 
 
-def _seconds_each(work: Any) -> float:
+def _seconds_each(work: Callable[[], None]) -> float:
     work()  # The first call compiles.
     began, calls = time.perf_counter(), 0
     while time.perf_counter() - began < 0.2:
@@ -85,7 +89,7 @@ def _seconds_each(work: Any) -> float:
     return (time.perf_counter() - began) / calls
 
 
-def _free_bytes() -> int:
+def free_bytes() -> int:
     device = jax.local_devices()[0].memory_stats() or {}
     if "bytes_limit" in device:
         return device["bytes_limit"] - device["bytes_in_use"]
