@@ -74,6 +74,8 @@ SAVED = {
     "zip": zipped(**{"a.csv": CLEAN, "__MACOSX/._a.csv": "\0", "README.txt": "Hello"}),
     "excel": workbook(Notes=[["About"]], Data=[["Study 1"], [], *TYPED]),
     "parquet": FRAME.to_parquet(),
+    "json": FRAME.to_json(orient="records", indent=2),
+    "json lines": FRAME.to_json(orient="records", lines=True),
 }
 
 
@@ -150,6 +152,9 @@ def test_each_file_has_its_own_decimal_mark(read):
         ("a,b,\ns1,1,2\ns2,3,4\n", "one name fewer"),
         ('a,b\n1,"open\n2,3\n', "line 2: a quoted cell"),
         ("", "is empty"),
+        ("[]", "is empty"),
+        ('[{"a": 1}, {"a": ', "not valid JSON"),
+        ('[{"a": 1}]\n[{"a": [2]}]', r"record 2: '\[2\]' in column 'a' is not a number"),
         ("a,b\n", "no rows"),
         (bytes(range(256)) * 9, "not a table"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged"),

@@ -27,7 +27,7 @@ _SAMPLE_BYTES = 1_000_000
 
 def read_delimited(content: bytes, name: str) -> Table:
     csv.field_size_limit(limits.MAX_BYTES)  # jsPsych puts whole pages of HTML in a cell.
-    content, encoding = _as_utf8(content, name)
+    content, encoding = as_utf8(content, name)
     start = content[:_SAMPLE_BYTES].decode("utf-8-sig", errors="ignore")
     separator = max(_SEPARATORS, key=lambda mark: _regularity(_sample(start, mark)))
     if 2 * _regularity(_sample(start, separator)) < _regularity(_sample(start, " ")):
@@ -39,7 +39,7 @@ def read_delimited(content: bytes, name: str) -> Table:
     return replace(table, notes=notes + table.notes)
 
 
-def _as_utf8(content: bytes, name: str) -> tuple[bytes, str | None]:
+def as_utf8(content: bytes, name: str) -> tuple[bytes, str | None]:
     """The content, and its former encoding if that had to be inferred."""
     if b"\0" not in content:
         try:

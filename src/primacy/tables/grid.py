@@ -14,7 +14,7 @@ import pyarrow as pa
 from primacy.errors import InputError
 from primacy.files import as_typed
 from primacy.tables import limits
-from primacy.tables.table import Source, Table
+from primacy.tables.table import EmptyTable, Source, Table
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
@@ -38,7 +38,7 @@ def table_from_rows(
     """`rows` holds no blank ones. `shortcut(header)` may supply the body by a faster route."""
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
-        raise InputError(f"{source.name} is empty.")
+        raise EmptyTable(f"{source.name} is empty.")
     start = _header_position([cells for _, cells in sample])
     header = [cell.strip() for cell in sample[start][1]]
     header[0] = header[0].removeprefix("# ")
@@ -60,7 +60,7 @@ def tidy(cells: pd.DataFrame, lines: np.ndarray, source: Source, notes: Sequence
     notes = [*notes, *(f"skipped {r.sum()} {what}" for what, r in skipped.items() if r.any())]
     kept = filled.any(axis=1) & ~repeated & ~footer
     if not kept.any():
-        raise InputError(f"{source.name} has no rows below its header.")
+        raise EmptyTable(f"{source.name} has no rows below its header.")
     named = tuple(f"{source.name}: {note}." for note in notes)
     table = Table(cells, (source,), np.zeros(len(cells), np.int32), lines, named)
     return table if kept.all() else table.take(kept)
@@ -124,7 +124,7 @@ def _read_body(rows: Iterator[Row], width: int, source: Source) -> Body:
         lines.append(np.array([line for line, _ in chunk]))
         lengths.append(np.array([len(cells) for _, cells in chunk]))
     if not chunks:
-        raise InputError(f"{source.name} has no rows below its header.")
+        raise EmptyTable(f"{source.name} has no rows below its header.")
     everything = clean(pd.Series(pa.concat_arrays(chunks), dtype="str")).array
     chunks.clear()
     columns = [pd.Series(everything[position::width]) for position in range(width)]

@@ -3,6 +3,7 @@
 from primacy.errors import InputError
 
 MAX_BYTES = 1_000_000_000
+MAX_JSON_BYTES = 250_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
 # Real tables shrink 5 to 50 times. Small files may shrink as much as they like.

@@ -17,10 +17,12 @@ import pyarrow as pa
 from primacy.errors import InputError
 from primacy.tables import limits
 from primacy.tables.delimited import read_delimited
+from primacy.tables.records import is_json, read_records
 from primacy.tables.table import Table, concatenate
 from primacy.tables.typed import read_frame, read_parquet, read_workbook
 
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
+_SUFFIXES |= {".json", ".jsonl"}
 _PACKED_SUFFIXES = {".gz", ".bz2", ".xz"}
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
 _OLD_EXCEL, _ZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1"
@@ -85,7 +87,7 @@ def _read_content(
             return _read_zip(content, name, sheet, packed, depth)
         if content.startswith(_PARQUET) and b"\0" in content:
             return [read_parquet(content, name)]
-    return [read_delimited(content, name)]
+    return [(read_records if is_json(content) else read_delimited)(content, name)]
 
 
 def _read_zip(content: bytes, name: str, sheet: str | None, packed: int, depth: int) -> list[Table]:

@@ -14,6 +14,10 @@ from primacy.errors import InputError, unknown_name
 from primacy.tables import limits, numbers
 
 
+class EmptyTable(InputError):
+    """A file with no rows, such as an aborted session leaves."""
+
+
 @dataclass(frozen=True)
 class Source:
     """One file, sheet or data frame.

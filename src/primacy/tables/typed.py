@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from primacy.errors import InputError, unknown_name
 from primacy.tables import limits
 from primacy.tables.grid import Row, clean, distinct_names, table_from_rows, tidy
-from primacy.tables.table import Source, Table, concatenate
+from primacy.tables.table import EmptyTable, Source, Table, concatenate
 
 # A stored number is written out with a point. Text such as 1,234 stays in doubt.
 _DECIMAL = {".": "."}
@@ -26,7 +26,7 @@ def read_frame(frame: pd.DataFrame, name: str = "the data frame") -> Table:
     frame = frame.reset_index(levels) if levels else frame
     limits.check_shape(name, *frame.shape)
     if frame.empty:
-        raise InputError(f"{name} is empty.")
+        raise EmptyTable(f"{name} is empty.")
     names = distinct_names(map(str, frame.columns))
     cells = pd.DataFrame({n: _as_text(frame.iloc[:, i]) for i, n in enumerate(names)})
     return tidy(cells, np.arange(1, len(cells) + 1), Source(name, _DECIMAL, "row"), [])
