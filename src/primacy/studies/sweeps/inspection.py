@@ -1,0 +1,69 @@
+"""Checking and costing runs before any starts.
+
+It happens in a child process, since JAX would keep most of a GPU's memory for the parent.
+"""
+
+import queue
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from primacy.deep.settings.configure import configure
+from primacy.errors import InputError, PrimacyError
+from primacy.progress import progress
+from primacy.studies.sweeps.machine import Needs, idlest_cores
+from primacy.studies.sweeps.plan import PlannedRun
+from primacy.studies.sweeps.worker import Replies, Worker
+
+
+def inspect_runs(runs: Sequence[PlannedRun], timed: bool) -> dict[Path, Needs]:
+    """The needs of each run, by folder. A run that could not start is refused here."""
+    variants = {run.folder.parent: run for run in runs}
+    replies: Replies = queue.Queue()
+    needs = {}
+    with tempfile.TemporaryDirectory() as scratch, progress("Checking", len(variants)) as advance:
+        log_file = Path(scratch) / "log.txt"
+        worker = Worker(replies, log_file, idlest_cores()[0] if timed else None)
+        try:
+            for variant, run in variants.items():
+                worker.ask("inspect", {"flat": run.settings.flat(), "timed": timed})
+                needs[variant] = _answer(replies.get()[1], run, log_file)
+                advance(1)
+        finally:
+            worker.process.kill()  # It has nothing to save.
+            worker.dismiss()
+            worker.process.wait()
+    return {run.folder: needs[run.folder.parent] for run in runs}
+
+
+def _answer(reply: dict[str, Any] | None, run: PlannedRun, log_file: Path) -> Needs:
+    where = f"{run.label} on {run.settings.task}"
+    if reply is None:
+        last_words = log_file.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise PrimacyError(f"Checking {where} crashed ({last_words}). Run `primacy doctor`.")
+    if "refusal" in reply:
+        raise InputError(f"In {where}: {reply['refusal']}")
+    return Needs(**reply)
+
+
+def inspect_here(flat: dict[str, Any], timed: bool) -> dict[str, Any]:
+    """The child's side: one run's `Needs`, or the reason for refusing it."""
+    import jax
+
+    from primacy.deep import resources
+    from primacy.deep.learner import build_environment, build_learner
+
+    try:
+        settings = configure(**flat)
+        resources.check_run(settings)
+        state_bytes = resources.state_bytes(
+            build_learner(settings, build_environment(settings).spaces)
+        )
+        seconds = resources.estimate(settings).seconds if timed else 0.0
+    except PrimacyError as error:
+        return {"refusal": str(error)}
+    gpus = [device for device in jax.local_devices() if device.platform == "gpu"]
+    gpu_bytes = min(((gpu.memory_stats() or {}).get("bytes_limit", 0) for gpu in gpus), default=0)
+    return asdict(Needs(state_bytes, resources._PROCESS_BYTES, seconds, len(gpus), gpu_bytes))
