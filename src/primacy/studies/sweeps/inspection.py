@@ -6,16 +6,20 @@ It happens in a child process, since JAX would keep most of a GPU's memory for t
 import queue
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from primacy.deep.settings.configure import configure
+from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError, PrimacyError
 from primacy.progress import progress
 from primacy.studies.sweeps.machine import Needs, idlest_cores
 from primacy.studies.sweeps.plan import PlannedRun
 from primacy.studies.sweeps.worker import Replies, Worker
+
+_TIMED_BUFFER = 10_000
 
 
 def inspect_runs(runs: Sequence[PlannedRun], timed: bool) -> dict[Path, Needs]:
@@ -52,18 +56,40 @@ def inspect_here(flat: dict[str, Any], timed: bool) -> dict[str, Any]:
     """The child's side: one run's `Needs`, or the reason for refusing it."""
     import jax
 
-    from primacy.deep import resources
-    from primacy.deep.learner import build_environment, build_learner
+    from primacy.deep.resources import PROCESS_BYTES
 
     try:
         settings = configure(**flat)
-        resources.check_run(settings)
-        state_bytes = resources.state_bytes(
-            build_learner(settings, build_environment(settings).spaces)
-        )
-        seconds = resources.estimate(settings).seconds if timed else 0.0
+        state_bytes = _state_bytes(_without_pace(settings))
+        seconds = _seconds(settings) if timed else 0.0
     except PrimacyError as error:
         return {"refusal": str(error)}
     gpus = [device for device in jax.local_devices() if device.platform == "gpu"]
     gpu_bytes = min(((gpu.memory_stats() or {}).get("bytes_limit", 0) for gpu in gpus), default=0)
-    return asdict(Needs(state_bytes, resources._PROCESS_BYTES, seconds, len(gpus), gpu_bytes))
+    return asdict(Needs(state_bytes, PROCESS_BYTES, seconds, len(gpus), gpu_bytes))
+
+
+def _without_pace(settings: Settings) -> Settings:
+    """Runs that differ only in how often they update are checked and timed once."""
+    return replace(settings, seed=0, replay_ratio=1.0, buffer_from=settings.buffer_from and "*")
+
+
+@cache
+def _state_bytes(settings: Settings) -> int:
+    from primacy.deep.resources import check_run
+
+    return check_run(settings)
+
+
+def _seconds(settings: Settings) -> float:
+    """Neither resets nor the buffer's size change the time of a step, so a small buffer will do."""
+    resets = {f.name: f.default for f in fields(Settings) if f.name.startswith(("reset", "prime"))}
+    small = {"buffer_size": min(settings.buffer_capacity, _TIMED_BUFFER), "buffer_from": None}
+    return _speed(replace(_without_pace(settings), **resets, **small)).seconds(settings)
+
+
+@cache
+def _speed(settings: Settings) -> Any:
+    from primacy.deep.resources import measure_speed
+
+    return measure_speed(settings)
