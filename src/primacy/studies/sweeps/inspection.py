@@ -19,8 +19,6 @@ from primacy.studies.sweeps.machine import Needs, idlest_cores
 from primacy.studies.sweeps.plan import PlannedRun
 from primacy.studies.sweeps.worker import Replies, Worker
 
-_TIMED_BUFFER = 10_000
-
 
 def inspect_runs(runs: Sequence[PlannedRun], timed: bool) -> dict[Path, Needs]:
     """The needs of each run, by folder. A run that could not start is refused here."""
@@ -82,10 +80,12 @@ def _state_bytes(settings: Settings) -> int:
 
 
 def _seconds(settings: Settings) -> float:
-    """Neither resets nor the buffer's size change the time of a step, so a small buffer will do."""
-    resets = {f.name: f.default for f in fields(Settings) if f.name.startswith(("reset", "prime"))}
-    small = {"buffer_size": min(settings.buffer_capacity, _TIMED_BUFFER), "buffer_from": None}
-    return _speed(replace(_without_pace(settings), **resets, **small)).seconds(settings)
+    """Resets, priming and an inherited buffer leave the time of a step as it is."""
+    aside = ("reset", "prime", "buffer_from")
+    usual: dict[str, Any] = {
+        f.name: f.default for f in fields(Settings) if f.name.startswith(aside)
+    }
+    return _speed(replace(_without_pace(settings), **usual)).seconds(settings)
 
 
 @cache
