@@ -66,7 +66,7 @@ class Analysis:
         """The tables that `save` writes, by name."""
         counts, rare = self.opening_counts, self.rare_events
         return {
-            "participants": self.audit.participants,
+            "participant_audit": self.audit.participants,
             "primacy_cells": self.primacy_cells,
             "primacy_curve": self.primacy_curve,
             "influence_curve": self.influence_curve,
@@ -74,7 +74,7 @@ class Analysis:
             "alternation": self.alternation,
             "opening_counts": None if counts is None else counts.reset_index(),
             "choice_rule": self.choice_rule,
-            "problems": None if rare is None else rare.problems,
+            "rates_by_problem": None if rare is None else rare.problems,
         }
 
     def save(self, out: str | Path) -> None:

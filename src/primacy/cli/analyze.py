@@ -28,8 +28,8 @@ def main(
     from primacy.choice.analysis import analyze
     from primacy.reports.choice.analysis import headline
 
-    trials = reading.read(data)
-    folder = output_folder(out, "report.html", "summary.json", overwrite=overwrite)
-    analysis = analyze(trials, seed)
-    analysis.save(folder)
-    print(headline(analysis), reports.report(analysis, folder), sep="\n")
+    if out.exists():
+        output_folder(out, "report.html", "summary.json", overwrite=overwrite)
+    analysis = analyze(reading.read(data), seed)
+    analysis.save(out)
+    print(headline(analysis), reports.report(analysis, out), sep="\n")

@@ -56,14 +56,14 @@ def contrast(units: pd.DataFrame) -> Contrast:
         after_low.value,
         after_high.value,
         gap.value,
-        *gap.interval(),
-        after_low.interval().standard_error,
-        after_high.interval().standard_error,
-        units["problem"].nunique(),
-        len(low_cells),
-        len(high_cells),
-        units["block"].nunique(),
-        *t_test(high_cells, low_cells),
+        **gap.interval()._asdict(),
+        after_low_error=after_low.interval().standard_error,
+        after_high_error=after_high.interval().standard_error,
+        problems=units["problem"].nunique(),
+        low_cells=len(low_cells),
+        high_cells=len(high_cells),
+        blocks=units["block"].nunique(),
+        **t_test(high_cells, low_cells)._asdict(),
     )
 
 

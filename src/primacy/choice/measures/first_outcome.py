@@ -103,6 +103,8 @@ def permutation_test(trials: Trials, permutations: int = 9999, seed: int = 0) ->
     """The two-sided p-value of A_H - A_L when first outcomes are shuffled within each problem."""
     if permutations < 1:
         raise InputError(f"A permutation test needs at least one shuffle, not {permutations}.")
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
     units = paired(rates_after(offers(trials)))
     observed, gambles = difference(units).value, units.groupby("gamble")
     random = np.random.default_rng(seed)

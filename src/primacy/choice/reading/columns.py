@@ -1,6 +1,5 @@
 """Which columns play which role."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -142,9 +141,9 @@ def _sum_of(table: Table, text: str) -> dict[str, int]:
             f"--reward {text} names several columns. For their sum, write "
             f"{text.replace(',', '+')}. For one payoff an option, use --payoffs."
         )
-    terms = {}
+    terms: dict[str, int] = {}
     for added in filter(str.strip, text.split("+")):
-        first, *taken = [added] if added.strip() in table.columns else re.split("-", added)
+        first, *taken = [added] if added.strip() in table.columns else added.split("-")
         terms |= {table.column(first): 1} if first.strip() else {}
         terms |= {table.column(name): -1 for name in taken}
     if not terms:

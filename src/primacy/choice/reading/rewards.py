@@ -38,6 +38,7 @@ def read_payoffs(
     if not (listed := labelled_columns(table, text)):
         return None
     payoffs = np.full((len(table), len(choices.labels) + 1), np.nan)  # The last is for -1.
+    owners: list[np.ndarray | int]
     if len(listed) == 1 and not listed[0][0]:
         owners = [_not_chosen(choices, offered)]
     else:

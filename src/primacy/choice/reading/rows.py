@@ -10,7 +10,7 @@ import pandas as pd
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
 from primacy.choice.reading.columns import Columns, is_jspsych, matching, named, psychopy_loops
-from primacy.choice.reading.labels import cells_of, option_label, plain, relabel
+from primacy.choice.reading.labels import cells_of, groups_of, option_label, plain, relabel
 from primacy.choice.reading.settings import Settings
 from primacy.choice.trials import natural_order
 from primacy.errors import InputError
@@ -71,7 +71,7 @@ def trial_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
     elif _is_export(table):
         kept = whole | _screens_like_trials(table, columns, whole)
     else:
-        kept = chosen | np.all(list(_counted(table, columns, whole)), axis=0)
+        kept = chosen | _counted_alike(table, columns, whole)
     if not kept.all():
         notes.append(
             f"Left out {(~kept).sum():,} rows that are not trials, such as instructions. The "
@@ -119,19 +119,20 @@ def _screens_like_trials(table: Table, columns: Columns, whole: np.ndarray) -> n
     tags = {tag: table.cells[tag] for tag in matching(table, names.TAGS)}
     alike = {tag: cells.isin(cells[whole].unique()).to_numpy() for tag, cells in tags.items()}
     plugin = alike.pop("trial_type", np.ones(len(table), dtype=bool))
-    marked = np.all([*alike.values(), *_counted(table, columns, whole)], axis=0)
+    marked = np.all([*alike.values(), _counted_alike(table, columns, whole)], axis=0)
     if is_jspsych(table) and marked.all() and columns.reward:
         # Nothing else tells a fixation cross from a missed trial on the same plugin.
         marked = table.cells[list(columns.reward)].ne("").any(axis=1).to_numpy()
     return marked & plugin
 
 
-def _counted(table: Table, columns: Columns, whole: np.ndarray) -> Iterator[np.ndarray]:
-    """For each counter that all whole trials have, the rows that have it too."""
-    yield np.ones(len(table), dtype=bool)
-    for name in (*columns.trial, *columns.block, *psychopy_loops(table)):
-        if name in table.cells and (filled := ~table.missing(name))[whole].all():
-            yield filled
+def _counted_alike(table: Table, columns: Columns, whole: np.ndarray) -> np.ndarray:
+    """The rows in which the same counters are filled as in some whole trial."""
+    counters = [
+        n for n in (*columns.trial, *columns.block, *psychopy_loops(table)) if n in table.cells
+    ]
+    pattern = groups_of(np.zeros(len(table)), *map(table.missing, counters))
+    return np.isin(pattern, pattern[whole])
 
 
 def _mixed_screens(table: Table, whole: np.ndarray) -> Iterator[str]:

@@ -36,10 +36,11 @@ def draw_influence(axes: Axes, curve: pd.DataFrame, reference: pd.DataFrame | No
     """The influence curve. `reference` stacks the curves of simulated learners without primacy."""
     if reference is not None:
         band = reference.groupby("outcome")["difference"].quantile([0.025, 0.975]).unstack()
-        style = {"color": GREY, "alpha": 0.25, "linewidth": 0, "label": "Without primacy"}
-        axes.fill_between(band.index, band[0.025], band[0.975], **style)
+        low, high, label = band[0.025], band[0.975], "Without primacy"
+        axes.fill_between(band.index, low, high, color=GREY, alpha=0.25, linewidth=0, label=label)
         axes.legend()
-    _points(axes, curve["outcome"], curve["difference"], curve, "o-")
+    gap, margin = curve["difference"], curve["ci_high"] - curve["difference"]
+    axes.errorbar(curve["outcome"], gap, margin, fmt="o-", color=BLACK, markersize=4, linewidth=1)
     axes.axhline(0, color=GREY, linewidth=0.8)
     _count_along(axes, "Which risky outcome", "After high minus after low")
 
@@ -55,8 +56,8 @@ def draw_choice_rule(axes: Axes, rule: pd.DataFrame) -> None:
     """Risky choices on trial 3 against the gap between the first two payoffs."""
     axes.axhline(0.5, color=GREY, linewidth=0.8)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    style = {"fmt": "o", "color": BLACK, "markersize": 3, "linewidth": 0.8}
-    axes.errorbar(rule["payoff_gap"], rule["share"], rule["standard_error"], **style)
+    gap, share, error = rule["payoff_gap"], rule["share"], rule["standard_error"]
+    axes.errorbar(gap, share, error, fmt="o", color=BLACK, markersize=3, linewidth=0.8)
     axes.set(xlabel="Risky payoff minus safe payoff", ylabel="Risky choices on trial 3")
     axes.set_ylim(0, 1)
 
@@ -96,11 +97,6 @@ def _bars(
     axes.set_xticks([0, 1], _KINDS)
     axes.set(xlabel="The high payoff is", ylabel=_SHARE, ylim=(0, 1))
     axes.legend(loc="upper left")
-
-
-def _points(axes: Axes, x: pd.Series, y: pd.Series, bounds: pd.DataFrame, shape: str) -> None:
-    errors = [y - bounds["ci_low"], bounds["ci_high"] - y]
-    axes.errorbar(x, y, errors, fmt=shape, color=BLACK, markersize=4, linewidth=1, capsize=2)
 
 
 def _count_along(axes: Axes, x: str, y: str) -> None:
