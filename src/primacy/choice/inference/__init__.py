@@ -1,0 +1,1 @@
+"""Fitting models to trials, and what follows from the fits."""

@@ -1,0 +1,164 @@
+"""`fit`, and the `Fit` that it returns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.inference.history import History
+from primacy.choice.inference.likelihood import Likelihood
+from primacy.choice.inference.maximum import STARTS, Maximiser
+from primacy.choice.inference.search import Optima
+from primacy.choice.models.catalogue import get_model
+from primacy.choice.models.model import Model
+from primacy.choice.trials import Trials
+from primacy.errors import InputError
+from primacy.progress import log
+
+SCORES = ("negative_log_likelihood", "trials", "free_parameters", "aic", "bic")
+DIAGNOSTICS = ("converged", "starts_agreeing", "on_bounds", "unidentified", "failure")
+
+# An estimate counts as on a bound within this share of its range.
+_ON_BOUND = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One model's estimates, likelihoods and diagnostics, by participant.
+
+    Attributes:
+        model: The model, with the absolute bounds that were used.
+        table: One row a participant: `participant`, `model`, a column a parameter, then
+            `negative_log_likelihood`, `trials` (those with a choice), `free_parameters`, `aic`,
+            `bic`, `converged`, `starts_agreeing` (descents that ended within 0.05 of the best),
+            `on_bounds` and `unidentified` (names of parameters), and `failure` (the reason, where
+            there are no estimates).
+        trials: The data that were fitted.
+        group: For a hierarchical fit, each parameter's distribution over participants.
+    """
+
+    model: Model
+    table: pd.DataFrame = field(repr=False)
+    trials: Trials = field(repr=False)
+    starts: int
+    seed: int
+    group: pd.DataFrame | None = field(default=None, repr=False)
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """The parameters, indexed by participant. Failed participants are left out."""
+        fitted = self.table[self.table["failure"] == ""]
+        return fitted.set_index("participant")[list(self.model.bounds)]
+
+    def summary(self) -> pd.DataFrame:
+        """One row a free parameter: its bounds, its estimates, and how many are in doubt."""
+
+        def share(column: str, name: str) -> float:
+            flagged = self.table.set_index("participant").loc[self.estimates.index, column]
+            return flagged.map(lambda names: name in names.split()).astype(float).mean()
+
+        rows = [
+            (
+                *(self.model.name, each.name, *map(float, each.bounds)),
+                *self.estimates[each.name].quantile([0.25, 0.5, 0.75]),
+                *(share("on_bounds", each.name), share("unidentified", each.name)),
+            )
+            for each in self.model.free
+        ]
+        names = (
+            "model parameter low high lower_quartile median upper_quartile on_bound unidentified"
+        )
+        return pd.DataFrame(rows, columns=names.split())
+
+
+def fit(
+    trials: Trials,
+    model: str | Model,
+    *,
+    starts: int = STARTS,
+    seed: int = 0,
+    checkpoints: str | Path | None = None,
+) -> Fit:
+    """Fit a model to each participant by maximum likelihood.
+
+    A participant's result depends on the others only through default bounds, which follow the
+    reward scale. One who cannot be fitted is flagged in `failure`, and the rest are finished.
+
+    Args:
+        starts: Descents for each participant. The screening around them grows in proportion.
+        checkpoints: A folder in which finished batches are kept, and from which they are reused.
+
+    >>> table = pd.DataFrame({"participant": "a", "choice": [0, 1, 1, 1], "reward": [0, 1, 1, 0]})
+    >>> fit(Trials(table), "chance").table["negative_log_likelihood"].round(3).item()
+    2.773
+    """
+    maximise = Maximiser(starts, seed, checkpoints)
+    likelihood = likelihood_of(trials, model)
+    optima = maximise(likelihood, f"Fitting {likelihood.model.name}")
+    return Fit(likelihood.model, tabulate(likelihood, optima, trials), trials, starts, seed)
+
+
+def likelihood_of(trials: Trials, model: str | Model) -> Likelihood:
+    """The likelihood within the bounds that the model has on these trials."""
+    history, model = History.of(trials), get_model(model)
+    history.stepper(model)
+    for name in model.bounds.keys() & {"participant", "model", *SCORES, *DIAGNOSTICS}:
+        raise InputError(f"A table of fits has a column {name!r}. Rename that parameter.")
+    return Likelihood(model.on(history.reward_scale, history.options), history)
+
+
+def positions_of(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """The participants who were fitted, by number, and their estimates in the unit cube."""
+    estimates = fitted.estimates
+    columns = [each.position_of(estimates[each.name].to_numpy()) for each in fitted.model.free]
+    people = pd.Index(fitted.trials.participants).get_indexer(estimates.index)
+    return people, np.reshape(columns, (len(columns), len(people))).T
+
+
+def tabulate(likelihood: Likelihood, optima: Optima, trials: Trials) -> pd.DataFrame:
+    """The table of a `Fit`."""
+    model, free = likelihood.model, len(likelihood.model.free)
+    choices = likelihood.history.sum_by_participant(trials.choice_codes >= 0)
+    failure = np.select(
+        [choices == 0, ~np.isfinite(optima.loss)],
+        ["no choices", "the model gives a choice no chance, or no number, at any parameters"],
+        "",
+    )
+    fitted = failure == ""
+    loss = np.where(fitted, optima.loss, np.nan)
+    values = likelihood.values_at(optima.positions)
+    scores = loss, choices, free, 2 * (loss + free), 2 * loss + free * np.log(choices.clip(1))
+    diagnostics = (
+        optima.converged & fitted,
+        optima.agreeing * fitted,
+        _names(model, (np.abs(optima.positions - 0.5) > 0.5 - _ON_BOUND) & fitted[:, None]),
+        _names(model, _unidentified(likelihood, optima.positions) & fitted[:, None]),
+        failure,
+    )
+    if not fitted.all():
+        log.warning(
+            "%s could not be fitted to %d of %d participants, such as %s: %s.",
+            *(model.name, (~fitted).sum(), len(fitted)),
+            *(trials.participants[fitted.argmin()], failure[fitted.argmin()]),
+        )
+    return pd.DataFrame(
+        {"participant": trials.participants, "model": model.name}
+        | {name: np.where(fitted, value, np.nan) for name, value in values.items()}
+        | dict(zip(SCORES + DIAGNOSTICS, scores + diagnostics, strict=True))
+    )
+
+
+def _unidentified(likelihood: Likelihood, positions: np.ndarray) -> np.ndarray:
+    """Flat directions: where the curvature's standard error exceeds half of the whole range."""
+    people, free = positions.shape
+    if not free:
+        return positions > 0
+    curvature = likelihood.surface(np.arange(people), positions).curvature
+    ridge = 1e-3 + 1e-12 * np.abs(curvature).max(axis=(1, 2), keepdims=True)
+    return np.linalg.inv(curvature + ridge * np.eye(free)).diagonal(axis1=1, axis2=2) > 0.5**2
+
+
+def _names(model: Model, flags: np.ndarray) -> list[str]:
+    names = np.array([parameter.name for parameter in model.free], str)
+    return [" ".join(names[row]) for row in flags]

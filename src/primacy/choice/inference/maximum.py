@@ -1,0 +1,69 @@
+"""Maximum likelihood for a whole data set, in batches that survive an interruption."""
+
+import hashlib
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from primacy.choice.inference.likelihood import Likelihood
+from primacy.choice.inference.search import Optima, search
+from primacy.choice.models.limits import check_count, check_seed
+from primacy.files import atomic_write
+from primacy.progress import progress
+
+STARTS = 8
+_TRIALS_A_BATCH, _STARTS_A_BATCH = 300_000, 8_000
+_CHECKPOINT_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Maximiser:
+    """The settings of the search. Finished batches are kept in `checkpoints`, if that is given."""
+
+    starts: int = STARTS
+    seed: int = 0
+    checkpoints: str | Path | None = None
+
+    def __post_init__(self) -> None:
+        check_count("starts", self.starts, 1, 200)
+        check_seed(self.seed)
+
+    def __call__(self, likelihood: Likelihood, label: str) -> Optima:
+        lengths = likelihood.history.lengths
+        load = np.maximum(lengths / _TRIALS_A_BATCH, self.starts / _STARTS_A_BATCH).cumsum()
+        batches = np.array_split(np.arange(len(lengths)), min(int(load[-1]) + 1, len(lengths)))
+        with progress(label, len(batches)) as advance:
+            found = [self._batch(likelihood, people, advance) for people in batches]
+        return Optima(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _batch(
+        self, likelihood: Likelihood, people: np.ndarray, advance: Callable[[float], None]
+    ) -> Optima:
+        path = self.checkpoints and Path(self.checkpoints) / self._file_name(likelihood, people)
+        if path and (saved := _load(path)):
+            advance(1)
+            return saved
+        found = search(likelihood, people, likelihood.model.free, self.starts, self.seed, advance)
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path) as file:
+                np.savez(file, **found._asdict())
+        return found
+
+    def _file_name(self, likelihood: Likelihood, people: np.ndarray) -> str:
+        """Losses at a few points identify the data and the equations, whatever they are called."""
+        probes = np.random.default_rng(0).random((4 * len(people), len(likelihood.model.free)))
+        settings = repr((likelihood.model.parameters, self.starts, self.seed)).encode()
+        digest = hashlib.sha256(settings + likelihood.loss(people.repeat(4), probes).tobytes())
+        return f"fit-v{_CHECKPOINT_FORMAT}-{digest.hexdigest()[:32]}.npz"
+
+
+def _load(path: Path) -> Optima | None:
+    try:
+        with path.open("rb") as file, np.load(file) as saved:
+            return Optima(*(saved[name] for name in Optima._fields))
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return None

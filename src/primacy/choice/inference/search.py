@@ -1,0 +1,172 @@
+"""The global search: screen the whole range, descend from the best points, then look again.
+
+Where choice is nearly deterministic, the likelihood is a staircase in the learning parameters,
+and its lowest step can be narrow. Descents alone miss it. So that region gets a dense screen of
+its own, and rounds of hops along one axis at a time follow.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from primacy.choice.inference.descent import Minima, descend
+from primacy.choice.inference.likelihood import Surface
+from primacy.choice.models.parameters import Parameter
+
+AGREEMENT = 0.05
+"""Two starts agree if their log-likelihoods end this close."""
+
+# Points screened for each start: over the whole range, and along each axis in a round of hops.
+_ANYWHERE, _PER_AXIS = 8, 2
+# Screens of the staircase: the position of log-scale parameters, and the points for each start.
+_STAIR_SCREENS = (0.6, 4), (0.8, 10), (1.0, 20)
+_MOST_ROUNDS = 5
+
+
+class Objective(Protocol):
+    def loss(self, participants: np.ndarray, positions: np.ndarray) -> np.ndarray: ...
+    def surface(self, participants: np.ndarray, positions: np.ndarray) -> Surface: ...
+
+
+class Optima(NamedTuple):
+    """Each participant's best point, and how many of the first descents ended as low."""
+
+    positions: np.ndarray
+    loss: np.ndarray
+    converged: np.ndarray
+    agreeing: np.ndarray
+
+
+def search(
+    objective: Objective,
+    people: np.ndarray,
+    free: Sequence[Parameter],
+    starts: int,
+    seed: int,
+    advance: Callable[[float], None],
+) -> Optima:
+    """Minimise each participant's loss. Everyone gets the same candidates, whatever their order.
+
+    `advance` is told of each share of the work that is done.
+    """
+    everyone = np.arange(len(people))
+    unfound = np.zeros((len(people), len(free))), np.full(len(people), np.inf), everyone < 0
+    race = _Race(objective, people, Minima(*unfound))
+    if not free:
+        loss = objective.loss(people, race.best.positions)
+        return Optima(race.best.positions, loss, np.isfinite(loss), np.full(len(loss), starts))
+    for_start, for_stairs, for_hops = np.random.default_rng(seed).spawn(3)
+    anywhere = _latin_hypercube(for_start, starts * _ANYWHERE, len(free))
+    ranked = race.rank(everyone, np.tile(anywhere, (len(people), 1, 1)))
+    first_losses = race.descend(everyone, _spaced(ranked, starts, 0.25))
+    advance(0.3)
+
+    def agreeing() -> np.ndarray:
+        return (first_losses < race.best.loss[:, None] + AGREEMENT).sum(axis=1)
+
+    # With exploration, all starts can agree on a plateau at chance that hides a lower step.
+    doubtful = (agreeing() < max(starts, 2)) | any(parameter.per_option for parameter in free)
+    unsure = np.flatnonzero(doubtful & np.isfinite(race.best.loss))
+    _search_staircase(race, unsure, free, starts, for_stairs)
+    advance(0.6)
+    for _ in range(_MOST_ROUNDS):
+        before = race.best.loss[unsure]
+        hops = _hops(for_hops, race.best.positions[unsure], starts * _PER_AXIS)
+        race.descend(unsure, _spaced(race.rank(unsure, hops), 2, 0.004))
+        unsure = unsure[race.best.loss[unsure] < before - 0.01]
+    advance(0.1)
+    return Optima(*race.best, agreeing())
+
+
+@dataclass(frozen=True)
+class _Race:
+    """Each participant's best point so far. Candidates have the shape (who, count, dimensions)."""
+
+    objective: Objective
+    people: np.ndarray
+    best: Minima
+
+    def rank(self, who: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """The candidates, from the lowest loss up."""
+        if not who.size:
+            return candidates
+        losses = self.objective.loss(*self._flat(who, candidates)).reshape(len(who), -1)
+        return np.take_along_axis(candidates, losses.argsort(kind="stable")[..., None], axis=1)
+
+    def descend(self, who: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        """Descend from each origin, keep what beats the best, and return where the losses end."""
+        if not who.size:
+            return origins[..., 0]
+        count, rival = origins.shape[1], self.best.loss[who]
+        found = descend(
+            self.objective.surface, *self._flat(who, origins), rival=rival.repeat(count)
+        )
+        losses = found.loss.reshape(-1, count)
+        lowest = count * np.arange(len(who)) + losses.argmin(axis=1)
+        wins = found.loss[lowest] < rival
+        for known, new in zip(self.best, found, strict=True):
+            known[who[wins]] = new[lowest[wins]]
+        return losses
+
+    def _flat(self, who: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.people[who].repeat(points.shape[1]), points.reshape(-1, points.shape[2])
+
+
+def _search_staircase(
+    race: _Race, who: np.ndarray, free: Sequence[Parameter], starts: int, random: Generator
+) -> None:
+    """Screen the learning parameters where those on a log scale are large, and then zoom in."""
+    sharp = np.array([parameter.scale == "log" for parameter in free])
+    smooth = np.array([parameter.per_option for parameter in free])
+    rugged = ~(sharp | smooth)
+    if not who.size or not rugged.any():
+        return
+    corner = np.select([sharp, smooth], [1.0, 0.5], race.best.positions[who])
+    anchors = descend(race.objective.surface, race.people[who], corner, held=~smooth)
+    # Without exploration, a few surprising choices rule the staircase out.
+    plausible = smooth.any() | (anchors.loss < race.best.loss[who] + 3)
+    who, exploration = who[plausible], np.minimum(anchors.positions[plausible, None], 0.6)
+
+    descents = (starts + 2) // 3
+    for level, points in _STAIR_SCREENS:
+        count = starts * points * min(rugged.sum(), 2)
+        spread = np.where(sharp, level, _latin_hypercube(random, count, len(free)))
+        ranked = race.rank(who, np.where(smooth, exploration, spread))
+        race.descend(who, _spaced(ranked, descents, 0.04))
+
+    steep = (race.best.positions[who][:, sharp] > 0.6).all(axis=1)
+    offsets = np.tile(2 * _latin_hypercube(random, 8, len(free)) - 1, (count // 4, 1))
+    moves = offsets * rugged * 0.45 / count ** (1 / rugged.sum())
+    fine = np.clip(ranked[steep, : count // 4].repeat(8, axis=1) + moves, 0, 1)
+    race.descend(who[steep], _spaced(race.rank(who[steep], fine), 2 * descents, 0.002))
+
+
+def _latin_hypercube(random: Generator, points: int, dimensions: int) -> np.ndarray:
+    """Evenly spread points, a few of them on the bounds, where estimates often lie."""
+    levels = np.clip(np.linspace(-0.02, 1.02, points), 0, 1)
+    return random.permuted(np.tile(levels[:, None], dimensions), axis=0)
+
+
+def _hops(random: Generator, centres: np.ndarray, count: int) -> np.ndarray:
+    """For each parameter, `count` points that change it alone: half anywhere, half close by."""
+    lines = []
+    for axis in range(centres.shape[1]):
+        levels = (np.arange(count // 2) + random.random()) / (count // 2)
+        anywhere = np.tile(1.1 * levels - 0.05, (len(centres), 1))
+        nearby = centres[:, [axis]] + 0.1 * (2 * levels - 1) ** 3
+        line = np.repeat(centres[:, None], 2 * len(levels), axis=1)
+        line[..., axis] = np.clip(np.hstack([anywhere, nearby]), 0, 1)
+        lines.append(line)
+    return np.hstack(lines)
+
+
+def _spaced(ranked: np.ndarray, count: int, spacing: np.ndarray | float) -> np.ndarray:
+    """The first `count` candidates that lie `spacing` apart on some axis, or the least crowded."""
+    crowding, chosen = np.zeros(ranked.shape[:2]), []
+    for _ in range(count):
+        chosen.append(ranked[np.arange(len(ranked)), crowding.argmin(axis=1)])
+        crowding += (np.abs(ranked - chosen[-1][:, None]) < spacing).all(axis=2)
+    return np.stack(chosen, axis=1)

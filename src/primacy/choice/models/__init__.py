@@ -1,0 +1,1 @@
+"""What a model of choice is, and the parts that models are made of."""

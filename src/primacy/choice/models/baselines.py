@@ -1,0 +1,52 @@
+"""Models that learn no values, which any account of learning should beat."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from primacy.choice.models.model import Block, Model, Outcome, State, Values
+from primacy.choice.models.parameters import Parameter
+from primacy.choice.models.probabilities import log_softmax, total
+
+CHANCE = Model(
+    "chance",
+    parameters=(),
+    start=lambda p, block: {},
+    learn=lambda p, state, outcome: state,
+    policy=lambda p, state, offered: log_softmax(jnp.zeros(len(offered)), offered),
+    description="an equal chance for every offered option",
+)
+
+
+def _no_history(p: Values, block: Block) -> State:
+    return {"last": jnp.zeros(block.options, bool), "won": False, "earned": 0.0, "choices": 0.0}
+
+
+def _note_win(p: Values, state: State, outcome: Outcome) -> State:
+    """A win beats the block's mean reward, with an extra 0 in it: so 1 always wins over 0 or -1."""
+    return {
+        "last": outcome.chosen,
+        "won": outcome.reward > state["earned"] / (state["choices"] + 1),
+        "earned": state["earned"] + outcome.reward,
+        "choices": state["choices"] + 1,
+    }
+
+
+def _stay_or_shift(p: Values, state: State, offered: Array) -> Array:
+    stay = jnp.where(state["won"], p["stay_after_win"], 1 - p["shift_after_loss"])
+    last, others = state["last"] & offered, total(offered & ~state["last"])
+    by_rule = jnp.where(last, stay, (1 - stay) / jnp.maximum(others, 1))
+    probabilities = jnp.where((total(last) > 0) & (others > 0), by_rule, 1 / total(offered))
+    return jnp.where(offered, jnp.log(probabilities), -jnp.inf)
+
+
+WIN_STAY = Model(
+    "win-stay",
+    [
+        Parameter(name, 1e-4, 1 - 1e-4, "logit", domain=(0, 1))
+        for name in ("stay_after_win", "shift_after_loss")
+    ],
+    start=_no_history,
+    learn=_note_win,
+    policy=_stay_or_shift,
+    description="win-stay, lose-shift, where a win is a reward above the block's mean so far",
+)

@@ -1,0 +1,118 @@
+"""The built-in parts: how values start, how they are updated, and how they become choices."""
+
+import math
+
+import jax.numpy as jnp
+from jax import Array
+
+from primacy.choice.models.composition import Part
+from primacy.choice.models.model import Outcome, State, Values
+from primacy.choice.models.parameters import Parameter, rate
+from primacy.choice.models.probabilities import largest, log_epsilon_softmax, log_softmax, total
+
+INITIAL_VALUE = Parameter("initial_value", -1, 1, unit="reward")
+INVERSE_TEMPERATURE = Parameter(
+    "inverse_temperature", 0.03, 30_000, "log", unit="1/reward", domain=(0, math.inf)
+)
+EXPLORATION = Parameter("exploration", 1e-4, 0.5, "logit", domain=(0, 0.5), per_option=True)
+
+
+def _untried_first(p: Values, state: State, shortlist: Array) -> Array:
+    """A flag stands for "infinitely attractive", since two infinities have no difference."""
+    untried = shortlist & (state["counts"] == 0)
+    return jnp.where(total(untried) > 0, untried, shortlist)
+
+
+def _rate_by_sign(p: Values, state: State, outcome: Outcome) -> Array:
+    better = outcome.payoffs > state["values"]
+    return jnp.where(better, p["positive_learning_rate"], p["negative_learning_rate"])
+
+
+def _forget(p: Values, state: State, outcome: Outcome) -> State:
+    drift = p["forgetting_rate"] * (p.get("initial_value", 0.0) - state["values"])
+    return {"values": state["values"] + jnp.where(outcome.seen, 0, drift)}
+
+
+def _follow_choices(p: Values, state: State, outcome: Outcome) -> State:
+    return {"trace": state["trace"] + p["trace_rate"] * (outcome.chosen - state["trace"])}
+
+
+def _softmax(p: Values, values: Array, bonus: Array, shortlist: Array, offered: Array) -> Array:
+    return log_softmax(p["inverse_temperature"] * values + bonus, shortlist)
+
+
+def _epsilon_softmax(
+    p: Values, values: Array, bonus: Array, shortlist: Array, offered: Array
+) -> Array:
+    preferences = p["inverse_temperature"] * values + bonus
+    return log_epsilon_softmax(preferences, shortlist, offered, p["exploration"])
+
+
+def _epsilon_greedy(
+    p: Values, values: Array, bonus: Array, shortlist: Array, offered: Array
+) -> Array:
+    """The best options share what exploration leaves. A bonus is in units of reward here."""
+    preferences = jnp.where(shortlist, values + bonus, -jnp.inf)
+    best = preferences == largest(preferences)
+    return log_epsilon_softmax(jnp.zeros_like(values), best, offered, p["exploration"])
+
+
+PARTS = {
+    "fixed-start": Part("initial values of 0", slot="start"),
+    "free-start": Part(
+        "a free initial value",
+        [INITIAL_VALUE],
+        slot="start",
+        start=lambda p, state, block: {"values": jnp.full(block.options, p["initial_value"])},
+    ),
+    "optimistic": Part("untried options chosen first", shortlist=_untried_first),
+    "first-outcome": Part(
+        "each option's first outcome taken as its value", slot="first", first_rate=lambda p: 1.0
+    ),
+    "free-first-rate": Part(
+        "a separate learning rate for each option's first outcome",
+        [rate("first_learning_rate")],
+        slot="first",
+        first_rate=lambda p: p["first_learning_rate"],
+    ),
+    "constant-rate": Part(
+        "a constant learning rate",
+        [rate("learning_rate")],
+        slot="update",
+        rate=lambda p, state, outcome: p["learning_rate"],
+    ),
+    "asymmetric": Part(
+        "separate learning rates for positive and negative prediction errors",
+        [rate("positive_learning_rate"), rate("negative_learning_rate")],
+        slot="update",
+        rate=_rate_by_sign,
+    ),
+    "power-law-rate": Part(
+        "a learning rate of 1/n^α for an option's n-th outcome",
+        [Parameter("rate_exponent", 0, 10, "logit", domain=(0, math.inf))],
+        slot="update",
+        rate=lambda p, state, outcome: jnp.exp(-p["rate_exponent"] * jnp.log(state["counts"] + 1)),
+    ),
+    "running-mean": Part(
+        "the mean of an option's outcomes as its value",
+        slot="update",
+        rate=lambda p, state, outcome: 1 / (state["counts"] + 1),
+    ),
+    "forgetting": Part(
+        "unseen options drifting back to the initial value",
+        [rate("forgetting_rate")],
+        learn=_forget,
+    ),
+    "softmax": Part("softmax choice", [INVERSE_TEMPERATURE], slot="rule", rule=_softmax),
+    "epsilon-greedy": Part("ε-greedy choice", [EXPLORATION], slot="rule", rule=_epsilon_greedy),
+    "epsilon-softmax": Part(
+        "ε-softmax choice", [INVERSE_TEMPERATURE, EXPLORATION], slot="rule", rule=_epsilon_softmax
+    ),
+    "trace": Part(
+        "a decaying trace of past choices",
+        [rate("trace_rate"), Parameter("trace_weight", -20, 20)],
+        start=lambda p, state, block: {"trace": jnp.zeros(block.options)},
+        bonus=lambda p, state: p["trace_weight"] * state["trace"],
+        learn=_follow_choices,
+    ),
+}

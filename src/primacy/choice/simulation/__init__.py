@@ -1,0 +1,1 @@
+"""Bandit problems, and models playing them."""

@@ -1,0 +1,204 @@
+"""Models playing a bandit freely."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from primacy.choice.inference.fitting import Fit
+from primacy.choice.models.catalogue import get_model
+from primacy.choice.models.lanes import across_lanes, in_groups
+from primacy.choice.models.limits import check_count, check_seed
+from primacy.choice.models.model import Model
+from primacy.choice.models.probabilities import total
+from primacy.choice.models.stepping import Stepper, double_precision, pick, spans
+from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.simulation.casting import parameters_by_participant
+from primacy.choice.simulation.payoffs import draw
+from primacy.choice.trials import Trials
+from primacy.errors import PrimacyError
+
+Given = Mapping[str, float] | pd.DataFrame | None
+
+_MISSED, _INVALID = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Play:
+    """One run of an experiment, as arrays aligned with the rows of `bandit.design`.
+
+    Attributes:
+        choices: Positions in `bandit.options`, and -1 on a missed trial.
+        payoffs: What each option would have paid, by row and option.
+    """
+
+    bandit: Bandit
+    choices: np.ndarray = field(repr=False)
+    payoffs: np.ndarray = field(repr=False)
+
+    @property
+    def rewards(self) -> np.ndarray:
+        received = self.payoffs[np.arange(len(self.choices)), self.choices]
+        return np.where(self.choices == _MISSED, np.nan, received)
+
+    def to_trials(self) -> Trials:
+        bandit = self.bandit
+        choice = pd.Categorical.from_codes(self.choices, bandit.options)
+        frame = bandit.design.assign(choice=choice, reward=self.rewards)
+        if bandit.shown.any():
+            shown = np.where(bandit.shown & ~bandit.missed[:, None], self.payoffs, np.nan)
+            frame[[f"payoff_{label}" for label in bandit.options]] = shown
+        return Trials(frame, bandit.options, bandit.risky)
+
+
+def simulate(
+    model: str | Model | Fit, bandit: Bandit, parameters: Given = None, *, seed: int = 0
+) -> Trials:
+    """Let a model play a bandit once.
+
+    Args:
+        model: A model, or a `Fit`, whose participants then play with their own estimates.
+        parameters: A value by name for everyone, or a table with a row a `participant`.
+        seed: With a participant's name, it fixes all that happens to that participant.
+
+    >>> from primacy.choice import draw_problems
+    >>> bandit = Bandit.from_problems(draw_problems(3), participants=2, trials=10)
+    >>> simulate("q-learning", bandit, {"learning_rate": 0.3, "inverse_temperature": 2})
+    Trials(2 participants, 6 blocks, 60 choices, 0 missed, options ('safe', 'risky'))
+    """
+    return next(replicate(model, bandit, parameters, repetitions=1, seed=seed)).to_trials()
+
+
+def replicate(
+    model: str | Model | Fit,
+    bandit: Bandit,
+    parameters: Given = None,
+    *,
+    repetitions: int,
+    seed: int = 0,
+) -> Iterator[Play]:
+    """Repeat an experiment, yielding each run as arrays, so that it can be reduced and dropped.
+
+    The first run is that of `simulate`. One seed gives the same random numbers whatever the model,
+    its parameters and the payoffs, so differences between conditions have little noise.
+
+    >>> from primacy.choice import draw_problems
+    >>> bandit = Bandit.from_problems(draw_problems(3), participants=50)
+    >>> plays = replicate("chance", bandit, repetitions=10)
+    >>> round(float(np.mean([play.choices.mean() for play in plays])), 2)
+    0.5
+    """
+    check_count("repetitions", repetitions, 1, 10**9)
+    check_seed(seed)
+    if isinstance(model, Fit):
+        model, parameters = model.model, model.estimates if parameters is None else parameters
+    model = get_model(model)
+    return _plays(
+        model, bandit, parameters_by_participant(model, bandit, parameters), repetitions, seed
+    )
+
+
+class _Rows(NamedTuple):
+    new_block: Any
+    missed: Any
+    offered: Any
+    shown: Any
+    mean_payoff: Any
+
+
+def _plays(
+    model: Model, bandit: Bandit, values: dict[str, np.ndarray], repetitions: int, seed: int
+) -> Iterator[Play]:
+    first_row, lengths = spans(bandit.design["participant"])
+    options, trial = len(bandit.options), bandit.design["trial"].to_numpy()
+    stepper = Stepper.of(model, options, int(trial.max()))
+    streams = [_stream(seed, name) for name in bandit.participants]
+    longest = int(lengths.max())
+    played = np.arange(longest) < lengths[:, None]
+    with double_precision():
+        rows, source = jax.device_put(
+            (_rows(bandit, trial, first_row), (bandit.payoffs, bandit.distribution))
+        )
+
+    def play(payoffs: jax.Array, luck: jax.Array, lanes: np.ndarray) -> list[np.ndarray]:
+        p = {name: value[lanes] for name, value in values.items()}
+        with double_precision():
+            return [np.asarray(_play(stepper, longest, p, rows, payoffs, luck, first_row[lanes])).T]
+
+    for _ in range(repetitions):
+        uniform = np.empty((len(trial), options + 1))
+        for stream, part in zip(streams, np.split(uniform, first_row[1:]), strict=True):
+            stream.random(out=part)
+        with double_precision():
+            payoffs, luck = draw(*source, uniform[:, 1:]), jax.device_put(uniform[:, 0])
+        choices = in_groups(partial(play, payoffs, luck), lengths)[0][played]
+        if (choices == _INVALID).any():
+            raise PrimacyError(
+                f"{model.name} made no valid choice for participant "
+                f"{bandit.design['participant'].iloc[choices.argmin()]}. Check its parameters, "
+                "and the model with check_model."
+            )
+        yield Play(bandit, choices.astype(int), np.asarray(payoffs))
+
+
+def _stream(seed: int, participant: str) -> np.random.Generator:
+    digest = hashlib.sha256(participant.encode()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest[:16])])
+
+
+def _rows(bandit: Bandit, trial: np.ndarray, first_row: np.ndarray) -> _Rows:
+    """What is the same on every row is left out, so that the compiler can drop it."""
+    new_block, offered = trial == 1, bandit.offered
+    new_block[first_row] = False
+    mean_payoff = (bandit.payoffs.means[bandit.distribution] * offered).sum(1) / offered.sum(
+        1
+    ).clip(1)
+    shown = bandit.shown if bandit.shown.any() else None
+    return _Rows(new_block, bandit.missed, None if offered.all() else offered, shown, mean_payoff)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _play(
+    stepper: Stepper, length: int, p: Any, rows: _Rows, payoffs: Any, luck: Any, first: Any
+) -> Any:
+    """The choices of a group of learners, by trial and lane."""
+
+    def trial(p: Any, state: Any, row: _Rows, payoffs: Any, luck: Any) -> Any:
+        state = stepper.enter(p, state, row.new_block, row.mean_payoff)
+        offered = jnp.ones(stepper.options, bool) if row.offered is None else row.offered
+        choice = jnp.where(row.missed, _MISSED, _choose(stepper, p, state, offered, luck))
+        shown = jnp.zeros_like(offered) if row.shown is None else row.shown
+        return stepper.observe(p, state, choice, payoffs, shown), choice.astype(jnp.int8)
+
+    # Sampling models have long memories, which are better laid out one learner after another.
+    vectorise, axis = (across_lanes, -1) if stepper.policy else (jax.vmap, 0)
+
+    def step(state: Any, t: Any) -> Any:
+        now = jax.tree.map(
+            lambda a: jnp.moveaxis(a.at[first + t].get(mode="clip"), 0, axis), (rows, payoffs, luck)
+        )
+        return vectorise(trial)(p, state, *now)
+
+    state = vectorise(stepper.first)(p, rows.mean_payoff[first])
+    return jax.lax.scan(step, state, jnp.arange(length))[1]
+
+
+def _choose(stepper: Stepper, p: Any, state: Any, offered: Any, luck: Any) -> Any:
+    if stepper.choose:
+        bits = jax.lax.bitcast_convert_type(luck, jnp.uint32)
+        choice = stepper.choose(
+            p, state, offered, jax.random.wrap_key_data(bits, impl="threefry2x32")
+        )
+        return jnp.where(pick(offered, choice), choice, _INVALID)
+    probabilities = jnp.exp(stepper.policy(p, state, offered))
+    whole, below, choice = total(probabilities), 0.0, 0
+    for probability in probabilities[:-1]:
+        below += probability
+        choice += below <= luck * whole
+    return jnp.where((abs(whole - 1) < 1e-6) & pick(offered, choice), choice, _INVALID)
