@@ -1,5 +1,6 @@
 """Folders, wide tables, raw exports, and the files of real labs."""
 
+import json
 import zipfile
 
 import numpy as np
@@ -21,7 +22,7 @@ def test_a_folder_has_a_file_for_each_participant(save, tmp_path):
     save("Reward;Choice\n3,5;b", "study/p.2.csv")
     save("age,sex\n20,f", "study/questionnaire.csv")
     save("choice,reward\na,9", "study/pilot/1.csv")
-    save("", "study/aborted.csv")
+    save("choice,reward", "study/aborted.csv")
     trials = read_trials(tmp_path / "study")
     assert played(trials) == ["007:a1", "007:b2", "p.2:b3.5"]
     for name in ("questionnaire", "pilot", "aborted"):
@@ -70,6 +71,13 @@ def test_files_that_do_not_belong_together_are_refused(save, tmp_path):
 )
 def test_wide_tables(save, text):
     assert played(read_trials(save(text))) == ["x:a1", "x:-0", "x:b2", "y:b3"]
+
+
+def test_totals_below_a_table_are_no_participant(save):
+    wide = "id,choice1,choice2,reward1,reward2\nx,1,2,3,4\nTotal,1,2,3,4"
+    assert played(read_trials(save(wide))) == ["x:13", "x:24"]
+    with pytest.raises(InputError, match="line 2, trial 2: '#REF!'"):
+        read_trials(save(wide.replace("4", "#REF!")))
 
 
 def test_wide_files_are_joined_by_participant(save, tmp_path):
@@ -125,6 +133,17 @@ def test_jspsych(save):
     assert played(read_trials(untagged)) == played(trials)
     with pytest.raises(InputError, match=r"line 10: 'j'.*without a reward"):
         read_trials(save(JSPSYCH.replace('"choice","0"', '"choice",""')))
+
+
+def test_jspsych_as_json(save):
+    screens = [
+        {"view_history": [{"page": 0}]},
+        {"response": 1, "reward": 9, "practice": True},
+        {"response": 0, "reward": 2},
+        {"response": None, "reward": None},
+    ]
+    records = [{"trial_type": "button", "trial_index": i, **s} for i, s in enumerate(screens)]
+    assert played(read_trials(save(json.dumps(records), "s1.json"))) == ["s1:02", "s1:-0"]
 
 
 def test_jspsych_with_feedback_in_its_own_row(save):

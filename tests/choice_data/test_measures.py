@@ -152,6 +152,28 @@ def test_conditions_are_measured_one_by_one(cohort):
     assert "several blocks" in table["reason"]["tiny"]
 
 
+def test_conditions_that_take_turns_share_the_first_outcome():
+    frame = pd.DataFrame(
+        {
+            "participant": [1] * 4 + [2] * 4,
+            "condition": list("xyxy" * 2),
+            "choice": list("rrsr" + "rrrs"),
+            "reward": [9, 0, 4, 0, 0, 9, 9, 4],
+        }
+    )
+    assert primacy_by(Trials(frame))[["after_low", "after_high"]].values.tolist() == [
+        [1, 0],
+        [0.5, 1],
+    ]
+
+
+def test_switching_where_each_block_has_its_own_pair():
+    frame = pd.DataFrame({"participant": 1, "block": [1, 1, 2, 2], "choice": list("abdc")})
+    offered = {f"offered_{label}": (frame["block"] == 1) == (label < "c") for label in "abcd"}
+    switches = alternation(Trials(frame.assign(reward=0, **offered)))
+    assert switches[["count", "total", "p"]].values.tolist() == [[2, 2, 0.5]]
+
+
 def test_a_stray_payoff_does_not_make_the_sure_option_risky(cohort):
     frame = cohort()
     frame.loc[frame.index[frame["choice"] == "sure"][:2], "reward"] = 0

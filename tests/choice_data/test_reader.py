@@ -60,6 +60,11 @@ def test_identifiers_stay_as_typed(save):
     assert any("'007' and '7'" in warning for warning in audit(trials).warnings)
 
 
+def test_labels_that_look_the_same_are_the_same(save):
+    trials = read_trials(save("subject,choice,reward\nZoé,é a,1\nZoe\u0301,e\u0301\u00a0a,0"))
+    assert (trials.participants, trials.options) == (("Zoé",), ("é a",))
+
+
 def test_results_align_with_the_rows_of_a_frame(cohort):
     frame = cohort(people=3).sample(frac=1, random_state=1).rename(index=lambda i: f"row {i}")
     trials = read_trials(frame, where="block!=2", participant=["participant"], risky="GAMBLE")

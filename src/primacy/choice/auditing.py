@@ -153,6 +153,6 @@ def _copies(trials: Trials) -> np.ndarray:
 def _look_alikes(kind: str, labels: Iterable[str]) -> Iterator[str]:
     alike = defaultdict(list)
     for label in labels:
-        alike[label.casefold().lstrip("0")].append(repr(label))
+        alike[label.casefold().lstrip("0").rstrip(".")].append(repr(label))
     if groups := [" and ".join(group) for group in alike.values() if len(group) > 1]:
         yield f"These {kind} look alike and count as different: {listing(groups)}."

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from primacy import reports
+from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.files import output_folder
+from primacy.progress import log
 
 
 def main(
@@ -25,11 +26,12 @@ def main(
         seed: Seed of the permutation test.
         overwrite: Replace finished results.
     """
-    from primacy.choice.analysis import analyze
     from primacy.reports.choice.analysis import headline
 
     if out.exists():
         output_folder(out, "report.html", "summary.json", overwrite=overwrite)
-    analysis = analyze(reading.read(data), seed)
+    analysis = choice.analyze(reading.read(data), seed)
+    for caution in analysis.cautions:
+        log.warning("%s", caution)
     analysis.save(out)
     print(headline(analysis), reports.report(analysis, out), sep="\n")

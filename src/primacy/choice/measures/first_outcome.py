@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.measures.contrast import Contrast, contrast, difference, paired
-from primacy.choice.measures.offers import DesignError, offers, side_of_outcome
-from primacy.choice.trials import Trials, natural_order
+from primacy.choice.measures.offers import DesignError, offers, problem_codes, side_of_outcome
+from primacy.choice.trials import Trials, as_labels, natural_order
 from primacy.errors import InputError
 
 _KEYS = ["participant", "problem", "block", "gamble", "row"]
@@ -86,14 +86,22 @@ def influence_curve(trials: Trials, outcomes: int = 10) -> pd.DataFrame:
 
 
 def primacy_by(trials: Trials, column: str = "condition") -> pd.DataFrame:
-    """The `Contrast` within each level of a column. Where there is none, `reason` says why."""
+    """The `Contrast` within each level of a column. Where there is none, `reason` says why.
+
+    Where levels take turns within a block and problem, the first outcome is still the block's
+    first, and only the choices after it are split by level.
+    """
     if column not in trials.frame:
         raise DesignError(f"The data have no {column} column. Name one with --condition.")
-    labels = trials.frame[column].astype("str")
+    labels = as_labels(trials.frame[column])
+    take_turns = labels.groupby([trials.block_codes, problem_codes(trials)]).nunique().max() > 1
     rows: list[dict[str, Any]] = []
     for level in natural_order(labels.dropna()):
+        within = (labels == level).to_numpy()
         try:
-            rows.append({column: level, **asdict(outcome_primacy(trials.select(labels == level)))})
+            table = offers(trials if take_turns else trials.select(within))
+            table["free"] &= within[table["row"]] if take_turns else True
+            rows.append({column: level, **asdict(contrast(paired(rates_after(table))))})
         except DesignError as error:
             rows.append({column: level, "reason": str(error)})
     return pd.DataFrame(rows, columns=[column, *_CONTRAST, "reason"])

@@ -47,6 +47,12 @@ def problem_codes(trials: Trials) -> NDArray[np.intp]:
     return pd.factorize(trials.frame["problem"], sort=True)[0]
 
 
+def on_offer(trials: Trials) -> NDArray[np.bool_]:
+    """Options by rows."""
+    always = np.ones(len(trials), dtype=bool)
+    return np.array([trials.frame.get(f"offered_{label}", always) for label in trials.options])
+
+
 def clusters(trials: Trials) -> pd.DataFrame:
     """Each row's participant, problem and block as numbers, indexed by position."""
     people = pd.factorize(trials.frame["participant"], sort=True)[0]
@@ -124,8 +130,7 @@ def _refuse_pooled_problems(trials: Trials, table: pd.DataFrame) -> None:
 
 
 def _rows_on_offer(trials: Trials, labels: tuple[str, ...]) -> pd.DataFrame:
-    always = np.ones(len(trials), dtype=bool)
-    offered = np.array([trials.frame.get(f"offered_{each}", always) for each in trials.options])
+    offered = on_offer(trials)
     free = (trials.choice_codes >= 0) & (offered.sum(axis=0) > 1)
     option, row = np.nonzero(offered & np.isin(trials.options, labels)[:, None])
     chosen = trials.choice_codes[row] == option

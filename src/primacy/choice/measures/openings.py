@@ -9,6 +9,7 @@ from primacy.choice.measures.offers import (
     DesignError,
     clusters,
     offers,
+    on_offer,
     risky_against_safe,
     side_of_outcome,
 )
@@ -24,14 +25,13 @@ def alternation(trials: Trials) -> pd.DataFrame:
     Columns: `count` of `total` blocks, their `share` with its clustered interval, and the exact
     two-sided binomial `p` against chance. Pairs of trials with a miss are left out.
     """
-    _require_fixed_offers(trials)
+    chance = 1 - 1 / _options_on_offer(trials)
     choice, trial = trials.choice_codes, trials.frame["trial"].to_numpy()
     previous = np.roll(choice, 1)
     pairs = clusters(trials).assign(trial=trial, event=choice != previous)
     pairs = pairs[(trial > 1) & (choice >= 0) & (previous >= 0)]
     if pairs.empty:
         raise DesignError("No block has two choices in a row.")
-    chance = 1 - 1 / len(trials.options)
     rows = [{"trial": number, **_share(each, chance)} for number, each in pairs.groupby("trial")]
     return pd.DataFrame(rows)
 
@@ -90,14 +90,17 @@ def _third_trials(trials: Trials) -> pd.DataFrame:
 
 def _two_option_offers(trials: Trials) -> pd.DataFrame:
     risky_against_safe(trials)
-    _require_fixed_offers(trials)
+    _options_on_offer(trials)
     return offers(trials)
 
 
-def _require_fixed_offers(trials: Trials) -> None:
-    offered = trials.frame.filter([f"offered_{label}" for label in trials.options])
-    if not offered.all(axis=None):
+def _options_on_offer(trials: Trials) -> int:
+    """How many options each block offers, provided that they stay the same throughout it."""
+    offered = on_offer(trials)
+    counts, within = offered.sum(axis=0), np.diff(trials.block_codes) == 0
+    if np.ptp(counts) or np.diff(offered)[:, within].any():
         raise DesignError("The options on offer change, so a change of choice need not be free.")
+    return int(counts[0])
 
 
 def _share(units: pd.DataFrame, chance: float) -> dict[str, float]:

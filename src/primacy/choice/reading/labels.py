@@ -1,6 +1,7 @@
 """Identifiers and choices as labels. They stay as typed, except that 1.0 is 1."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -24,7 +25,7 @@ def plain(cell: str) -> str:
     if _DECIMAL.fullmatch(cell):
         number = float(cell.replace(",", ".").replace("\u2212", "-"))
         return str(int(number)) if number.is_integer() and abs(number) < 1e15 else cell
-    return key[2] if (key := _ONE_KEY.fullmatch(cell)) else cell
+    return _as_seen(key[2] if (key := _ONE_KEY.fullmatch(cell)) else cell)
 
 
 def option_label(cell: str) -> str:
@@ -68,11 +69,16 @@ def groups_of(*columns: pd.Series | np.ndarray) -> np.ndarray:
     return groups
 
 
+def _as_seen(cell: str) -> str:
+    """One spelling for text that looks the same: macOS splits accents from their letters."""
+    return unicodedata.normalize("NFC", cell).replace("\u00a0", " ")
+
+
 def _part(table: Table, column: str, role: str) -> pd.Series:
     cells = cells_of(table, column)
     if role == "participant":  # NA may be somebody's initials, and 1.0 may stand beside 1.1.
         whole = all(re.fullmatch("-?[0-9]+", plain(cell)) for cell in cells.unique())
-        labels = relabel(cells, plain) if whole else cells
+        labels = relabel(cells, plain if whole else _as_seen)
     else:
         labels = relabel(cells, option_label if role == "block" else plain)
     if role != "condition" and (empty := (labels == "").to_numpy()).any():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ def _spelling(cells: pd.Series, settings: Settings, notes: list[str]) -> dict[st
     counts = cells[cells != ""].value_counts()
     alike = defaultdict(list)
     for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
-        alike[label if settings.keep_case else label.casefold()].append(label)
+        alike[label if settings.keep_case else normalize("NFKC", label).casefold()].append(label)
     if merged := [" = ".join(each) for each in alike.values() if len(each) > 1]:
         notes.append(f"Counted as one option: {listing(merged)}; --keep-case keeps them apart.")
     return {label: each[0] for each in alike.values() for label in each}

@@ -127,7 +127,7 @@ def _term(table: Table, column: str, made: np.ndarray, settings: Settings) -> np
     codes = {"true": 1.0, "false": 0.0} | _reward_codes(settings.reward_codes)
     positions, distinct = pd.factorize(cells)
     coded = np.array([codes.get(plain(cell).casefold(), np.nan) for cell in distinct])[positions]
-    rest = replace(table, cells=pd.DataFrame({column: cells.where(np.isnan(coded), "")}))
+    rest = replace(table, cells=table.cells.assign(**{column: cells.where(np.isnan(coded), "")}))
     try:
         return np.where(np.isnan(coded), rest.numbers(column), coded)
     except InputError as error:

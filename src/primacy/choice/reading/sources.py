@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from primacy.choice.auditing import listing
@@ -18,16 +19,18 @@ from primacy.errors import InputError
 from primacy.progress import progress
 from primacy.tables import limits
 from primacy.tables.reading import read_tables, table_files
-from primacy.tables.table import Table, concatenate, name_key
+from primacy.tables.table import EmptyTable, Table, concatenate, name_key
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz2|xz|zip))+$", re.I)
 
 
 def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Table:
     """Read every source, and join the tables."""
     tables = _with_one_spelling([t for each in sources for t in _open(each, settings, notes)])
+    tables = [_without_totals(table) for table in tables]
     _refuse_repeats(tables)
     if not any(_has_choices(t, settings) for t in tables) and choice_series(tables, settings):
         return lengthen(tables, settings, notes)
@@ -74,9 +77,11 @@ def _read_all(paths: Sequence[Path], notes: list[str]) -> list[Table]:
     cells = 0
     with progress("Reading", len(paths)) as advance:
         for path in paths:
-            read = read_tables(path) if path.stat().st_size else []
-            if not read:
+            try:
+                read = read_tables(path)
+            except EmptyTable:
                 notes.append(f"Left out {path}, which has no rows.")
+                continue
             tables, cells = tables + read, cells + sum(table.cells.size for table in read)
             limits.check_shape(f"{path} with the files before it", cells, 1)
             advance(1)
@@ -109,6 +114,17 @@ def _with_one_spelling(tables: list[Table]) -> list[Table]:
         same = new == table.columns or len(set(new)) < len(new)
         renamed.append(table if same else replace(table, cells=table.cells.set_axis(new, axis=1)))
     return renamed
+
+
+def _without_totals(table: Table) -> Table:
+    """A spreadsheet's closing rows of sums or means are nobody's trials."""
+    end = len(table)
+    while end > 1 and _TOTAL.fullmatch(table.cells.iat[end - 1, 0]):
+        end -= 1
+    if not 0 < len(table) - end <= 3:
+        return table
+    note = f"{table.place(end)}: skipped the totals below the table."
+    return replace(table.take(np.arange(end)), notes=(*table.notes, note))
 
 
 def _refuse_repeats(tables: Sequence[Table]) -> None:

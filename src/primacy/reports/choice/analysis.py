@@ -81,7 +81,7 @@ def _primacy(result: Analysis) -> Iterator[Block]:
     if effect is None:
         yield _why_not(result, "outcome_primacy", "Outcome primacy")
     else:
-        yield f"Counted as risky: {listing(result.risky, 20)}. {_paper_test(effect)}"
+        yield f"Options that count as risky: {listing(result.risky, 20)}. {_paper_test(effect)}"
         yield from map(Notice, result.cautions)
         with panels(1, 2, sharey=True, width_ratios=[1, 2.4]) as (figure, (left, right)):
             measures.draw_primacy(left, effect)
@@ -105,8 +105,8 @@ def _influence(result: Analysis) -> Iterator[Block]:
     yield (
         "Any outcome sways the choices after it, and a learner who weighs all outcomes equally "
         "also stops sampling after a bad start. The first outcome is special only if it stands "
-        f"out. Its contrast exceeds that of {(later['first_ci_low'] > 0).sum()} of the next "
-        f"{len(later)} outcomes with an interval above zero (uncorrected for their number)."
+        f"out. Here it outweighs {(later['first_ci_low'] > 0).sum()} of the next {len(later)} "
+        "outcomes, judged by 95% intervals that are not corrected for their number."
     )
     with panels(size=(5, 2.7)) as (figure, (axes,)):
         measures.draw_influence(axes, curve)
@@ -157,8 +157,8 @@ def _rare_events(result: Analysis) -> Iterator[Block]:
 
 
 def _paper_test(effect: Contrast) -> str:
-    if np.isnan(effect.t):
-        return "There are too few cells for a t-test over them."
+    if effect.problems < ENOUGH_PROBLEMS or np.isnan(effect.t):
+        return "There are too few problems for a t-test over them, or to speak of other problems."
     return (
         f"The unpaired t-test over cells, which ignores that participants recur, gives "
         f"t({effect.df}) = {effect.t:.2f}, p = {effect.p:.2g} "
