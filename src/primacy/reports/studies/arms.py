@@ -1,0 +1,110 @@
+"""The page that the deep RL studies share. It draws the tables of `compare_arms`."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from primacy.reports.figures import BLACK, BLUE, GREY, panels
+from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
+from primacy.reports.score_figures import (
+    Styles,
+    add_legend,
+    agent_styles,
+    draw_curves,
+    draw_intervals,
+)
+from primacy.studies.study import StudyResult
+
+Tables = Mapping[str, pd.DataFrame]
+
+SMALL = (
+    "These are small agents and short runs, with few seeds. They say nothing certain about the "
+    "paper's scale."
+)
+_METHOD = (
+    "A run's final score is its last evaluation. Bands and bars are 95% bootstrap intervals over "
+    "seeds, which run narrow when seeds are few. A gain is the mean difference between runs of "
+    "the same task and seed, with a 95% t interval that is not corrected for the number of gains."
+)
+_ARMS_IN_A_PANEL = 5
+
+
+def arms_page(result: StudyResult, title: str, question: str, *context: Block) -> Page:
+    tables = result.tables
+    opening = [tables["design"]["description"].iloc[0], *context]
+    sections = [
+        Section("Design", [*opening, *([Notice(SMALL)] if result.scale == "small" else [])])
+    ]
+    families = tables["finals"]["family"].unique()
+    for family in families:
+        own = of_family(tables, family)
+        prefix = f"{family}-" if len(families) > 1 else ""
+        sections.append(Section(f"Results for {family.upper()}", list(_findings(own, prefix))))
+    results = tables["results"].dropna(axis=1, how="all")
+    closing = [Table(results, "Published values, where there are any, are quoted."), _METHOD]
+    return Page(title, question, [*sections, Section("All numbers", closing)])
+
+
+def of_family(tables: Tables, family: str) -> Tables:
+    arms = tables["finals"].query("family == @family")["agent"]
+    return {name: t[t["agent"].isin(arms)] for name, t in tables.items() if "agent" in t}
+
+
+def curves_figure(tables: Tables) -> Figure:
+    """A panel for each task; for each contrast if the arms are many; the IQM if the tasks are."""
+    styles, curves = agent_styles(tables["finals"]["agent"]), tables["curves"]
+    tasks = curves["task"].unique()
+    if len(styles) > _ARMS_IN_A_PANEL:
+        return _by_contrast(tables, curves if len(tasks) == 1 else tables["efficiency"])
+    by_task = {task: curves[curves["task"] == task] for task in tasks}
+    shown = by_task if len(tasks) <= 3 else {f"IQM over {len(tasks)} tasks": tables["efficiency"]}
+    with panels(1, len(shown), (5.6, 3) if len(shown) == 1 else (3.8, 2.8)) as (figure, grid):
+        for axes, (title, own) in zip(grid, shown.items(), strict=True):
+            draw_curves(axes, own, tables["resets"] if "task" in own else None, styles)
+            axes.set_title(title)
+        grid[0].set_ylabel("Score in evaluation")
+        add_legend(figure, styles)
+    return figure
+
+
+def _by_contrast(tables: Tables, curves: pd.DataFrame) -> Figure:
+    pairs = list(zip(tables["contrasts"]["agent"], tables["contrasts"]["baseline"], strict=True))
+    columns = min(len(pairs), 5 if len(pairs) % 5 == 0 else 4)
+    size = (2.1, 1.9) if columns > 3 else (2.9, 2.5)
+    with panels(-(-len(pairs) // columns), columns, size, sharey=True) as (figure, grid):
+        for axes, (arm, baseline) in zip(grid, pairs, strict=False):
+            styles: Styles = {baseline: {"color": GREY, "linestyle": "--"}, arm: {"color": BLUE}}
+            resets = tables["resets"] if "task" in curves else None
+            draw_curves(axes, curves[curves["agent"].isin(list(styles))], resets, styles)
+            axes.set(title=arm, xlabel="")
+        for axes in grid[len(pairs) :]:
+            axes.remove()
+        figure.supxlabel("Environment steps. Dashed grey: the same agent, left alone.", fontsize=9)
+        figure.supylabel("Score in evaluation", fontsize=9)
+    return figure
+
+
+def _findings(tables: Tables, prefix: str) -> Iterator[Block]:
+    yield Plot(
+        f"{prefix}curves", curves_figure(tables), "Learning curves. Dotted lines mark resets."
+    )
+    finals, gains = tables["finals"], tables["contrasts"]
+    levels = tables["aggregates"].query("metric == 'iqm'")
+    with panels(1, 2, (4.8, 0.9 + 0.36 * max(len(levels), len(gains)))) as (figure, (left, right)):
+        draw_intervals(left, levels, {arm: {"color": BLUE} for arm in levels["agent"]})
+        _draw_runs(left, finals, list(levels["agent"]))
+        left.set_xlabel("Final IQM, and each run")
+        draw_intervals(right, gains.assign(agent=gains["agent"] + "\nminus " + gains["baseline"]))
+        right.axvline(0, color=GREY, linewidth=0.8)
+        right.set_xlabel("Gain in final score")
+    yield Plot(f"{prefix}finals", figure, "Final scores and gains, with 95% intervals.")
+    yield Table(gains, "Gains. `better` counts the pairs of runs in which the arm won.")
+    seeds = finals.assign(seed="seed " + finals["seed"].astype(str))
+    every = seeds.pivot_table("return", ["agent", "task"], "seed", sort=False)
+    yield Table(every.reset_index(), "The final score of every run.")
+
+
+def _draw_runs(axes: Axes, finals: pd.DataFrame, arms: list[str]) -> None:
+    axes.scatter(finals["return"], finals["agent"].map(arms.index), s=7, color=BLACK, alpha=0.6)

@@ -1,0 +1,117 @@
+"""What the deep RL studies share: run a sweep's arms, and compare them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+
+from primacy import stats
+from primacy.errors import PrimacyError
+from primacy.progress import log
+from primacy.studies.results import read_scores
+from primacy.studies.study import Scale
+from primacy.studies.sweeps.definition import Sweep
+from primacy.studies.sweeps.running import sweep
+
+Executor = Literal["local", "slurm"]
+Tables = dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A study at one scale. Arms are named by their labels in the sweep.
+
+    Attributes:
+        description: The design in words, for the report.
+        contrasts: Pairs of an arm and its baseline.
+        published: Quoted values, by the `quantity` that they stand beside in the results.
+    """
+
+    description: str
+    sweep: Sweep
+    contrasts: Sequence[tuple[str, str]]
+    published: Mapping[str, float] = field(default_factory=dict)
+
+
+def compare_arms(design: Design, out: Path, scale: Scale, executor: Executor = "local") -> Tables:
+    """Train whatever is not finished in `out`, and return the study's tables.
+
+    Their column `agent` is the arm's label, and `family` is sac, drq or spr. Families are never
+    pooled, since their scores have different units.
+    """
+    runs = sweep(_saved(design.sweep, out, scale), out / scale, executor)
+    failed = runs[runs["state"] != "finished"]
+    if len(failed):
+        first = failed.iloc[0]
+        raise PrimacyError(
+            f"{len(failed)} run(s) did not finish; run the same command to try them again. "
+            f"The first is {first['folder']}: {first['message']}"
+        )
+    families = [_tables_of(own) for _, own in runs.groupby("agent", sort=False)]
+    tables = {name: pd.concat([each[name] for each in families]) for name in families[0]}
+    tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+    tables["contrasts"] = pd.DataFrame(_contrast(tables["finals"], *c) for c in design.contrasts)
+    tables["design"] = pd.DataFrame({"description": [design.description]})
+    return tables | {"results": _results(tables, design.published)}
+
+
+def _saved(definition: Sweep, out: Path, scale: Scale) -> Sweep:
+    """Leave the sweep as a file. A `[slurm]` table that the user has added there is kept."""
+    file = out / f"{scale}.toml"
+    if file.exists():
+        definition = replace(definition, slurm=Sweep.read(file).slurm)
+    definition.write(file)
+    if scale == "paper":
+        log.info("This scale needs a cluster: add [slurm] to %s, and pass --executor slurm.", file)
+    return definition
+
+
+def _tables_of(runs: pd.DataFrame) -> Tables:
+    scores, order = read_scores(*runs["folder"]), list(dict.fromkeys(runs["label"]))
+    aggregates = stats.aggregate(scores)
+    tables = {
+        "aggregates": aggregates,
+        "finals": stats.final_scores(scores),
+        "curves": stats.learning_curves(scores),
+        "efficiency": stats.sample_efficiency(scores),
+        "resets": scores.resets,
+    }
+    return {
+        name: table.sort_values("agent", key=lambda c: c.map(order.index), kind="stable").assign(
+            family=runs["agent"].iloc[0]
+        )
+        for name, table in tables.items()
+    }
+
+
+def _contrast(finals: pd.DataFrame, arm: str, baseline: str) -> dict[str, Any]:
+    """The mean difference in final score between runs of one task and seed, with a t interval."""
+    by_arm = finals.pivot(index=["task", "seed"], columns="agent", values="return")
+    gains = (by_arm[arm] - by_arm[baseline]).dropna()
+    margin = student.ppf(0.975, len(gains) - 1) * gains.sem() if len(gains) > 1 else np.nan
+    return {
+        "agent": arm,
+        "baseline": baseline,
+        "estimate": gains.mean(),
+        "low": gains.mean() - margin,
+        "high": gains.mean() + margin,
+        "better": int((gains > 0).sum()),
+        "pairs": len(gains),
+    }
+
+
+def _results(tables: Tables, published: Mapping[str, float]) -> pd.DataFrame:
+    levels, gains = tables["aggregates"].query("metric == 'iqm'"), tables["contrasts"]
+    rows = pd.concat(
+        [
+            levels.assign(quantity="IQM of " + levels["agent"]),
+            gains.assign(quantity=gains["agent"] + " minus " + gains["baseline"]),
+        ],
+        ignore_index=True,
+    )
+    rows = rows.assign(published=rows["quantity"].map(published), measured=rows["estimate"])
+    return rows[["quantity", "published", "measured", "low", "high"]]
