@@ -34,8 +34,12 @@ class Learner:
 
     def init(self, seed: int) -> LearnerState:
         agent_key, key = jax.random.split(jax.random.key(seed))
-        replay = jax.jit(self.replay.init)()
-        return LearnerState(self.draw(agent_key), replay, jax.random.key_data(key), jnp.int32(0))
+        agent, replay = self.draw(agent_key), self.empty_replay()
+        return LearnerState(agent, replay, jax.random.key_data(key), jnp.int32(0))
+
+    @partial(jax.jit, static_argnums=0)
+    def empty_replay(self) -> Any:
+        return self.replay.init()
 
     @partial(jax.jit, static_argnums=0)
     def draw(self, key: jax.Array) -> AgentState:

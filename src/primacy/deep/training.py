@@ -128,7 +128,7 @@ def _loop(runs: list[Run], stop: Event) -> None:
             while True:
                 _decide(runs, cohort)
                 advance(1)
-                if stop.is_set() or any(run.needs_attention() for run in runs):
+                if any(run.needs_attention() for run in runs) or stop.is_set():
                     break
             for run, state in zip(runs, cohort.release(), strict=True):
                 run.state = state

@@ -29,7 +29,7 @@ class Resetting:
         learner, state = moment.learner, moment.state
         strengths = self._select(learner, state.agent)
         agent = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
-        replay = jax.jit(learner.replay.init)() if self.clear_buffer else state.replay
+        replay = learner.empty_replay() if self.clear_buffer else state.replay
         total = len(jax.tree.leaves(agent.parameters))
         moment.note("reset", f"{len(strengths)} of {total} arrays")
         return state._replace(agent=agent, replay=replay), self._count(moment.clock)
