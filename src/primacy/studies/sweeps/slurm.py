@@ -9,11 +9,11 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from primacy.deep.settings.fields import POSITIVE, checked, fields_of, setting
+from primacy.deep.settings.fields import checked, fields_of, setting
 from primacy.errors import InputError, PrimacyError, import_extra, unknown_name
 from primacy.files import write_text
 from primacy.progress import log
@@ -21,7 +21,7 @@ from primacy.studies.sweeps.jobs import Job, Watcher
 from primacy.studies.sweeps.states import state_of
 
 _LARGEST_ARRAY = 1_000  # Slurm's default limit.
-_SMALL_JOB_GB = 2  # Smaller jobs take the cluster's default memory.
+_LEAST_MEMORY_GB = 2
 _LONGEST_PAUSE_SECONDS = 30
 _JOB_FILE = "slurm-job.txt"
 
@@ -39,7 +39,7 @@ class SlurmOptions:
     max_requeues: int = setting(100, "Time-outs after which a job gives up.", 0)
     cpus: int = setting(1, "Cores for each job.", 1)
     gpus: int = setting(0, "GPUs for each job.", 0, 1)
-    memory_gb: float | None = setting(None, "Memory for each job.", POSITIVE)
+    memory_gb: float | None = setting(None, "Memory for each job; 0 asks for none.", 0)
     max_parallel: int = setting(256, "Most jobs of an array that run at once.", 1)
     setup: tuple[str, ...] = setting((), "Shell lines that run first, such as 'module load cuda'.")
     sbatch: tuple[str, ...] = setting((), "More options of sbatch, as NAME=VALUE.")
@@ -57,8 +57,8 @@ class SlurmOptions:
         return options
 
     def for_submitit(self, needed_bytes: int) -> dict[str, Any]:
-        needed_gb = 1.5 * needed_bytes / 2**30
-        memory_gb = self.memory_gb or (needed_gb if needed_gb > _SMALL_JOB_GB else None)
+        usual_gb = max(_LEAST_MEMORY_GB, 1.5 * needed_bytes / 2**30)
+        memory_gb = usual_gb if self.memory_gb is None else self.memory_gb
         more = (entry.removeprefix("--").partition("=") for entry in self.sbatch)
         parameters = {
             n: getattr(self, n) for n in ("partition", "account", "qos", "constraint")
@@ -94,12 +94,16 @@ def submit(jobs: Sequence[Job], options: SlurmOptions, needed_bytes: int, out: P
         try:
             submitted = executor.map_array(_Requeued(), [json.dumps(j.to_json()) for j in batch])
         except submitit.core.utils.FailedJobError as error:
+            if options.memory_gb is None and "Memory specification" in str(error):
+                log.warning("Slurm refused our request for memory, so its default applies.")
+                return submit(jobs[start:], replace(options, memory_gb=0), needed_bytes, out)
             raise InputError(f"Slurm refused the jobs: {error} Check the [slurm] table.") from error
         for job, handle in zip(batch, submitted, strict=True):
             for run in job.runs:
                 run.folder.mkdir(parents=True, exist_ok=True)
                 write_text(run.folder / _JOB_FILE, handle.job_id)
         log.info("Submitted %d job(s) as %s.", len(batch), submitted[0].job_id.partition("_")[0])
+    return None
 
 
 def job_id(folder: Path) -> str | None:
@@ -133,9 +137,16 @@ def wait_for(jobs: Sequence[Job], out: Path, watcher: Watcher) -> None:
             for job in waiting:
                 watcher.going(job)
     except KeyboardInterrupt:
-        if waiting:
-            subprocess.run(["scancel", *set(waiting.values())], check=False)
+        _cancel(set(waiting.values()))
         raise
+
+
+def _cancel(numbers: set[str]) -> None:
+    if numbers:
+        log.info("Cancelling %d job(s), which save first.", len(numbers))
+        subprocess.run(["scancel", *numbers], check=False)
+    while numbers & queue().keys():
+        time.sleep(2)
 
 
 def _close(job: Job, number: str, out: Path, watcher: Watcher) -> None:

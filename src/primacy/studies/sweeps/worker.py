@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -88,10 +89,14 @@ def _private_pipes() -> tuple[IO[str], IO[str]]:
 def _relay(incoming: IO[str], requests: queue.SimpleQueue[str]) -> None:
     for line in incoming:
         requests.put(line)
-    signal.raise_signal(signal.SIGTERM)
     requests.put("")
+    while True:  # A library that is being imported can swallow one interruption.
+        time.sleep(0.1)
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(2)
 
 
 if __name__ == "__main__":
     with suppress(KeyboardInterrupt, BrokenPipeError):
         _serve(int(sys.argv[1]) if sys.argv[1:] else None)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
