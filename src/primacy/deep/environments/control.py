@@ -54,7 +54,7 @@ def check(name: str) -> None:
 
 def _suite() -> ModuleType:
     choose_backend()
-    logging.getLogger("absl").setLevel(logging.WARNING)
+    logging.getLogger("absl").setLevel(logging.ERROR)
     return import_extra("dm_control.suite", "control")
 
 

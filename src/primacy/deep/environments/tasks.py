@@ -3,11 +3,12 @@
 import importlib
 from types import ModuleType
 
+from primacy.deep.environments.atari_scores import RANDOM_AND_HUMAN
 from primacy.deep.environments.environment import Environment
 from primacy.errors import InputError
 
 # Each suite's module has `check(name)`, and `make(name, action_repeat)`.
-SUITES = {"dmc": "control", "gym": "gym"}
+SUITES = {"dmc": "control", "atari": "atari", "gym": "gym"}
 
 
 def check_task(task: str) -> None:
@@ -22,8 +23,16 @@ def make_environment(task: str, action_repeat: int) -> Environment:
 
 
 def scores(task: str, mean_return: float) -> dict[str, float]:
-    """The columns of `evaluations.csv` for this task."""
-    return {"return": mean_return}
+    """The columns of `evaluations.csv` for this task.
+
+    >>> scores("atari:Freeway", 14.8)
+    {'return': 14.8, 'human_normalized': 0.5}
+    """
+    suite, _, name = task.partition(":")
+    if suite != "atari" or name not in RANDOM_AND_HUMAN:
+        return {"return": mean_return}
+    random, human = RANDOM_AND_HUMAN[name]
+    return {"return": mean_return, "human_normalized": (mean_return - random) / (human - random)}
 
 
 def _split(task: str) -> tuple[ModuleType, str]:
@@ -31,6 +40,6 @@ def _split(task: str) -> tuple[ModuleType, str]:
     if suite not in SUITES or not name:
         raise InputError(
             f"Unknown task {task!r}. A task starts with its suite ({', '.join(SUITES)}), "
-            "as in dmc:cheetah-run or gym:Pendulum-v1."
+            "as in dmc:cheetah-run, atari:Pong or gym:Pendulum-v1."
         )
     return importlib.import_module(f"primacy.deep.environments.{SUITES[suite]}"), name

@@ -12,7 +12,7 @@ from primacy.errors import InputError, unknown_name
 
 # Each agent has a module of its name here, with `Hyperparameters` and `PRESETS`, and one in
 # `primacy.deep.agents`, with `environment` and `build`.
-AGENTS = ("sac",)
+AGENTS = ("sac", "spr")
 
 _RESET_DETAILS = [name for name in fields_of(Settings) if name.startswith("reset_")]
 

@@ -1,0 +1,107 @@
+"""The Arcade Learning Environment, under the Atari 100k protocol (Kaiser et al. 2020)."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from primacy.deep.environments.environment import Outcome, Spaces
+from primacy.errors import import_extra, unknown_name
+
+SIDE, STACK = 84, 4
+LONGEST_GAME = 27_000  # Steps, of four frames each.
+_FRAMES_A_STEP = 4
+_MOST_IDLE_STEPS = 29
+
+
+class AtariEnvironment:
+    """The game's minimal actions, none of them sticky. A lost life is terminal, and play goes on.
+
+    The stack is emptied at the start of a game and after a lost life.
+    """
+
+    def __init__(self, name: str, action_repeat: int) -> None:
+        ale = import_extra("ale_py", "atari")
+        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+        self._console = ale.ALEInterface()
+        self._console.setInt("random_seed", 0)
+        self._console.setFloat("repeat_action_probability", 0.0)
+        self._console.loadROM(str(ale.roms.get_rom_path(_games()[name])))
+        self._switched_on = self._console.cloneState(include_rng=True)
+        self._actions, self._idle = self._console.getMinimalActionSet(), ale.Action.NOOP
+        self._repeat = action_repeat
+        self._screens = np.zeros((2, *self._console.getScreenDims()), np.uint8)
+        self.spaces = Spaces((SIDE, SIDE, STACK), len(self._actions), discrete=True)
+        self.seconds_per_decision = action_repeat * _FRAMES_A_STEP / 60
+
+    def start(self, seed: int) -> np.ndarray:
+        self._console.restoreState(self._switched_on)  # Some games remember the last one played.
+        self._console.reset_game()
+        self._screens[:] = self._console.getScreenGrayscale()
+        for _ in range(np.random.default_rng(seed).integers(_MOST_IDLE_STEPS + 1)):
+            self._hold(self._idle, _FRAMES_A_STEP)
+        self._steps = 0
+        return self._observe(afresh=True)
+
+    def step(self, action: np.ndarray) -> Outcome:
+        lives = self._console.lives()
+        reward = self._hold(self._actions[int(action)], self._repeat * _FRAMES_A_STEP)
+        self._steps += self._repeat
+        ended = self._console.game_over()
+        terminal = ended or self._console.lives() < lives
+        over = ended or self._steps >= LONGEST_GAME
+        return Outcome(self._observe(afresh=terminal), reward, terminal, over)
+
+    def render(self) -> np.ndarray:
+        return self._console.getScreenRGB()
+
+    def _hold(self, action: object, frames: int) -> float:
+        """The reward over so many frames. The last two are kept, since some sprites flicker."""
+        reward = 0.0
+        for left in reversed(range(frames)):
+            reward += self._console.act(action)
+            if left < 2:
+                self._console.getScreenGrayscale(self._screens[left])
+        return reward
+
+    def _observe(self, afresh: bool) -> np.ndarray:
+        stack = np.zeros(self.spaces.observation_shape, np.uint8)
+        if not afresh:
+            stack.reshape(-1)[:-1] = self._stack.reshape(-1)[1:]
+        stack[..., -1] = shrink(np.maximum(*self._screens), SIDE)
+        self._stack: np.ndarray = stack
+        return stack
+
+
+make = AtariEnvironment
+
+
+def check(name: str) -> None:
+    if name not in _games():
+        raise unknown_name("task", f"atari:{name}", [f"atari:{game}" for game in _games()])
+
+
+def shrink(screen: np.ndarray, side: int) -> np.ndarray:
+    """Each new pixel is the mean of the area that it covers, rounded to a byte."""
+    height, width = screen.shape
+    down, across = _overlaps(height, side), _overlaps(width, side)
+    rows = down @ screen.reshape(-1, down.shape[1], width).astype(np.float32)
+    sums = rows.reshape(side, -1, across.shape[1]) @ across.T  # Whole numbers, so they are exact.
+    means = sums / np.float32(down.shape[1] * across.shape[1])
+    return np.rint(means).astype(np.uint8).reshape(side, side)
+
+
+@cache
+def _overlaps(old: int, new: int) -> np.ndarray:
+    """How much each new pixel shares with each old one, over one period of the pattern."""
+    common = math.gcd(old, new)
+    old, new = old // common, new // common
+    return np.repeat(np.eye(old, dtype=np.float32), new, axis=0).reshape(new, old, old).sum(axis=1)
+
+
+@cache
+def _games() -> dict[str, str]:
+    """The name of each game's ROM, by the game's usual name."""
+    roms = import_extra("ale_py.roms", "atari").get_all_rom_ids()
+    for_two_players = {"combat", "joust", "maze_craze", "warlords"}
+    return {rom.title().replace("_", ""): rom for rom in roms if rom not in for_two_players}

@@ -1,0 +1,85 @@
+"""SPR's hyperparameters and presets."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from primacy.deep.settings.fields import BELOW_ONE, POSITIVE, setting
+from primacy.errors import InputError
+
+Encoder = Literal["nature", "coarse", "residual", "dense"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters:
+    encoder: Encoder = setting("nature", "SPR's encoder. dense takes vectors, the rest images.")
+    channels: int = setting(32, "Width of the encoder's first layer.", 1, 1_024)
+    hidden_width: int = setting(512, "Units in each hidden layer.", 1, 16_384)
+    atoms: int = setting(51, "Points in SPR's distribution of returns.", 2, 1_001)
+    value_limit: float = setting(10.0, "The atoms lie between ± this.", POSITIVE)
+    clip_rewards: bool = setting(True, "Learn from rewards clipped to [-1, 1].")
+    weight_noise: float = setting(0.5, "First scale of the noisy layers; 0 for none.", 0)
+    exploration_steps: int = setting(2_001, "Steps after the warm-up in which ε falls.", 1)
+    final_exploration: float = setting(0.0, "The ε to which it falls.", 0, 1)
+    eval_exploration: float = setting(0.001, "The ε of evaluations.", 0, 1)
+    prioritized: bool = setting(True, "Replay transitions with a high loss more often.")
+    prediction_depth: int = setting(5, "Decisions that SPR predicts ahead; 0 for none.", 0, 32)
+    prediction_weight: float = setting(5.0, "Weight of the prediction loss.", 0)
+    shift: int = setting(4, "Augmentation: most pixels by which an image moves.", 0, 32)
+    intensity: float = setting(0.05, "Augmentation: spread of an image's brightness.", 0, 0.5)
+    learning_rate: float = setting(1e-4, "Adam's step size.", POSITIVE)
+    adam_epsilon: float = setting(1.5e-4, "Adam's ε.", POSITIVE)
+    weight_decay: float = setting(0.0, "AdamW's decay of the weights, not of the biases.", 0)
+    target_rate: float = setting(1.0, "How far the targets follow in one update.", POSITIVE, 1)
+    target_every: int | None = setting(
+        None, "Updates between moves of the targets; by default, those of one decision.", 1
+    )
+    act_with_targets: bool = setting(False, "Choose actions with the target weights.")
+    anneal_updates: int = setting(0, "Updates after each reset in which n and γ change.", 0)
+    final_n_step: int = setting(3, "The n at which annealing ends.", 1, 1_000)
+    final_discount: float = setting(0.997, "The γ at which annealing ends.", 0, BELOW_ONE)
+
+
+def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Nikishin et al. (2022). The defaults of the hyperparameters are this preset's."""
+    if not task.startswith("atari:"):
+        raise InputError(
+            f"This preset of spr plays Atari games, such as atari:Pong, and not {task}. "
+            "For a Gymnasium task with discrete actions, use --preset vector."
+        )
+    return {
+        "steps": 100_000,
+        "warmup_steps": 2_000,
+        "replay_ratio": 2,
+        "batch_size": 32,
+        "buffer_size": 200_000,
+        "n_step": 10,
+        "eval_every": 10_000,
+        "eval_episodes": 100,
+        "reset_every": 20_000,
+        "reset_layers": 1,
+    }
+
+
+def vector(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Without images or the prediction loss, for any Gymnasium task with discrete actions."""
+    repeat = action_repeat or 1
+    return {
+        "steps": 20_000 * repeat,
+        "warmup_steps": 1_000 * repeat,
+        "exploration_steps": 2_000 * repeat,
+        "eval_every": 2_000 * repeat,
+        "reset_every": 5_000 * repeat,
+        "reset_layers": 1,
+        "batch_size": 64,
+        "n_step": 5,
+        "encoder": "dense",
+        "channels": 64,
+        "hidden_width": 128,
+        "value_limit": 100,
+        "prediction_depth": 0,
+        "learning_rate": 1e-3,
+        "target_rate": 0.02,
+    }
+
+
+PRESETS = {"paper": paper, "vector": vector}
