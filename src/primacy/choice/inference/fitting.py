@@ -1,6 +1,6 @@
 """`fit`, and the `Fit` that it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ DIAGNOSTICS = ("converged", "starts_agreeing", "on_bounds", "unidentified", "fai
 _ON_BOUND = 1e-4
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """One model's estimates, likelihoods and diagnostics, by participant.
 
@@ -39,17 +39,34 @@ class Fit:
     """
 
     model: Model
-    table: pd.DataFrame = field(repr=False)
-    trials: Trials = field(repr=False)
+    table: pd.DataFrame
+    trials: Trials
     starts: int
     seed: int
-    group: pd.DataFrame | None = field(default=None, repr=False)
+    group: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        total, summary = self.table["negative_log_likelihood"].sum(), self.summary()
+        head = (
+            f"{self.model.name}: {len(self.estimates):,} of {len(self.table):,} participants "
+            f"fitted, negative log-likelihood {total:,.2f}"
+        )
+        body = summary.drop(columns="model").to_string(index=False, float_format="{:.4g}".format)
+        return f"{head}\n{body}" if len(summary) else head
 
     @property
     def estimates(self) -> pd.DataFrame:
         """The parameters, indexed by participant. Failed participants are left out."""
         fitted = self.table[self.table["failure"] == ""]
         return fitted.set_index("participant")[list(self.model.bounds)]
+
+    def describe(self) -> str:
+        """A sentence that states the model and its bounds."""
+        model = self.model
+        ranges = [f"{p.name} in [{p.low:.3g}, {p.high:.3g}]" for p in model.free]
+        fixed = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
+        parameters = ", ".join(ranges + fixed) or "no parameters"
+        return f"{model.name} is {model.description or 'defined by the user'} ({parameters})."
 
     def summary(self) -> pd.DataFrame:
         """One row a free parameter: its bounds, its estimates, and how many are in doubt."""
@@ -129,11 +146,12 @@ def tabulate(likelihood: Likelihood, optima: Optima, trials: Trials) -> pd.DataF
     loss = np.where(fitted, optima.loss, np.nan)
     values = likelihood.values_at(optima.positions)
     scores = loss, choices, free, 2 * (loss + free), 2 * loss + free * np.log(choices.clip(1))
+    on_bound = np.abs(optima.positions - 0.5) > 0.5 - _ON_BOUND
     diagnostics = (
         optima.converged & fitted,
         optima.agreeing * fitted,
-        _names(model, (np.abs(optima.positions - 0.5) > 0.5 - _ON_BOUND) & fitted[:, None]),
-        _names(model, _unidentified(likelihood, optima.positions) & fitted[:, None]),
+        _names(model, on_bound & fitted[:, None]),
+        _names(model, _unidentified(likelihood, optima.positions, on_bound) & fitted[:, None]),
         failure,
     )
     if not fitted.all():
@@ -149,14 +167,19 @@ def tabulate(likelihood: Likelihood, optima: Optima, trials: Trials) -> pd.DataF
     )
 
 
-def _unidentified(likelihood: Likelihood, positions: np.ndarray) -> np.ndarray:
-    """Flat directions: where the curvature's standard error exceeds half of the whole range."""
+def _unidentified(likelihood: Likelihood, positions: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """Flat directions: where the curvature's standard error exceeds half of the whole range.
+
+    Curvature says nothing on a bound, so those estimates are `held` there and left out.
+    """
     people, free = positions.shape
     if not free:
-        return positions > 0
+        return held
     curvature = likelihood.surface(np.arange(people), positions).curvature
+    curvature = np.where(held[:, None] | held[:, :, None], 0, curvature)
     ridge = 1e-3 + 1e-12 * np.abs(curvature).max(axis=(1, 2), keepdims=True)
-    return np.linalg.inv(curvature + ridge * np.eye(free)).diagonal(axis1=1, axis2=2) > 0.5**2
+    variance = np.linalg.inv(curvature + ridge * np.eye(free)).diagonal(axis1=1, axis2=2)
+    return (variance > 0.5**2) & ~held
 
 
 def _names(model: Model, flags: np.ndarray) -> list[str]:

@@ -1,15 +1,19 @@
 """Models by name."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from primacy.choice.models.baselines import CHANCE, WIN_STAY
 from primacy.choice.models.composition import Part, assemble
+from primacy.choice.models.explorative import EXPLORATIVE_SAMPLER
+from primacy.choice.models.instances import INSTANCE_BASED
 from primacy.choice.models.model import Model
+from primacy.choice.models.normalized import TOURNAMENT_RECIPES
 from primacy.choice.models.parts import PARTS
 from primacy.errors import InputError, unknown_name
 
 # Models that are not made of parts.
-WHOLE = {model.name: model for model in (CHANCE, WIN_STAY)}
+WHOLE = {model.name: model for model in (CHANCE, WIN_STAY, EXPLORATIVE_SAMPLER, INSTANCE_BASED)}
 
 # Models made of parts. What a recipe leaves out comes from `_DEFAULTS`.
 RECIPES: dict[str, tuple[str | Part, ...]] = {
@@ -17,7 +21,22 @@ RECIPES: dict[str, tuple[str | Part, ...]] = {
     "arbitrary": ("free-start",),
     "power-law": ("optimistic", "power-law-rate"),
     "q-learning": ("softmax",),
+    **TOURNAMENT_RECIPES,
 }
+
+# Names that stand for several models.
+SETS = {
+    "usual": ("chance", "win-stay", "q-learning", "arbitrary", "ric", "ric+trace"),
+    "rivals": (
+        *("chance", "win-stay", "q-learning", "fixed-start", "arbitrary", "ric", "power-law"),
+        *("running-mean", "asymmetric", "forgetting", "trace", "ric+trace"),
+    ),
+    "ric-claims": (
+        *("fixed-start", "optimistic", "first-outcome", "ric"),
+        *("free-first-rate", "optimistic+free-first-rate"),
+    ),
+}
+
 _DEFAULTS = ("constant-rate", "epsilon-softmax", "fixed-start")
 
 
@@ -35,16 +54,59 @@ def compose(name: str, *parts: str | Part) -> Model:
 
 
 def get_model(model: str | Model) -> Model:
-    """The model with this name. Names of models and parts can be joined with `+`.
+    """The model with this name. `+` joins a model, parts, `NAME=VALUE` and `NAME=LOW:HIGH`.
 
-    >>> get_model("ric+trace").fix(trace_rate=1).fixed
+    >>> get_model("ric+trace+trace_rate=1").fixed
     {'trace_rate': 1.0}
     """
     if isinstance(model, Model):
         return model
     if not isinstance(model, str):
         raise InputError(f"A model is a name or a Model; got {type(model).__name__}.")
-    return WHOLE.get(model) or compose(model, *(name.strip() for name in model.split("+")))
+    terms = [term.strip() for term in model.split("+")]
+    names = [term for term in terms if "=" not in term] or [model]
+    whole = WHOLE.get(names[0]) if len(names) == 1 else None
+    bounds = parse_bounds(term for term in terms if "=" in term)
+    return (whole or compose(model, *names)).bound(**bounds).named(model)
+
+
+def get_models(
+    models: str | Model | Iterable[str | Model], settings: Sequence[str] = ()
+) -> list[Model]:
+    """Models with distinct names. The name of a set stands for its models.
+
+    Each of the `settings`, `NAME=VALUE` or `NAME=LOW:HIGH`, applies to all that have that name.
+    """
+    given = [models] if isinstance(models, str | Model) else models
+    listed = [each for m in given for each in (SETS.get(m, [m]) if isinstance(m, str) else [m])]
+    found = list(dict.fromkeys(map(get_model, listed)))
+    names = [model.name for model in found]
+    if not found:
+        raise InputError("No model was named. Name at least one, such as ric.")
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"Two models are called {name}. Tell them apart with .named().")
+    bounds, known = parse_bounds(settings), {name for model in found for name in model.bounds}
+    for name in sorted(bounds.keys() - known):
+        raise unknown_name("parameter", name, known)
+    return [m.bound(**{name: bounds[name] for name in bounds.keys() & m.bounds}) for m in found]
+
+
+def parse_bounds(settings: Iterable[str]) -> dict[str, tuple[float, float]]:
+    """
+    >>> parse_bounds(["exploration=0.1", "initial_value=-5:5"])
+    {'exploration': (0.1, 0.1), 'initial_value': (-5.0, 5.0)}
+    """
+    bounds = {}
+    for setting in settings:
+        name, _, value = setting.partition("=")
+        low, colon, high = value.partition(":")
+        try:
+            bounds[name.strip().replace("-", "_")] = float(low), float(high if colon else low)
+        except ValueError:
+            raise InputError(
+                f"Cannot read {setting!r}. Write NAME=VALUE or NAME=LOW:HIGH, with decimal points."
+            ) from None
+    return bounds
 
 
 def _expand(part: str | Part) -> list[Part]:

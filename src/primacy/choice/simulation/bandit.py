@@ -12,6 +12,7 @@ from primacy.choice.models.stepping import by_option, spans
 from primacy.choice.simulation.observed import observed_payoffs
 from primacy.choice.simulation.payoffs import Payoffs
 from primacy.choice.simulation.problems import Problems
+from primacy.choice.tournament import FILES, tournament_problems
 from primacy.choice.trials import Trials, as_label, as_labels
 from primacy.errors import InputError, unknown_name
 
@@ -88,10 +89,12 @@ class Bandit:
     def from_trials(cls, trials: Trials, problems: pd.DataFrame | None = None) -> "Bandit":
         """The experiment that gave `trials`: the same people, blocks, offers, feedback and misses.
 
-        Payoffs follow the table of `problems`, matched by the column `problem`. Without one they
-        are redrawn from those that were seen, and `description` says how.
+        Payoffs follow the table of `problems`, matched by the column `problem`. The tournament has
+        its own. Otherwise they are redrawn from those that were seen, and `description` says how.
         """
         frame, options = trials.frame, trials.options
+        if problems is None and trials.source.files == tuple(f.name for f in FILES.values()):
+            problems = tournament_problems()
         design = frame.filter([*_CARRIED, *(f"offered_{label}" for label in options)])
         forgone = by_option(frame, "payoff", options, np.nan)
         shown = np.zeros((len(frame), len(options)), bool)

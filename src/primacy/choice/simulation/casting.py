@@ -1,20 +1,39 @@
 """Giving each participant of a bandit their parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from primacy.choice.inference.storage import read_fits
+from primacy.choice.models.catalogue import get_model, get_models, parse_bounds
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError, unknown_name
 
 
-def parameters_by_participant(
+def players(
+    model: str | None, fits: Path | None, settings: Sequence[str]
+) -> tuple[Model, pd.DataFrame | None]:
+    """A model with its `settings` fixed, and from a file its other parameters by participant."""
+    if fits is None:
+        return get_models(get_model(model or "ric"), settings)[0], None
+    table = read_fits(fits, model)
+    names = list(table["model"].unique()) if "model" in table else [model or "ric"]
+    if len(names) > 1:
+        raise InputError(f"{fits} has fits of {', '.join(names)}. Choose one with --model.")
+    fitted = table[table["failure"] == ""] if "failure" in table else table
+    if fitted.empty:
+        raise InputError(f"{fits} has no participant whose fit succeeded.")
+    overridden = fitted.drop(columns=list(parse_bounds(settings)), errors="ignore")
+    return get_models(names, settings)[0], overridden.set_index("participant")
+
+
+def parameter_table(
     model: Model, bandit: Bandit, given: Mapping[str, float] | pd.DataFrame | None
-) -> dict[str, np.ndarray]:
-    """Every parameter's checked values, in the order of the bandit's participants.
+) -> pd.DataFrame:
+    """Every parameter's checked values, indexed by the bandit's participants in their order.
 
     Values may lie beyond the model's bounds, which are for fitting, but not beyond its domain.
     """
@@ -29,13 +48,16 @@ def parameters_by_participant(
         **{name: value for name, value in model.fixed.items() if name not in table}
     )
     if missing := [name for name in model.bounds if name not in table]:
-        raise InputError(f"{model.name} needs a value for {', '.join(missing)}. Give each one.")
+        raise InputError(
+            f"{model.name} needs a value for {', '.join(missing)}. "
+            f"Give each one, as in --set {missing[0]}=0.2."
+        )
     values = {
         name: pd.to_numeric(table[name], errors="coerce").to_numpy(float) for name in model.bounds
     }
     for parameter in model.on(1, len(bandit.options)).parameters:
         parameter.check(values[parameter.name])
-    return values
+    return pd.DataFrame(values, index=people.rename("participant"))
 
 
 def _rows_of(people: pd.Index, table: pd.DataFrame) -> pd.DataFrame:

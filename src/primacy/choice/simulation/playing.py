@@ -19,7 +19,7 @@ from primacy.choice.models.model import Model
 from primacy.choice.models.probabilities import total
 from primacy.choice.models.stepping import Stepper, double_precision, pick, spans
 from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.casting import parameters_by_participant
+from primacy.choice.simulation.casting import parameter_table
 from primacy.choice.simulation.payoffs import draw
 from primacy.choice.trials import Trials
 from primacy.errors import PrimacyError
@@ -99,9 +99,7 @@ def replicate(
     if isinstance(model, Fit):
         model, parameters = model.model, model.estimates if parameters is None else parameters
     model = get_model(model)
-    return _plays(
-        model, bandit, parameters_by_participant(model, bandit, parameters), repetitions, seed
-    )
+    return _plays(model, bandit, parameter_table(model, bandit, parameters), repetitions, seed)
 
 
 class _Rows(NamedTuple):
@@ -113,12 +111,13 @@ class _Rows(NamedTuple):
 
 
 def _plays(
-    model: Model, bandit: Bandit, values: dict[str, np.ndarray], repetitions: int, seed: int
+    model: Model, bandit: Bandit, parameters: pd.DataFrame, repetitions: int, seed: int
 ) -> Iterator[Play]:
     first_row, lengths = spans(bandit.design["participant"])
     options, trial = len(bandit.options), bandit.design["trial"].to_numpy()
     stepper = Stepper.of(model, options, int(trial.max()))
     streams = [_stream(seed, name) for name in bandit.participants]
+    values = {name: column.to_numpy() for name, column in parameters.items()}
     longest = int(lengths.max())
     played = np.arange(longest) < lengths[:, None]
     with double_precision():

@@ -1,16 +1,21 @@
 """Tables of bandit problems: checking them, and drawing new ones as the tournament did."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.simulation.payoffs import Payoffs
+from primacy.choice.tournament import tournament_problems
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError
+from primacy.files import as_typed
+from primacy.tables.reading import read_table
 
 _GAMBLE = ["high", "p_high", "low", "medium"]
+_LABELS, _NUMBERS = ["problem", "option"], [*_GAMBLE, "payoff", "probability", "sd"]
 _FORMS = (
     "A table of problems has the columns high, p_high, low and medium (a row a problem), or "
     "option and payoff, with probability and sd if needed (a row an outcome). Either may have "
@@ -37,6 +42,26 @@ def draw_problems(count: int = 60, seed: int = 0) -> pd.DataFrame:
     high, low, medium = (np.array([high, low, random.normal(mean, spread)]) + shift).round(1) + 0.0
     names = as_labels(pd.Series(np.arange(count) + 1))
     return pd.DataFrame(dict(problem=names, high=high, p_high=p_high, low=low, medium=medium))  # noqa: C408
+
+
+def read_problems(source: str | Path) -> pd.DataFrame:
+    """The table of problems in a file, or those of the "tournament". See `Bandit.from_problems`."""
+    if source == "tournament":
+        return tournament_problems()
+    table = read_table(source)
+    found = {role: table.find_column(role, [role]) for role in (*_LABELS, *_NUMBERS)}
+    columns = {role: name for role, name in found.items() if name}
+    if not (set(_GAMBLE) <= set(columns) or {"option", "payoff"} <= set(columns)):
+        raise InputError(f"{table.name} has the columns {', '.join(table.columns[:20])}. {_FORMS}")
+    for name in columns.values():
+        if (empty := table.cells[name] == "").any():
+            raise table.error(int(empty.argmax()), name, "is empty. Fill it in.")
+    return pd.DataFrame(
+        {
+            role: table.cells[name].map(as_typed) if role in _LABELS else table.numbers(name)
+            for role, name in columns.items()
+        }
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Judging fitted models: against each other, against behaviour, and by recovery."""

@@ -1,0 +1,211 @@
+"""`compare`: models side by side, by likelihood and always by behaviour too."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.analysis import Analysis, analyze
+from primacy.choice.evaluation.absolute import calibration, residuals
+from primacy.choice.evaluation.behaviour import MEASURES, MOST_SIMULATIONS, check_behaviour
+from primacy.choice.evaluation.selection import random_effects
+from primacy.choice.evaluation.splitting import MOST_FOLDS, held_out_likelihood, reliability
+from primacy.choice.inference.fitting import SCORES, Fit, fit
+from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
+from primacy.choice.inference.maximum import STARTS
+from primacy.choice.inference.storage import save_fits
+from primacy.choice.models.catalogue import get_models
+from primacy.choice.models.limits import check_count
+from primacy.choice.models.model import Model
+from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.trials import Trials
+from primacy.errors import InputError
+from primacy.files import output_folder, write_csv
+from primacy.progress import log
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` found.
+
+    Attributes:
+        table: One row a model, best BIC first. Sums over the participants whom every model fitted:
+            `negative_log_likelihood`, `aic`, `bic`, `held_out`. Then `delta_bic` and
+            `delta_held_out` from the best, with standard errors over participants;
+            `likelihood_per_trial`, to set beside `chance`; `best_for`, a count of participants by
+            BIC; `frequency`, `exceedance` and `protected_exceedance` from random-effects
+            selection; and `fails`, the behavioural measures that the model misses.
+        scores: The same likelihoods, by participant and model.
+        behaviour: `check_behaviour` for each model.
+        calibration, residuals: Those of each model.
+        reliability, group: For the best model, split-half reliability, and the hierarchical fit's
+            distribution (None if there are too few participants).
+        omnibus_risk: The posterior probability that all models are equally frequent.
+        chance: The likelihood per trial of choosing at random.
+        warnings: What the reader must know before trusting the best model.
+    """
+
+    analysis: Analysis
+    fits: Mapping[str, Fit]
+    table: pd.DataFrame
+    scores: pd.DataFrame
+    behaviour: pd.DataFrame
+    calibration: pd.DataFrame
+    residuals: pd.DataFrame
+    reliability: pd.DataFrame
+    group: pd.DataFrame | None
+    omnibus_risk: float
+    chance: float
+    warnings: tuple[str, ...]
+    folds: int
+    simulations: int
+    payoffs: str
+
+    def __repr__(self) -> str:
+        shown = ["model", "bic", "held_out", "protected_exceedance", "fails"]
+        return self.table[shown].to_string(index=False, float_format="{:.2f}".format)
+
+    @property
+    def best(self) -> Fit:
+        """The fit with the lowest summed BIC."""
+        return self.fits[self.table["model"].iloc[0]]
+
+    def save(self, out: str | Path) -> None:
+        """Write the analysis, the fits and every table to the folder `out`."""
+        folder = output_folder(out)
+        self.analysis.save(folder)
+        save_fits(list(self.fits.values()), folder)
+        for name in "scores", "behaviour", "calibration", "residuals", "reliability", "group":
+            if (table := getattr(self, name)) is not None:
+                write_csv(folder / f"{name}.csv", table)
+        write_csv(folder / "comparison.csv", self.table)
+
+
+def compare(
+    trials: Trials,
+    models: str | Iterable[str | Model] = "usual",
+    *,
+    folds: int = 4,
+    simulations: int = 20,
+    starts: int = STARTS,
+    seed: int = 0,
+    bandit: Bandit | None = None,
+    checkpoints: str | Path | None = None,
+) -> Comparison:
+    """Analyse the data, fit each model, and compare the models by likelihood and by behaviour.
+
+    Args:
+        models: Models, or sets of them: "usual", "rivals" or "ric-claims". A sampling model needs
+            all its parameters fixed, and is compared by behaviour alone.
+        folds: For `held_out_likelihood`.
+        simulations, bandit: For `check_behaviour`.
+    """
+    check_count("folds", folds, 2, MOST_FOLDS)
+    check_count("simulations", simulations, 2, MOST_SIMULATIONS)
+    found = _checked(get_models(models))
+    fits = {
+        model.name: fit(trials, model, starts=starts, seed=seed, checkpoints=checkpoints)
+        for model in found
+        if model.policy
+    }
+    scores = _scores(fits, folds, checkpoints)
+    table, risk = _table(scores)
+    bandit = bandit or Bandit.from_trials(trials)
+    behaviour = pd.concat(
+        check_behaviour(
+            trials, fits.get(m.name, m), bandit=bandit, simulations=simulations, seed=seed
+        )
+        for m in found
+    ).reset_index(drop=True)
+    missed = behaviour[~behaviour["passes"]].groupby("model")["measure"].agg(" ".join)
+    table["fails"] = [missed.get(name, "") for name in table["model"]]
+    warnings, best = tuple(_warnings(table, fits, risk)), fits[table["model"].iloc[0]]
+    for warning in warnings:
+        log.warning("%s", warning)
+    return Comparison(
+        analyze(trials, seed),
+        fits,
+        table,
+        scores,
+        behaviour,
+        pd.concat(map(calibration, fits.values()), ignore_index=True),
+        pd.concat(map(residuals, fits.values()), ignore_index=True),
+        reliability(best, checkpoints),
+        fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None,
+        risk,
+        float(np.exp(-np.log(bandit.offered.sum(axis=1)[~bandit.missed]).mean())),
+        warnings,
+        folds,
+        simulations,
+        bandit.description,
+    )
+
+
+def _checked(models: list[Model]) -> list[Model]:
+    if sum(model.policy is not None for model in models) < 2:
+        raise InputError("A comparison needs at least two models with a likelihood. Add chance.")
+    for model in models:
+        if model.policy is None and model.free:
+            names = ", ".join(parameter.name for parameter in model.free)
+            raise InputError(f"{model.name} is a sampling model and cannot be fitted. Fix {names}.")
+    return models
+
+
+def _scores(fits: Mapping[str, Fit], folds: int, checkpoints: str | Path | None) -> pd.DataFrame:
+    if not set.intersection(*(set(each.estimates.index) for each in fits.values())):
+        worst = min(fits, key=lambda name: len(fits[name].estimates))
+        raise InputError(f"No participant could be fitted by every model. Leave out {worst}.")
+    return pd.concat(
+        each.table[["participant", "model", *SCORES]].merge(
+            held_out_likelihood(each, folds, checkpoints)
+        )
+        for each in fits.values()
+    ).reset_index(drop=True)
+
+
+def _table(scores: pd.DataFrame) -> tuple[pd.DataFrame, float]:
+    failed = scores.loc[scores["bic"].isna(), "participant"]
+    shared = scores[~scores["participant"].isin(failed)]
+    sums = shared.groupby("model", sort=False).agg(
+        free_parameters=("free_parameters", "first"),
+        participants=("participant", "size"),
+        **{name: (name, "sum") for name in ("negative_log_likelihood", "aic", "bic", "held_out")},
+    )
+    table = sums.sort_values("bic", kind="stable")
+    by_person = shared.pivot(index="participant", columns="model")
+    for name in "bic", "held_out":
+        gaps = by_person[name].sub(by_person[name][table[name].idxmin()], axis=0)
+        table[f"delta_{name}"] = gaps.sum()
+        table[f"delta_{name}_error"] = gaps.replace(np.inf, np.nan).std(skipna=False) * np.sqrt(
+            len(gaps)
+        )
+    bic = by_person["bic"][table.index]
+    selection, risk = random_effects(-bic.to_numpy() / 2)
+    table = table.assign(
+        likelihood_per_trial=np.exp(-table["negative_log_likelihood"] / by_person["trials"].sum()),
+        best_for=bic.idxmin(axis=1).value_counts().reindex(table.index, fill_value=0),
+        **selection,
+    )
+    return table.reset_index(), risk
+
+
+def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iterator[str]:
+    best = table.iloc[0]
+    if best["fails"]:
+        missed = "; ".join(MEASURES[name] for name in best["fails"].split())
+        yield (
+            f"{best['model']} fits best, but playing freely it does not reproduce: {missed}. "
+            "A better likelihood does not make it the better account of that behaviour."
+        )
+    for criterion, winner in {
+        "Held-out likelihood": table["model"][table["held_out"].idxmin()],
+        "Random-effects selection": table["model"][table["frequency"].idxmax()],
+    }.items():
+        if winner != best["model"]:
+            yield f"{criterion} prefers {winner}, and summed BIC {best['model']}."
+    if risk > 0.25:
+        yield f"The models may be equally frequent among these people (probability {risk:.2f})."
+    if left_out := len(fits[best["model"]].table) - best["participants"]:
+        yield f"The sums leave out {left_out} participants whom some model could not fit."

@@ -1,0 +1,87 @@
+"""The power to detect outcome primacy with a given design and sample size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, primacy_effect
+from primacy.choice.inference.fitting import Fit
+from primacy.choice.measures.offers import DesignError
+from primacy.choice.models.catalogue import get_model
+from primacy.choice.models.limits import check_count, check_seed
+from primacy.choice.models.model import Model
+from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.simulation.playing import Given, simulate
+from primacy.choice.trials import Trials
+from primacy.errors import InputError
+from primacy.progress import progress
+
+MOST_PARTICIPANTS = 100_000
+
+
+def power(
+    model: Fit | str | Model,
+    bandit: Bandit,
+    parameters: Given = None,
+    *,
+    sample_sizes: Sequence[int] = (),
+    simulations: int = 100,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The share of simulated experiments whose clustered 95% interval for A_H - A_L lies above 0.
+
+    Each experiment draws its participants, with replacement, from the fit or the table of
+    `parameters`. One row for each number of `participants` (by default the bandit's own): `power`
+    with its exact interval (`low`, `high`), the mean `effect`, and the share of experiments in
+    which primacy was `measurable`.
+    """
+    check_count("simulations", simulations, 2, MOST_SIMULATIONS)
+    check_seed(seed)
+    if isinstance(model, Fit):
+        model, parameters = model.model, model.estimates if parameters is None else parameters
+    if isinstance(parameters, pd.DataFrame) and parameters.empty and get_model(model).free:
+        raise InputError("There are no parameters to draw participants from.")
+    model, random, rows = get_model(model), np.random.default_rng(seed), []
+    casts = [cohort(bandit, size, random) for size in sample_sizes or [len(bandit.participants)]]
+    with progress(f"Power of {model.name}", simulations * len(casts)) as advance:
+        for cast in casts:
+            results, names = [], cast.participants
+            for run in random.integers(2**32, size=simulations):
+                drawn = parameters
+                if isinstance(parameters, pd.DataFrame):
+                    drawn = parameters.sample(len(names), replace=True, random_state=random)
+                    drawn = drawn.assign(participant=names)
+                results.append(_effect(simulate(model, cast, drawn, seed=int(run))))
+                advance(1)
+            rows.append({"model": model.name, "participants": len(names)} | _summary(results))
+    return pd.DataFrame(rows)
+
+
+def cohort(bandit: Bandit, size: int, random: np.random.Generator) -> Bandit:
+    """The design for `size` participants, named from 1, who share out the original roles evenly."""
+    check_count("A number of participants", size, 1, MOST_PARTICIPANTS)
+    roles = np.resize(random.permutation(bandit.participants), size)
+    return bandit.recast(roles.tolist(), [str(number + 1) for number in range(size)])
+
+
+def _effect(trials: Trials) -> tuple[float, float]:
+    try:
+        effect = primacy_effect(trials)
+    except DesignError:
+        return np.nan, np.nan
+    return effect.value, effect.interval().ci_low
+
+
+def _summary(results: list[tuple[float, float]]) -> dict[str, float]:
+    table = pd.DataFrame(results, columns=["effect", "ci_low"])
+    hits = int((table["ci_low"] > 0).sum())
+    misses = len(table) - hits
+    return {
+        "power": hits / len(table),
+        "low": betaincinv(hits, misses + 1, 0.025) if hits else 0.0,
+        "high": betaincinv(hits + 1, misses, 0.975) if misses else 1.0,
+        "effect": table["effect"].mean(),
+        "measurable": table["effect"].notna().mean(),
+    }

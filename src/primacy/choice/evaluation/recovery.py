@@ -1,0 +1,199 @@
+"""`recover`: can this design tell the parameters, and the models, apart?"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS
+from primacy.choice.evaluation.detection import MOST_PARTICIPANTS, cohort, power
+from primacy.choice.evaluation.selection import model_counts
+from primacy.choice.evaluation.splitting import rank_correlation
+from primacy.choice.inference.fitting import Fit, fit
+from primacy.choice.inference.maximum import STARTS, Maximiser
+from primacy.choice.inference.profiles import profile_intervals
+from primacy.choice.models.catalogue import get_models
+from primacy.choice.models.limits import check_count
+from primacy.choice.models.model import Model
+from primacy.choice.models.parameters import reward_scale
+from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.simulation.playing import simulate
+from primacy.choice.trials import Trials
+from primacy.errors import InputError
+from primacy.files import output_folder, write_csv
+
+COHORTS = 200
+# Without data, true values come from this middle part of each range.
+_MIDDLE = 0.1, 0.9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recovery:
+    """What `recover` found. Everything in it comes from simulated participants.
+
+    Attributes:
+        estimates: By `model`, `participant` and `parameter`: the `true` value, the `estimate`,
+            its profile interval (`low`, `high`), and the `error` as a share of the range, on the
+            scale on which the parameter is searched.
+        parameters: By `model` and `parameter`: the rank `correlation` of truth and estimate, the
+            `bias` and `rmse` of the errors, and the `coverage` of the 95% intervals.
+        trade_offs: The rank `correlation` between the errors of each pair of parameters.
+        confusion: For each `simulated` and `selected` model: the `share` of the former's
+            participants that BIC gives to the latter; the `inverse`, which is the share of those
+            given to the latter that came from the former; and `group_share`, how often
+            random-effects selection picks the latter in a sample of the real size.
+        power: `power` for each model.
+        models: Each model's fit to its own simulated participants.
+        from_data: Whether the true values were estimates from real trials.
+    """
+
+    estimates: pd.DataFrame
+    parameters: pd.DataFrame
+    trade_offs: pd.DataFrame
+    confusion: pd.DataFrame
+    power: pd.DataFrame
+    models: Mapping[str, Fit]
+    from_data: bool
+    sample_size: int
+    simulations: int
+    payoffs: str
+
+    def __repr__(self) -> str:
+        shares = self.confusion.pivot(index="simulated", columns="selected", values="share")
+        tables = (
+            self.parameters.set_index(["model", "parameter"]),
+            shares,
+            self.power.set_index("model"),
+        )
+        return "\n\n".join(each.round(2).to_string() for each in tables if len(each))
+
+    def save(self, out: str | Path) -> None:
+        """Write every table to the folder `out`."""
+        folder = output_folder(out)
+        for name in "estimates", "parameters", "trade_offs", "confusion", "power":
+            write_csv(folder / f"{name}.csv", getattr(self, name))
+
+
+def recover(
+    design: Trials | Bandit,
+    models: str | Iterable[str | Model] = ("ric", "arbitrary"),
+    *,
+    fitted_to: Trials | None = None,
+    simulated: int = 100,
+    sample_sizes: Sequence[int] = (),
+    simulations: int = 100,
+    starts: int = STARTS,
+    seed: int = 0,
+    checkpoints: str | Path | None = None,
+) -> Recovery:
+    """Simulate each model on a design, fit every model to the result, and see what comes back.
+
+    Args:
+        design: With `Trials`, true values are drawn from each model's fits to them. With a
+            `Bandit`, as before an experiment, they are spread over the middle 80% of each range.
+        fitted_to: With a `Bandit`, trials whose fits give the true values.
+        simulated: How many participants each model plays.
+        sample_sizes, simulations: For `power`.
+    """
+    Maximiser(starts, seed)
+    check_count("simulations", simulations, 2, MOST_SIMULATIONS)
+    for size in simulated, *sample_sizes:
+        check_count("A number of participants", size, 2, MOST_PARTICIPANTS)
+    fit_to = partial(fit, starts=starts, seed=seed, checkpoints=checkpoints)
+    bandit = design if isinstance(design, Bandit) else Bandit.from_trials(design)
+    data = design if isinstance(design, Trials) else fitted_to
+    scale, random = reward_scale(bandit.payoffs.main), np.random.default_rng(seed)
+    found = [model.on(scale, len(bandit.options)) for model in _fittable(get_models(models))]
+    cast, size = cohort(bandit, simulated, random), len(bandit.participants)
+    own, estimates, confusion, powers = {}, [], [], []
+    for model in found:
+        pool = _spread(model, seed) if data is None else fit_to(data, model).estimates
+        if not len(pool):
+            raise InputError(f"{model.name} could not be fitted to anyone. Leave it out.")
+        rows = np.resize(np.random.default_rng(seed).permutation(len(pool)), simulated)
+        truth = pool.iloc[rows].set_axis(pd.Index(cast.participants))
+        trials = simulate(model, cast, truth, seed=seed)
+        fits = {each.name: fit_to(trials, each) for each in found}
+        own[model.name] = fits[model.name]
+        estimates.append(_estimates(fits[model.name], truth))
+        confusion.append(_selections(model.name, fits, size, np.random.default_rng(seed)))
+        powers.append(
+            power(
+                model, bandit, pool, sample_sizes=sample_sizes, simulations=simulations, seed=seed
+            )
+        )
+    table, selections = (pd.concat(each, ignore_index=True) for each in (estimates, confusion))
+    selections.insert(
+        3, "inverse", selections["share"] / selections.groupby("selected")["share"].transform("sum")
+    )
+    return Recovery(
+        *(table, _by_parameter(table), _trade_offs(table), selections),
+        *(pd.concat(powers, ignore_index=True), own, data is not None, size, simulations),
+        bandit.description,
+    )
+
+
+def _fittable(models: list[Model]) -> list[Model]:
+    for model in models:
+        if model.policy is None:
+            raise InputError(
+                f"{model.name} is a sampling model, which cannot be fitted. Leave it out."
+            )
+    return models
+
+
+def _spread(model: Model, seed: int, count: int = 1000) -> pd.DataFrame:
+    random = np.random.default_rng(seed)
+    columns = {each.name: each.value_at(random.uniform(*_MIDDLE, count)) for each in model.free}
+    return pd.DataFrame(columns, index=range(count))
+
+
+def _estimates(fitted: Fit, truth: pd.DataFrame) -> pd.DataFrame:
+    table = profile_intervals(fitted).assign(true=np.nan, error=np.nan)
+    for each in fitted.model.free:
+        rows = table["parameter"] == each.name
+        true = truth.loc[table.loc[rows, "participant"], each.name].to_numpy()
+        error = each.position_of(table.loc[rows, "estimate"].to_numpy()) - each.position_of(true)
+        table.loc[rows, ["true", "error"]] = np.column_stack([true, error])
+    return table[["model", "participant", "parameter", "true", "estimate", "low", "high", "error"]]
+
+
+def _by_parameter(estimates: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            *(*names, rank_correlation(each["true"], each["estimate"])),
+            *(each["error"].mean(), np.sqrt((each["error"] ** 2).mean())),
+            each["true"].between(each["low"], each["high"]).mean(),
+        )
+        for names, each in estimates.groupby(["model", "parameter"], sort=False)
+    ]
+    return pd.DataFrame(
+        rows, columns=["model", "parameter", "correlation", "bias", "rmse", "coverage"]
+    )
+
+
+def _trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for model, each in estimates.groupby("model", sort=False):
+        errors = each.pivot(index="participant", columns="parameter", values="error")
+        for pair in combinations(each["parameter"].unique(), 2):
+            rows.append((model, *pair, rank_correlation(errors[pair[0]], errors[pair[1]])))
+    return pd.DataFrame(rows, columns=["model", "first", "second", "correlation"])
+
+
+def _selections(
+    simulated: str, fits: Mapping[str, Fit], size: int, random: Generator
+) -> pd.DataFrame:
+    """How often each model is selected: for one participant, and for samples of `size`."""
+    bic = pd.DataFrame({name: each.table["bic"] for name, each in fits.items()}).dropna(how="all")
+    evidence = -bic.fillna(np.inf).to_numpy() / 2
+    samples = (random.choice(evidence, size) for _ in range(COHORTS))
+    winners = evidence.argmax(axis=1), [model_counts(each)[0].argmax() for each in samples]
+    share, group_share = (np.bincount(each, minlength=len(fits)) / len(each) for each in winners)
+    columns = {"simulated": simulated, "selected": list(fits)}
+    return pd.DataFrame(columns | {"share": share, "group_share": group_share})

@@ -1,0 +1,56 @@
+"""Whether the estimates depend on choices that the data did not make: bounds and priors."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.evaluation.splitting import rank_correlation
+from primacy.choice.inference.fitting import Fit, fit
+from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
+from primacy.choice.models.parameters import Parameter
+
+
+def sensitivity(fitted: Fit, checkpoints: str | Path | None = None) -> pd.DataFrame:
+    """Fit again under other bounds, and hierarchically under a weak and a strong prior.
+
+    Ranges other than those of rates and probabilities are widened, and then narrowed, by a third
+    on their own scale. One row a `variant` and `parameter`: its bounds, its `median`, the rank
+    `correlation` with the original estimates, and the variant's total `negative_log_likelihood`.
+    """
+    variants = {"as fitted": fitted}
+    for name, change in ("wider bounds", 1 / 6), ("narrower bounds", -1 / 6):
+        model = fitted.model.bound(**{p.name: _stretched(p, change) for p in fitted.model.free})
+        settings = {"starts": fitted.starts, "seed": fitted.seed}
+        variants[name] = fit(fitted.trials, model, checkpoints=checkpoints, **settings)
+    if len(fitted.estimates) >= FEWEST_PARTICIPANTS:
+        for weight in (1, 10):
+            variants[f"hierarchical, prior weight {weight}"] = fit_hierarchical(fitted, weight)
+    rows = [
+        (
+            *(
+                fitted.model.name,
+                name,
+                p.name,
+                *map(float, p.bounds),
+                other.estimates[p.name].median(),
+            ),
+            rank_correlation(fitted.table[p.name].to_numpy(), other.table[p.name].to_numpy()),
+            other.table["negative_log_likelihood"].sum(),
+        )
+        for name, other in variants.items()
+        for p in other.model.free
+    ]
+    names = ["model", "variant", "parameter", "low", "high", "median", "correlation"]
+    return pd.DataFrame(rows, columns=[*names, "negative_log_likelihood"])
+
+
+def _stretched(parameter: Parameter, change: float) -> tuple[float, float]:
+    """The bounds, each moved outwards by a share of the range unless it ends the domain."""
+    if parameter.scale == "logit":
+        return parameter.bounds
+    ends = np.log(parameter.bounds) if parameter.scale == "log" else np.array(parameter.bounds)
+    moved = ends + np.diff(ends) * [-change, change]
+    moved = np.clip(np.exp(moved) if parameter.scale == "log" else moved, *parameter.domain)
+    low, high = np.where(np.equal(parameter.bounds, parameter.domain), parameter.bounds, moved)
+    return float(low), float(high)

@@ -1,0 +1,83 @@
+"""What a fitted model holds and expects on each trial."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.history import History, Rows, follow
+from primacy.choice.models.lanes import across_lanes, in_groups
+from primacy.choice.models.stepping import Stepper, double_precision
+
+_SINGULAR = {"values": "value", "counts": "count"}
+
+
+def latent_variables(fitted: Fit) -> pd.DataFrame:
+    """Values, prediction errors and probabilities by trial, with the input's order and index.
+
+    Beside `participant`, `block`, `trial`, `choice` and `reward`, the columns are
+    `probability_LABEL` for each option, `choice_probability`, and each entry of the model's
+    state that is one number or one an option, such as `value_LABEL`. All are as they stood
+    before the choice. `prediction_error` is the reward minus the chosen option's value.
+    """
+    return in_playing_order(fitted).sort_index(kind="stable")
+
+
+def in_playing_order(fitted: Fit) -> pd.DataFrame:
+    """`latent_variables`, row for row as in `fitted.trials.frame`."""
+    trials, entries = fitted.trials, _entries(fitted)
+    choice = trials.choice_codes
+
+    def chosen(numbers: np.ndarray) -> np.ndarray:
+        return np.where(choice >= 0, numbers[np.arange(len(choice)), choice], np.nan)
+
+    columns = {"choice_probability": chosen(entries["probability"])}
+    if "values" in entries and entries["values"].ndim == 2:
+        columns["prediction_error"] = trials.frame["reward"].to_numpy() - chosen(entries["values"])
+    for name, numbers in entries.items():
+        stem = _SINGULAR.get(name, name)
+        names = [f"{stem}_{label}" for label in trials.options] if numbers.ndim == 2 else [name]
+        columns |= dict(zip(names, numbers.reshape(len(choice), -1).T, strict=True))
+    known = trials.frame[["participant", "block", "trial", "choice", "reward"]]
+    return known.assign(**{f"state_{k}" if k in known else k: v for k, v in columns.items()})
+
+
+def _entries(fitted: Fit) -> dict[str, np.ndarray]:
+    """The probabilities and the state, by row. They are missing for a failed participant."""
+    history = History.of(fitted.trials)
+    stepper, longest = history.stepper(fitted.model), int(history.lengths.max())
+    values = {name: fitted.table[name].to_numpy() for name in fitted.model.bounds}
+    names: list[str] = []
+
+    def follow_group(lanes: np.ndarray) -> list[np.ndarray]:
+        p = {name: value[lanes] for name, value in values.items()}
+        with double_precision():
+            entries = _follow(stepper, longest, p, history.rows, history.first_row[lanes])
+        names[:] = entries
+        return [np.moveaxis(np.asarray(each, float), -1, 0) for each in entries.values()]
+
+    by_participant = in_groups(follow_group, history.lengths)
+    for each in by_participant:
+        each[fitted.table["failure"] != ""] = np.nan
+    played = np.arange(longest) < history.lengths[:, None]
+    entries = {name: each[played] for name, each in zip(names, by_participant, strict=True)}
+    return {"probability": entries.pop("probability")} | entries
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _follow(stepper: Stepper, length: int, p: Any, rows: Rows, first: Any) -> Any:
+    def trial(p: Any, state: Any, row: Rows) -> Any:
+        before, log_policy, after = follow(stepper, p, state, row)
+        shapes = (), (stepper.options,)
+        kept = {name: x for name, x in before.items() if getattr(x, "shape", None) in shapes}
+        return after, kept | {"probability": jax.numpy.exp(log_policy)}
+
+    def step(state: Any, t: Any) -> Any:
+        row = jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, rows)
+        return across_lanes(trial)(p, state, row)
+
+    state = across_lanes(lambda p, _: stepper.first(p))(p, first)
+    return jax.lax.scan(step, state, np.arange(length))[1]

@@ -1,0 +1,76 @@
+"""Fits on disk: `fits.csv`, which can be read back alone, and its settings in `fits.json`."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES, Fit
+from primacy.errors import InputError, unknown_name
+from primacy.files import as_typed, check_format, output_folder, write_csv, write_json
+from primacy.tables.reading import read_table
+
+FORMAT_VERSION = 1
+_TEXT = ("participant", "model", "method", "on_bounds", "unidentified", "failure")
+
+
+def save_fits(fits: Sequence[Fit], out: str | Path) -> Path:
+    """Write `fits.csv` and `fits.json` to the folder `out`, and return the path of the first."""
+    folder = output_folder(out)
+    parameters = dict.fromkeys(name for fitted in fits for name in fitted.model.bounds)
+    table = pd.concat([fitted.table.assign(method=_method(fitted)) for fitted in fits])
+    table = table[["participant", "model", *parameters, *SCORES, *DIAGNOSTICS, "method"]]
+    versions = {package: version(package) for package in ("primacy", "jax", "numpy")}
+    settings = {"format_version": FORMAT_VERSION, "versions": versions}
+    write_json(folder / "fits.json", settings | {"models": [*map(_settings, fits)]})
+    write_csv(folder / "fits.csv", table.assign(format_version=FORMAT_VERSION))
+    return folder / "fits.csv"
+
+
+def read_fits(source: str | Path, model: str | None = None) -> pd.DataFrame:
+    """The rows of a `fits.csv`, or of the one in a folder. `simulate` takes them as parameters.
+
+    A user's own table needs only `participant` and a column a parameter.
+
+    Args:
+        model: Keep this model's rows and parameters.
+    """
+    path = Path(source) / "fits.csv" if Path(source).is_dir() else Path(source)
+    table = read_table(path)
+    cells = table.cells.rename(columns={table.column("participant"): "participant"})
+    if "format_version" in cells:
+        newest = table.numbers("format_version").max()
+        check_format(path, int(newest) if newest.is_integer() else None, FORMAT_VERSION)
+
+    def typed(name: str) -> Any:
+        if name in _TEXT:
+            return cells[name].map(as_typed)
+        if name == "converged":
+            return cells[name].str.lower() == "true"
+        return pd.to_numeric(table.numbers(name), downcast="integer" if name == "trials" else None)
+
+    fits = pd.DataFrame(
+        {name: typed(name) for name in cells.columns.drop("format_version", errors="ignore")}
+    )
+    if model is None or "model" not in fits:
+        return fits
+    if not (fits["model"] == model).any():
+        raise InputError(f"{path}: {unknown_name('model', model, fits['model'].unique())}")
+    return fits[fits["model"] == model].dropna(axis=1, how="all").reset_index(drop=True)
+
+
+def _method(fitted: Fit) -> str:
+    return "maximum likelihood" if fitted.group is None else "empirical Bayes"
+
+
+def _settings(fitted: Fit) -> dict[str, Any]:
+    return {
+        "model": fitted.model.name,
+        "description": fitted.model.description,
+        "method": _method(fitted),
+        "bounds": {name: list(map(float, both)) for name, both in fitted.model.bounds.items()},
+        "starts": int(fitted.starts),
+        "seed": int(fitted.seed),
+    }

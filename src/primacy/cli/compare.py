@@ -1,0 +1,49 @@
+"""`primacy compare`."""
+
+from pathlib import Path
+
+from primacy import choice, reports
+from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
+from primacy.cli.model_options import USUAL_FITTING, FittingOptions, resumable
+
+
+def main(
+    data: list[str],
+    /,
+    out: Path = Path("out/compare"),
+    folds: int = 4,
+    simulations: int = 20,
+    problems: str | None = None,
+    overwrite: bool = False,
+    fitting: FittingOptions = USUAL_FITTING,
+    reading: DataOptions = USUAL_COLUMNS,
+) -> None:
+    """Audit, measure, fit and compare models (by default the set usual), in one report.html.
+
+    Example: primacy compare choices.csv --model q-learning ric ric+trace --out comparison
+
+    Args:
+        data: Files, folders, or the name tournament.
+        out: Folder for the results. An interrupted comparison resumes there.
+        folds: Folds for the likelihood of held-out blocks.
+        simulations: How often each fitted model plays the whole experiment.
+        problems: A table of the true payoffs. By default they are redrawn from those in DATA.
+        overwrite: Replace finished results.
+    """
+    models = fitting.models("usual")
+    with resumable(out, "report.html", "fits.csv", overwrite=overwrite) as checkpoints:
+        trials = reading.read(data)
+        comparison = choice.compare(
+            trials,
+            models,
+            folds=folds,
+            simulations=simulations,
+            starts=fitting.starts,
+            seed=fitting.seed,
+            bandit=choice.Bandit.from_trials(trials, choice.read_problems(problems))
+            if problems
+            else None,
+            checkpoints=checkpoints,
+        )
+        comparison.save(out)
+        print(comparison, reports.report(comparison, out), sep="\n\n")

@@ -1,0 +1,51 @@
+"""`primacy recover`."""
+
+from pathlib import Path
+
+from primacy import choice, reports
+from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
+from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
+from primacy.cli.model_options import USUAL_FITTING, FittingOptions, resumable
+
+
+def main(
+    data: tuple[str, ...] = (),
+    /,
+    out: Path = Path("out/recover"),
+    simulated: int = 100,
+    sample_sizes: tuple[int, ...] = (),
+    simulations: int = 100,
+    overwrite: bool = False,
+    fitting: FittingOptions = USUAL_FITTING,
+    design: DesignOptions = USUAL_DESIGN,
+    reading: DataOptions = USUAL_COLUMNS,
+) -> None:
+    """Check parameter recovery, model recovery and power (by default for ric and arbitrary).
+
+    Example: primacy recover choices.csv --model ric q-learning --sample-sizes 20 40 80
+
+    Args:
+        data: Files, folders or the name tournament. True values come from fits to these trials;
+            without any, from each parameter's range.
+        out: Folder for the results. An interrupted run resumes there.
+        simulated: How many participants each model plays, to be fitted.
+        sample_sizes: Numbers of participants at which to find the power; by default the design's.
+        simulations: Simulated experiments for each power.
+        overwrite: Replace finished results.
+    """
+    models = fitting.models("ric", "arbitrary")
+    with resumable(out, "report.html", overwrite=overwrite) as checkpoints:
+        trials = reading.read(data) if data else None
+        recovery = choice.recover(
+            design.bandit(trials, fitting.seed),
+            models,
+            fitted_to=trials,
+            simulated=simulated,
+            sample_sizes=sample_sizes,
+            simulations=simulations,
+            starts=fitting.starts,
+            seed=fitting.seed,
+            checkpoints=checkpoints,
+        )
+        recovery.save(out)
+        print(recovery, reports.report(recovery, out), sep="\n\n")

@@ -1,0 +1,59 @@
+"""What the modelling pages share: tables, the figure of estimates, and the methods of a fit."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from primacy.choice.inference.fitting import Fit
+from primacy.choice.models.parameters import Parameter
+from primacy.reports.figures import BLUE, panels
+from primacy.reports.page import Table
+
+_CAPITALS = {"aic": "AIC", "bic": "BIC", "rmse": "RMSE", "delta": "Δ", "sd": "SD"}
+
+
+def table(frame: pd.DataFrame, caption: str) -> Table:
+    """A table with its headings in words."""
+    words = {name: " ".join(_CAPITALS.get(w, w) for w in name.split("_")) for name in frame.columns}
+    return Table(frame.rename(columns=words), caption)
+
+
+def methods(fits: Iterable[Fit]) -> str:
+    """Sentences that state the models, their bounds and the search."""
+    first, *others = fits
+    return (
+        f"{' '.join(each.describe() for each in (first, *others))} Each model was fitted to each "
+        f"participant by maximum likelihood, with primacy {version('primacy')} and JAX "
+        f"{version('jax')}: {first.starts} gradient descents from the best points of a screen of "
+        f"the whole range, followed by finer screens (seed {first.seed}). A missed trial did not "
+        "count towards the likelihood and left the model's state unchanged."
+    )
+
+
+def mark_range(axes: Axes, parameter: Parameter, sides: str = "x") -> None:
+    """Label axes that run over positions from 0 to 1 with the parameter's own values."""
+    positions = np.linspace(0, 1, 3 if parameter.scale == "log" else 5)
+    labels = [f"{float(f'{value:.2g}'):g}" for value in parameter.value_at(positions)]
+    for side in sides:
+        getattr(axes, f"{side}axis").set_ticks(positions, labels)
+
+
+def estimates_figure(fitted: Fit) -> Figure:
+    """A histogram for each free parameter, on the scale on which it was searched."""
+    free = fitted.model.free
+    columns = min(len(free), 3 if len(free) in (5, 6) else 4)
+    with panels(-(-len(free) // columns), columns, size=(2.3, 2)) as (figure, all_axes):
+        for axes, parameter in zip(all_axes, free, strict=False):
+            positions = parameter.position_of(fitted.estimates[parameter.name].to_numpy())
+            axes.hist(positions, np.linspace(0, 1, 21), color=BLUE)
+            axes.set_xlabel(parameter.name)
+            axes.yaxis.get_major_locator().set_params(integer=True)
+            mark_range(axes, parameter)
+        all_axes[0].set_ylabel("Participants")
+        for axes in all_axes[len(free) :]:
+            axes.remove()
+    return figure
