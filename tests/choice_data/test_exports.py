@@ -111,6 +111,11 @@ def test_psychopy(save):
     assert played(read_trials(path, keep_practice=True))[0] == "01:left9"
 
 
+def test_psychopy_loops_make_blocks(save):
+    path = save("inner.thisN,outer.thisN,pick.keys,reward\n0,0,a,1\n1,0,b,1\n0,1,a,1\n1,1,a,1")
+    assert list(read_trials(path).frame["block"]) == list("0011")
+
+
 JSPSYCH = """
     "trial_type","trial_index","stimulus","response","task","reward","subject"
     "survey-text","0","","{""Q0"":""hi, there""}","","","s1"
@@ -129,6 +134,8 @@ def test_jspsych(save):
     trials = read_trials(save(JSPSYCH))
     assert played(trials) == ["s1:f1", "s1:-0", "s1:j0"]
     assert list(trials.frame.index) == [4, 5, 7]
+    blank = save(JSPSYCH.replace('"choice","null"', '"choice",""'))
+    assert played(read_trials(blank, where="task=choice")) == played(trials)
     untagged = pd.read_csv(save(JSPSYCH), keep_default_na=False).drop(columns="task", index=2)
     assert played(read_trials(untagged)) == played(trials)
     with pytest.raises(InputError, match=r"line 10: 'j'.*without a reward"):

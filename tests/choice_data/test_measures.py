@@ -174,6 +174,14 @@ def test_switching_where_each_block_has_its_own_pair():
     assert switches[["count", "total", "p"]].values.tolist() == [[2, 2, 0.5]]
 
 
+def test_sizes_are_bounded(cohort, monkeypatch):
+    monkeypatch.setattr("primacy.choice.measures.openings.LAST_CURVE_TRIAL", 5)
+    monkeypatch.setattr("primacy.choice.measures.offers.MAX_OFFERS", 100)
+    found = analyze(Trials(cohort()))
+    assert found.alternation["trial"].max() == 5
+    assert "the limit" in found.reasons["outcome_primacy"]
+
+
 def test_a_stray_payoff_does_not_make_the_sure_option_risky(cohort):
     frame = cohort()
     frame.loc[frame.index[frame["choice"] == "sure"][:2], "reward"] = 0

@@ -10,7 +10,7 @@ import pandas as pd
 
 from primacy.choice.auditing import audit, listing
 from primacy.choice.reading import layout, options, rewards, rows
-from primacy.choice.reading.columns import Columns, find_columns
+from primacy.choice.reading.columns import Columns, find_columns, participant_columns
 from primacy.choice.reading.labels import groups_of, identifiers, plain
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.sources import Data, gather
@@ -116,10 +116,10 @@ def _trial_table(
     whole: Table, settings: Settings, notes: list[str]
 ) -> tuple[Table, Columns, np.ndarray]:
     """The rows that are trials, their columns, and their positions in `whole`."""
+    whole = layout.with_participants_filled(whole, participant_columns(whole, settings), notes)
     kept = np.flatnonzero(rows.selected(whole, settings, notes))
     table = _narrowed(whole, kept)
     columns = find_columns(table, settings)
-    table = layout.with_participants_filled(table, columns, notes)
     if not settings.keep_practice:
         real = np.flatnonzero(rows.not_practice(table, columns, notes))
         table, kept = _narrowed(table, real), kept[real]
@@ -171,9 +171,10 @@ def _design(table: Table, columns: Columns) -> dict[str, Any]:
 
 
 def _input_index(sources: Sequence[Data], whole: Table) -> pd.Index:
-    one_frame = len(sources) == 1 and isinstance(sources[0], pd.DataFrame)
-    if one_frame and type(whole) is Table:  # A wide table has more trials than rows.
-        return sources[0].index[whole.lines - 1]  # type: ignore[union-attr]
+    first, *others = sources
+    lengthened = type(whole) is not Table  # A wide table has more trials than rows.
+    if isinstance(first, pd.DataFrame) and not others and not lengthened:
+        return pd.DataFrame(first).index[whole.lines - 1]
     return pd.RangeIndex(len(whole))
 
 

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.measures.contrast import Contrast, contrast, difference, paired
-from primacy.choice.measures.offers import DesignError, offers, problem_codes, side_of_outcome
+from primacy.choice.measures.offers import (
+    LAST_CURVE_TRIAL,
+    DesignError,
+    offers,
+    problem_codes,
+    side_of_outcome,
+)
 from primacy.choice.trials import Trials, as_labels, natural_order
 from primacy.errors import InputError
 
@@ -54,8 +60,9 @@ def primacy_curve(trials: Trials, all_cells: bool = False) -> pd.DataFrame:
     table = offers(trials)
     side = side_of_outcome(table, 1)
     units = table[[*_KEYS, "position"]].assign(high=side > 0, rate=table["chosen"].astype(float))
+    counted = table["free"] & (side != 0) & (table["position"] <= LAST_CURVE_TRIAL)
     rows = []
-    for position, on_trial in units[table["free"] & (side != 0)].groupby("position"):
+    for position, on_trial in units[counted].groupby("position"):
         with suppress(DesignError):
             effect = contrast(on_trial if all_cells else paired(on_trial))
             rows.append({"trial": position, **asdict(effect)})

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 
+LAST_CURVE_TRIAL = 2000
+MAX_OFFERS = 30_000_000
 _CRITICAL_Z = 3.1  # One-sided p < .001.
 
 
@@ -132,7 +134,13 @@ def _refuse_pooled_problems(trials: Trials, table: pd.DataFrame) -> None:
 def _rows_on_offer(trials: Trials, labels: tuple[str, ...]) -> pd.DataFrame:
     offered = on_offer(trials)
     free = (trials.choice_codes >= 0) & (offered.sum(axis=0) > 1)
-    option, row = np.nonzero(offered & np.isin(trials.options, labels)[:, None])
+    risky = offered & np.isin(trials.options, labels)[:, None]
+    if risky.sum() > MAX_OFFERS:
+        raise DesignError(
+            f"Risky options were offered over {MAX_OFFERS:,} times, the limit. Name one with "
+            "--risky, or keep fewer rows with --where."
+        )
+    option, row = np.nonzero(risky)
     chosen = trials.choice_codes[row] == option
     return clusters(trials).iloc[row].assign(row=row, option=option, free=free[row], chosen=chosen)
 

@@ -6,6 +6,7 @@ from scipy.special import bdtr
 
 from primacy.choice.measures.intervals import mean_over
 from primacy.choice.measures.offers import (
+    LAST_CURVE_TRIAL,
     DesignError,
     clusters,
     offers,
@@ -29,7 +30,7 @@ def alternation(trials: Trials) -> pd.DataFrame:
     choice, trial = trials.choice_codes, trials.frame["trial"].to_numpy()
     previous = np.roll(choice, 1)
     pairs = clusters(trials).assign(trial=trial, event=choice != previous)
-    pairs = pairs[(trial > 1) & (choice >= 0) & (previous >= 0)]
+    pairs = pairs[(trial > 1) & (trial <= LAST_CURVE_TRIAL) & (choice >= 0) & (previous >= 0)]
     if pairs.empty:
         raise DesignError("No block has two choices in a row.")
     rows = [{"trial": number, **_share(each, chance)} for number, each in pairs.groupby("trial")]

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 from primacy.choice.measures.contrast import contrast, paired
 from primacy.choice.measures.first_outcome import rates_after
 from primacy.choice.measures.intervals import Estimate, TTest, mean_over, t_test
-from primacy.choice.measures.offers import DesignError, offers, risky_against_safe
+from primacy.choice.measures.offers import LAST_CURVE_TRIAL, DesignError, offers, risky_against_safe
 from primacy.choice.trials import Trials
 
 RARE = 0.15
@@ -107,7 +107,7 @@ def _gap(units: pd.DataFrame, low: pd.Index, high: pd.Index) -> Estimate:
 
 def _curve(choices: pd.DataFrame, low: pd.Index, high: pd.Index) -> pd.DataFrame:
     rows = []
-    for trial, units in choices.groupby("position"):
+    for trial, units in choices[choices["position"] <= LAST_CURVE_TRIAL].groupby("position"):
         if all(np.isin(units["problem"], kind).any() for kind in (low, high)):
             gap = _gap(units, low, high)
             rows.append({"trial": trial, "difference": gap.value, **gap.interval()._asdict()})

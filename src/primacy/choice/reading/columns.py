@@ -48,6 +48,11 @@ def find_columns(table: Table, settings: Settings) -> Columns:
     return Columns(**found, choice=choice, reward=_reward_terms(table, settings))
 
 
+def participant_columns(table: Table, settings: Settings) -> tuple[str, ...]:
+    given = settings.participant
+    return _usual(table, "participant") if given is None else named(table, given, "participant")
+
+
 def named(table: Table, text: str, role: str = "") -> tuple[str, ...]:
     """The columns in a comma-separated list."""
     if text.strip() in table.columns:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ def cells_of(table: Table, column: str) -> pd.Series:
 def identifiers(table: Table, columns: Sequence[str], role: str) -> pd.Series:
     """Each row's label for a role. The parts of a composite one are joined with `/`."""
     parts = [_part(table, column, role) for column in columns]
-    joined = parts[0].str.cat(parts[1:], sep="/") if parts[1:] else parts[0]
+    joined = reduce(lambda left, right: left + "/" + right, parts)
     slashed = parts[1:] and any(part.str.contains("/", regex=False).any() for part in parts)
     if slashed and joined.nunique() < groups_of(*parts).max() + 1:
         raise InputError(

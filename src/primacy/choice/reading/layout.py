@@ -9,7 +9,14 @@ import pandas as pd
 
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
-from primacy.choice.reading.columns import FILE, RESTART, Columns, is_jspsych, matching
+from primacy.choice.reading.columns import (
+    FILE,
+    RESTART,
+    Columns,
+    is_jspsych,
+    matching,
+    psychopy_loops,
+)
 from primacy.choice.reading.labels import cells_of, groups_of, identifiers, relabel
 from primacy.choice.reading.settings import Settings
 from primacy.choice.trials import natural_order
@@ -17,9 +24,9 @@ from primacy.errors import InputError
 from primacy.tables.table import Table
 
 
-def with_participants_filled(table: Table, columns: Columns, notes: list[str]) -> Table:
+def with_participants_filled(table: Table, columns: Sequence[str], notes: list[str]) -> Table:
     """In a file about one person, their identifier may stand in a single row, or in none."""
-    for column in columns.participant:
+    for column in columns:
         if column not in table.cells or not (empty := table.cells[column] == "").any():
             continue
         by_file = table.cells[column].mask(empty).groupby(table.source_of_row)
@@ -38,13 +45,13 @@ def with_participants_filled(table: Table, columns: Columns, notes: list[str]) -
 def with_implied_columns(
     table: Table, columns: Columns, settings: Settings, notes: list[str]
 ) -> Columns:
-    """Let files stand in for participants, and runs or problems for blocks."""
+    """Let files stand in for participants, and loops, runs or problems for blocks."""
     if not columns.participant:
         notes.append("No column names the participant, so each file is one; see --participant.")
         columns = replace(columns, participant=(FILE,))
     if settings.block is not None:
         return columns
-    block = columns.block or columns.problem
+    block = columns.block or _outer_loops(table) or columns.problem
     taken = {*columns.participant, *columns.trial, *block}
     for run in reversed([name for name in matching(table, names.RUNS) if name not in taken]):
         if _starts_again_in(run, table, replace(columns, block=block)):
@@ -64,6 +71,13 @@ def arrange(table: Table, columns: Columns, notes: list[str]) -> pd.DataFrame:
     order = np.lexsort((trial, _block_ranks(columns, block, group), _ranks(person)))
     notes.extend(_doubts(table, columns, group[order], trial[order], order))
     return pd.DataFrame({"participant": person, "block": block, "trial": trial}).iloc[order]
+
+
+def _outer_loops(table: Table) -> tuple[str, ...]:
+    """PsychoPy's loops around that of the trials, which is the one that turns fastest."""
+    loops = {name: table.cells[name] for name in psychopy_loops(table)}
+    turns = {n: (c != c.shift()).sum() for n, c in loops.items() if not table.missing(n).any()}
+    return tuple(sorted(turns, key=turns.__getitem__)[:-1])
 
 
 def _starts_again_in(run: str, table: Table, columns: Columns) -> bool:

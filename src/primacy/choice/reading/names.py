@@ -4,7 +4,7 @@ from itertools import product
 
 
 def _numbered(*stems: str) -> frozenset[str]:
-    endings = ("", "id", "n", "no", "nr", "num", "number", "idx", "index", "code", "name", "count")
+    endings = ("", "id", "n", "no", "nr", "num", "number", "idx", "index", "count")
     return frozenset(
         {stem + ending for stem, ending in product(stems, endings)}
         | {start + stem for start, stem in product(("i", "current"), stems)}
@@ -20,8 +20,9 @@ RUNS = _numbered("run", "session", "sess", "day")
 # For each role, its usual names, and then those that count only where no earlier one is present.
 USUAL = {
     "participant": (
-        _numbered("participant", "subject", "subj", "sub", "ppt", "pp") - {"subcount"},
-        _words("id pid sid ssid uid workerid prolificpid prolificid participantprivateid vp vpn")
+        _numbered("participant", "subject", "subj", "sub", "ppt", "pp"),
+        _words("subjectcode subjectname participantcode participantname")
+        | _words("id pid sid ssid uid workerid prolificpid prolificid participantprivateid vp vpn")
         | _numbered("user", "person", "player", "animal", "mouse", "rat", "monkey", "agent"),
     ),
     "trial": (
@@ -31,6 +32,7 @@ USUAL = {
     "block": (
         _numbered("block", "blk") | _words("blocks"),
         _numbered("game", "episode", "round"),
+        _words("blockname blockcode"),
     ),
     "problem": (_numbered("problem", "gamble"),),
     "condition": (_words("condition cond conditionid conditionname"),),
@@ -52,5 +54,6 @@ LOSSES = _words("loss losses lose lost lo")
 # Columns that say what kind of screen or phase a row records.
 TAGS = _words(
     "task phase part stage expstage testpart taskpart trialpart trialtype trialtag trialname "
-    "trialcategory blocktype blockname screen screenid screenname event eventtype type sender"
+    "trialcategory blocktype blockname screen screenid screenname event eventtype type sender "
+    "blockcode trialcode"
 )

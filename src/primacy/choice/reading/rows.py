@@ -40,7 +40,7 @@ def not_practice(table: Table, columns: Columns, notes: list[str]) -> np.ndarray
     for column, marked in _practice_marks(table, columns):
         if (marked & kept).any() and (chosen & kept & ~marked).any():
             notes.append(
-                f"Left out {(marked & kept).sum():,} rows that the column {column!r} marks as "
+                f"Left out {(marked & kept).sum():,} row(s) that the column {column!r} marks as "
                 "practice; --keep-practice keeps them."
             )
             kept &= ~marked
@@ -74,7 +74,7 @@ def trial_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
         kept = chosen | _counted_alike(table, columns, whole)
     if not kept.all():
         notes.append(
-            f"Left out {(~kept).sum():,} rows that are not trials, such as instructions. The "
+            f"Left out {(~kept).sum():,} row(s) that are not trials, such as instructions. The "
             f"first is {table.place(int(kept.argmin()))}."
         )
     if _is_export(table):
@@ -116,14 +116,24 @@ def _practice_marks(table: Table, columns: Columns) -> Iterator[tuple[str, np.nd
 
 def _screens_like_trials(table: Table, columns: Columns, whole: np.ndarray) -> np.ndarray:
     """The rows that have the counters and tags of the whole trials."""
-    tags = {tag: table.cells[tag] for tag in matching(table, names.TAGS)}
-    alike = {tag: cells.isin(cells[whole].unique()).to_numpy() for tag, cells in tags.items()}
-    plugin = alike.pop("trial_type", np.ones(len(table), dtype=bool))
-    marked = np.all([*alike.values(), _counted_alike(table, columns, whole)], axis=0)
-    if is_jspsych(table) and marked.all() and columns.reward:
-        # Nothing else tells a fixation cross from a missed trial on the same plugin.
-        marked = table.cells[list(columns.reward)].ne("").any(axis=1).to_numpy()
-    return marked & plugin
+    tags = [table.cells[tag] for tag in matching(table, names.TAGS)]
+    alike = [cells.isin(cells[whole].unique()) for cells in tags]
+    if is_jspsych(table) and columns.reward:
+        tagged = any(cells.name != "trial_type" and (cells[whole] != "").all() for cells in tags)
+        counted = bool({*columns.trial} - {"trial_index"})
+        alike.append(~_other_screens(table, columns, whole, labelled=tagged or counted))
+    return np.all([*alike, _counted_alike(table, columns, whole)], axis=0)
+
+
+def _other_screens(table: Table, columns: Columns, whole: np.ndarray, labelled: bool) -> pd.Series:
+    """Fixation crosses and the like on the trials' own plugin: no reward, and another stimulus.
+
+    Where the lab labelled its trials, one odd stimulus is not enough: it may be a missed trial's.
+    """
+    unpaid = table.cells[list(columns.reward)].eq("").all(axis=1)
+    shown = table.cells.get("stimulus", pd.Series("", index=unpaid.index))
+    other = ~shown.isin(shown[whole].unique())
+    return unpaid & (other & shown.duplicated(keep=False) if labelled else other | (shown == ""))
 
 
 def _counted_alike(table: Table, columns: Columns, whole: np.ndarray) -> np.ndarray:
