@@ -78,7 +78,7 @@ def rare_events(trials: Trials) -> RareEvents:
         (predicted[1] - predicted[0]) / gap.value if gap.value else np.nan,
         problems.reset_index(drop=True),
         cells.reset_index(),
-        _anova(cells),
+        anova(cells),
         _curve(choices, low.index, high.index),
     )
 
@@ -122,8 +122,8 @@ def _cells(units: pd.DataFrame, kinds: pd.Series) -> pd.DataFrame:
     return rates.agg(rate="mean", standard_error="sem", cells="size").iloc[::-1]
 
 
-def _anova(cells: pd.DataFrame) -> pd.DataFrame:
-    """In a 2 × 2 design, each type III test is that of one contrast of the four means."""
+def anova(cells: pd.DataFrame) -> pd.DataFrame:
+    """Type III tests on `RareEvents.cells`. In a 2 × 2 design, each is one contrast of means."""
     sizes, df = cells["cells"], cells["cells"].sum() - 4
     squares = (cells["standard_error"] ** 2 * sizes * (sizes - 1)).sum()
     if len(cells) < 4 or squares == 0:
