@@ -123,3 +123,8 @@ def test_an_agent_that_lacks_a_task_is_flagged_and_the_task_can_be_left_out():
     assert any(notice.startswith("y ran only some") for notice in summary.notices)
     shared = stats.summarize(scores, common_tasks=True, resamples=10).aggregates
     assert shared["estimate"].tolist() == [0.5] * 8
+
+
+def test_names_that_differ_only_in_case_are_pointed_out():
+    scores = pd.DataFrame({"agent": ["DrQ", "drq", "sac"], "task": "a", "return": 1})
+    assert stats.summarize(scores, resamples=1).notices[-1].endswith("apart: 'DrQ', 'drq'.")

@@ -66,6 +66,7 @@ SAVED = {
     "trailing separators in the body": CLEAN.replace("\n", ",\n").replace("reward,", "reward"),
     "joined files": CLEAN.replace("010", "id,choice,reward\n010"),
     "footer": CLEAN + "\nExported by the lab\n",
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "cp1252": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -115,6 +116,10 @@ def test_lines_count_titles_blanks_and_multi_line_cells(read):
     np.testing.assert_array_equal(table.numbers("c", strict=False), [3, np.nan])
 
 
+def test_a_row_that_ends_early_is_noted(read):
+    assert read("a,b,c\n1,2,3\n4,5").notes[0].endswith("1 row(s) end early, the first on line 3.")
+
+
 def test_row_names_from_r_do_not_shift_the_columns(read):
     table = read('"a","b"\n"s1",1,2\n"s2",3,4\n')
     assert table.cells.iloc[1].to_dict() == {"row name": "s2", "a": "3", "b": "4"}
@@ -151,6 +156,7 @@ def test_each_file_has_its_own_decimal_mark(read):
         ("a,b\n1,2\n1,2,5\n3,4\n", "line 3: the row has more cells"),
         ("a,b,\ns1,1,2\ns2,3,4\n", "one name fewer"),
         ('a,b\n1,"open\n2,3\n', "line 2: a quoted cell"),
+        (workbook(One=[["a", "b"], ["240.000", "0,5"]]), "could be 240 or 240000"),
         ("", "is empty"),
         ("[]", "is empty"),
         ('[{"a": 1}, {"a": ', "not valid JSON"),

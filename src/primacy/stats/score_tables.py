@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path, PurePath
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, l
 from primacy.tables.reading import read_tables
 from primacy.tables.table import Table, name_key
 
-ScoreSource = Scores | pd.DataFrame | str | Path
+ScoreSource: TypeAlias = Scores | pd.DataFrame | str | Path
 
 _NORMALIZED_NAMES = "human_normalized human_normalised human_normalized_score hns normalized_score"
 # For each role, groups of usual names. A later group counts only where no earlier one is found.

@@ -94,7 +94,7 @@ def _same_tasks(tasks: Iterable[str]) -> dict[str, str]:
     alike: dict[str, list[str]] = {}
     for task in dict.fromkeys(tasks):
         alike.setdefault(re.sub(r"^\w+:|[\W_]", "", task).casefold(), []).append(task)
-    same = {}
+    same: dict[str, str] = {}
     for names in alike.values():
         full = [name for name in names if ":" in name]
         same |= {name: full[0] for name in names if len(full) == 1 and name != full[0]}

@@ -67,11 +67,12 @@ def summarize(
     finals, incomplete = final_scores(scores, at), incomplete_runs(scores, at)
     optimum = scores.target if target is None else target
     notices = (*scores.notes, *_on_gaps(finals, incomplete, at), *_on_counts(finals))
+    notices += tuple(_on_spelling(scores.runs))
     if target is None and optimum == 1 and _is_raw(scores):
         notices += ("The optimality gap takes 1 as the best score. Set another with --target.",)
     so_far = _until(scores, at)
     exact: dict[str, Any] = {"resamples": resamples, "confidence": confidence, "seed": seed}
-    quick = exact | {"resamples": min(resamples, _RESAMPLES_FOR_CURVES)}
+    quick: dict[str, Any] = exact | {"resamples": min(resamples, _RESAMPLES_FOR_CURVES)}
     with progress("Resampling", 3) as advance:
         aggregates = aggregate(scores, at, target=optimum, **exact)
         advance(1)
@@ -162,3 +163,11 @@ def _on_counts(finals: pd.DataFrame) -> Iterator[str]:
     for warning, applies in warnings.items():
         if applies.any():
             yield f"{listed(counts.index[applies])} {warning}."
+
+
+def _on_spelling(runs: pd.DataFrame) -> Iterator[str]:
+    for role in ("agent", "task"):
+        names = runs[role].drop_duplicates()
+        keys = names.str.normalize("NFKC").str.casefold().str.replace(r"[\s_]|\.$", "", regex=True)
+        if len(alike := names[keys.duplicated(keep=False)]):
+            yield f"These {role}s are spelt almost alike, and count apart: {listed(map(repr, alike))}."

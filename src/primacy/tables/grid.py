@@ -1,6 +1,7 @@
 """From rows of text to a table: finding the header, and leaving out what is not data."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -47,6 +48,8 @@ def table_from_rows(
     names = _names_by_position(header, body, source)
     cells = pd.DataFrame({name: body.columns[position] for position, name in names.items()})
     notes = [f"skipped {start} title row(s) above the header"] if start else []
+    if (short := (body.lengths > 1) & (body.lengths <= max(names))).any():
+        notes.append(f"{short.sum()} row(s) end early, the first on line {body.lines[short][0]}")
     return tidy(cells, body.lines, source, notes)
 
 
@@ -69,6 +72,8 @@ def tidy(cells: pd.DataFrame, lines: np.ndarray, source: Source, notes: Sequence
 def clean(cells: pd.Series) -> pd.Series:
     """Text without surrounding space or our guard against formulas, and with plain line ends."""
     cells = cells.str.strip()
+    if not cells.str.isascii().all():
+        cells = cells.str.normalize("NFC")  # macOS stores an accent apart from its letter.
     if cells.str.contains("\r", regex=False).any():
         cells = cells.str.replace("\r\n?", "\n", regex=True)
     guarded = cells.str.startswith("'")
@@ -80,7 +85,7 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:
-        numbered = name = as_typed(" ".join(name.split()))
+        numbered = name = as_typed(unicodedata.normalize("NFC", " ".join(name.split())))
         while seen[numbered]:
             seen[name] += 1
             numbered = f"{name} ({seen[name]})"

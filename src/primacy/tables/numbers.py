@@ -37,3 +37,8 @@ def evident_decimal(cells: Iterable[str]) -> str | None:
     marked = pd.Series([cell for cell in cells if "." in cell or "," in cell], dtype="str")
     point, comma = (np.isfinite(parse(marked, mark)).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
+
+
+def stored_decimals(cells: Iterable[str]) -> dict[str, str]:
+    """`Source.decimal` where stored numbers, which we write with a point, may mix with text."""
+    return {None: {".": "."}, ".": {".": ".", ",": "."}, ",": {",": ","}}[evident_decimal(cells)]

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from primacy.errors import InputError
 from primacy.tables import limits
 from primacy.tables.delimited import as_utf8
-from primacy.tables.grid import clean, distinct_names, tidy
-from primacy.tables.table import EmptyTable, Source, Table
+from primacy.tables.grid import clean, distinct_names
+from primacy.tables.table import EmptyTable, Table
+from primacy.tables.typed import numbered
 
 _START = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*[{\]]|\{\s*["}])')
 _SPACE = re.compile(r"\s*")
@@ -34,7 +34,7 @@ def read_records(content: bytes, name: str) -> Table:
         raise EmptyTable(f"{name} is empty.")
     columns = (pd.Series([_text(r.get(key, "")) for r in records], dtype="str") for key in keys)
     cells = pd.DataFrame(dict(zip(distinct_names(keys), map(clean, columns), strict=True)))
-    return tidy(cells, np.arange(1, len(cells) + 1), Source(name, {".": "."}, "record"), [])
+    return numbered(cells, name, "record")
 
 
 def _records(text: str, name: str) -> Iterator[dict[str, Any]]:

@@ -13,11 +13,9 @@ import pyarrow.compute as pc
 
 from primacy.errors import InputError, unknown_name
 from primacy.tables import limits
-from primacy.tables.grid import Row, clean, distinct_names, table_from_rows, tidy
+from primacy.tables.grid import SAMPLE_ROWS, Row, clean, distinct_names, table_from_rows, tidy
+from primacy.tables.numbers import stored_decimals
 from primacy.tables.table import EmptyTable, Source, Table, concatenate
-
-# A stored number is written out with a point. Text such as 1,234 stays in doubt.
-_DECIMAL = {".": "."}
 
 
 def read_frame(frame: pd.DataFrame, name: str = "the data frame") -> Table:
@@ -29,7 +27,12 @@ def read_frame(frame: pd.DataFrame, name: str = "the data frame") -> Table:
         raise EmptyTable(f"{name} is empty.")
     names = distinct_names(map(str, frame.columns))
     cells = pd.DataFrame({n: _as_text(frame.iloc[:, i]) for i, n in enumerate(names)})
-    return tidy(cells, np.arange(1, len(cells) + 1), Source(name, _DECIMAL, "row"), [])
+    return numbered(cells, name, "row")
+
+
+def numbered(cells: pd.DataFrame, name: str, unit: str) -> Table:
+    source = Source(name, stored_decimals(cells.head(SAMPLE_ROWS).to_numpy().flat), unit)
+    return tidy(cells, np.arange(1, len(cells) + 1), source, [])
 
 
 def read_parquet(content: bytes, name: str) -> Table:
@@ -61,9 +64,10 @@ def read_workbook(content: bytes, name: str, sheet: str | None) -> Table:
         sheets = [book[sheet]] if sheet else [s for s in book if s.sheet_state == "visible"]
         tables = {}
         for each in sheets:
-            source = Source(f"{name}#{each.title}" if len(sheets) > 1 else name, _DECIMAL, "row")
-            rows = _sheet_rows(each, source.name)
-            first = list(islice(rows, 50))
+            full_name = f"{name}#{each.title}" if len(sheets) > 1 else name
+            rows = _sheet_rows(each, full_name)
+            first = list(islice(rows, SAMPLE_ROWS))
+            source = Source(full_name, stored_decimals(c for _, row in first for c in row), "row")
             if len(sheets) == 1 or sum(sum(map(bool, cells)) > 1 for _, cells in first) > 1:
                 tables[each.title] = table_from_rows(chain(first, rows), source)
     if len({frozenset(table.columns) for table in tables.values()}) != 1:

@@ -80,9 +80,8 @@ def _parse(path: Path) -> dict[str, Any]:
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path} is over 1 MB, the limit for a sweep file.")
         wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(
-            re.sub("\r\n?", "\n", content.decode("utf-16" if wide else "utf-8-sig"))
-        )
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+        return tomllib.loads(re.sub("\r\n?", "\n", text).replace("\u00a0", " "))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -113,4 +112,4 @@ def _value(value: Any) -> str:
     if isinstance(value, list | tuple | range):
         return f"[{', '.join(map(_value, value))}]"
     text = json.dumps("none" if value is None else value, ensure_ascii=False, default=str)
-    return text.replace("\x7f", "\\u007f")
+    return text.replace("\x7f", "\\u007f").replace("\u00a0", "\\u00a0")

@@ -122,7 +122,7 @@ def queue() -> dict[str, str]:
 def wait_for(jobs: Sequence[Job], out: Path, watcher: Watcher) -> None:
     """Ctrl-C cancels the jobs, which save. If this process is killed instead, they go on."""
     waiting = {job: str(job_id(job.runs[0].folder)) for job in jobs}
-    pause, told = 1.0, set()
+    pause, told = 1.0, set[str]()
     try:
         while waiting:
             time.sleep(pause)
