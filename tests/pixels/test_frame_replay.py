@@ -24,8 +24,11 @@ BLANK = FrameReplay(
     blank_start=True,
     prioritized=True,
     clip_rewards=True,
+    annealed=True,
 )
-REPEATED = replace(BLANK, n_step=1, blank_start=False, prioritized=False, clip_rewards=False)
+REPEATED = replace(
+    BLANK, n_step=1, annealed=False, blank_start=False, prioritized=False, clip_rewards=False
+)
 VECTORS = replace(BLANK, spaces=Spaces((2,), 5, discrete=True), time_limit=1)
 EVENTS = ["step"] * 6 + ["life", "end", "limit", "limit"]
 

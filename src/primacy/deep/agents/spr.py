@@ -192,6 +192,7 @@ def build(settings: Settings, spaces: Spaces) -> tuple[Spr, FrameReplay]:
         blank_start=True,
         prioritized=h.prioritized,
         clip_rewards=h.clip_rewards,
+        annealed=h.anneal_updates > 0,
     )
     target_every = h.target_every or math.ceil(settings.replay_ratio)
     return Spr(h, spaces, settings.warmup_steps, target_every), replay

@@ -10,6 +10,8 @@ from primacy.deep.environments.environment import Outcome, Spaces, from_unit_ran
 from primacy.deep.environments.rendering import choose_backend, require_rendering
 from primacy.errors import import_extra, unknown_name
 
+SHORTEST_EPISODE = 1_000  # Steps until a time limit.
+
 
 class ControlEnvironment:
     def __init__(self, name: str, action_repeat: int) -> None:
@@ -41,6 +43,13 @@ class ControlEnvironment:
     def render(self, height: int = 240, width: int = 320) -> np.ndarray:
         require_rendering()
         return self._simulator.physics.render(height, width, camera_id=self._camera)
+
+    def draw_plainly(self) -> None:
+        """Leave out shadows, reflections and multisampling, which cost most without a GPU."""
+        model = self._simulator.physics.model
+        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        model.light_castshadow[:] = False
+        model.mat_reflectance[:] = 0
 
 
 make = ControlEnvironment

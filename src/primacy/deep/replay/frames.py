@@ -78,6 +78,7 @@ class FrameReplay:
         n_step: The first n, and the largest that the horizon may hold.
         depth: How many following steps come with each sample.
         blank_start: Fill the stack at a start with zeros, and not with the first frame.
+        annealed: Take n and γ from the state's horizon. Otherwise an inherited one is ignored.
     """
 
     spaces: Spaces
@@ -89,6 +90,7 @@ class FrameReplay:
     blank_start: bool = False
     prioritized: bool = False
     clip_rewards: bool = False
+    annealed: bool = False
 
     @property
     def stack(self) -> int:
@@ -116,7 +118,7 @@ class FrameReplay:
             head=jnp.int32(0),
             added=jnp.int32(0),
             highest=jnp.float32(1),
-            horizon=Horizon(jnp.int32(self.n_step), jnp.float32(self.discount)),
+            horizon=self._first_horizon(),
         )
 
     def rows(self, state: Film) -> jax.Array:
@@ -168,8 +170,9 @@ class FrameReplay:
         rows = (first + ahead) % self.capacity
         held, terminal = state.priority[rows] > 0, state.terminal[rows]
         reached = jnp.cumsum(~held | terminal, axis=0) == 0
-        taken = held & (ahead <= reached.sum(axis=0)) & (ahead < state.horizon.n_step)
-        length, discount = taken.sum(axis=0), state.horizon.discount
+        n_step, discount = state.horizon if self.annealed else self._first_horizon()
+        taken = held & (ahead <= reached.sum(axis=0)) & (ahead < n_step)
+        length = taken.sum(axis=0)
         return Sequences(
             observation=self._observations(state, first),
             action=state.action[first],
@@ -186,6 +189,9 @@ class FrameReplay:
     @property
     def _images(self) -> bool:
         return len(self.spaces.observation_shape) == 3
+
+    def _first_horizon(self) -> Horizon:
+        return Horizon(jnp.int32(self.n_step), jnp.float32(self.discount))
 
     def _observations(self, state: Film, rows: jax.Array) -> jax.Array:
         age = state.age[rows % self.capacity]

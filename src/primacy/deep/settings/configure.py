@@ -10,9 +10,9 @@ from primacy.deep.settings.fields import checked, fields_of
 from primacy.deep.settings.settings import MOST, Settings
 from primacy.errors import InputError, unknown_name
 
-# Each agent has a module of its name here, with `Hyperparameters` and `PRESETS`, and one in
-# `primacy.deep.agents`, with `environment` and `build`.
-AGENTS = ("sac", "spr")
+# Each agent has a module of its name here, with `Hyperparameters`, `PRESETS` and perhaps `check`,
+# and one in `primacy.deep.agents`, with `environment` and `build`.
+AGENTS = ("sac", "drq", "spr")
 
 _RESET_DETAILS = [name for name in fields_of(Settings) if name.startswith("reset_")]
 
@@ -36,12 +36,18 @@ def configure(agent: str, task: str, preset: str = "paper", **overrides: Any) ->
     given = {name: checked(fields[name], value) for name, value in overrides.items()}
     check_task(task)
     base = module.PRESETS[preset](task, given.get("action_repeat"))
-    values = {name: checked(fields[name], value) for name, value in _overlay(base, given).items()}
+    merged = _overlay(base, given)
+    values = {  # A preset may give a function of the other settings.
+        name: checked(fields[name], value(merged) if callable(value) else value)
+        for name, value in merged.items()
+    }
     hyperparameters = module.Hyperparameters(**{n: values.pop(n) for n in own if n in values})
     settings = Settings(
         agent=agent, task=task, preset=preset, hyperparameters=hyperparameters, **values
     )
     _check_together(settings)
+    if hasattr(module, "check"):
+        module.check(settings)
     return settings
 
 

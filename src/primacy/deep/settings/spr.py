@@ -1,17 +1,19 @@
 """SPR's hyperparameters and presets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from primacy.deep.settings.fields import BELOW_ONE, POSITIVE, setting
+from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
-
-Encoder = Literal["nature", "coarse", "residual", "dense"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters:
-    encoder: Encoder = setting("nature", "SPR's encoder. dense takes vectors, the rest images.")
+    encoder: Literal["nature", "coarse", "residual", "dense"] = setting(
+        "nature", "SPR's encoder. dense takes vectors, and the others images."
+    )
     channels: int = setting(32, "Width of the encoder's first layer.", 1, 1_024)
     hidden_width: int = setting(512, "Units in each hidden layer.", 1, 16_384)
     atoms: int = setting(51, "Points in SPR's distribution of returns.", 2, 1_001)
@@ -41,11 +43,6 @@ class Hyperparameters:
 
 def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
     """Nikishin et al. (2022). The defaults of the hyperparameters are this preset's."""
-    if not task.startswith("atari:"):
-        raise InputError(
-            f"This preset of spr plays Atari games, such as atari:Pong, and not {task}. "
-            "For a Gymnasium task with discrete actions, use --preset vector."
-        )
     return {
         "steps": 100_000,
         "warmup_steps": 2_000,
@@ -57,6 +54,56 @@ def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
         "eval_episodes": 100,
         "reset_every": 20_000,
         "reset_layers": 1,
+    }
+
+
+def sr_spr(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """D'Oro et al. (2023), in the configuration that was released with BBF."""
+    return paper(task, action_repeat) | {
+        "replay_ratio": 8,
+        "weight_noise": 0,
+        "target_rate": 0.005,
+        "target_every": 1,
+        "act_with_targets": True,
+        "reset": "periodic",
+        "reset_every": 40_000,
+        "reset_unit": "updates",
+        "reset_limit": _leaving_a_whole_period,
+        "reset_layers": None,
+        "reset_strength": _shrinking(0.2),
+    }
+
+
+def bbf(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Bigger, Better, Faster (Schwarzer et al. 2023), at the released replay ratio of 2."""
+    return sr_spr(task, action_repeat) | {
+        "replay_ratio": 2,
+        "encoder": "residual",
+        "channels": 64,
+        "hidden_width": 2_048,
+        "weight_decay": 0.1,
+        "discount": 0.97,
+        "anneal_updates": 10_000,
+        "reset_strength": _shrinking(0.5),
+    }
+
+
+def small(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """A coarse encoder and a short prediction, for the easiest games on one core."""
+    return paper(task, action_repeat) | {
+        "steps": 12_000,
+        "warmup_steps": 1_000,
+        "replay_ratio": 1,
+        "eval_every": 2_000,
+        "eval_episodes": 10,
+        "reset_every": 6_000,
+        "encoder": "coarse",
+        "channels": 16,
+        "hidden_width": 128,
+        "prediction_depth": 1,
+        "prediction_weight": 1,
+        "shift": 2,
+        "learning_rate": 1e-3,
     }
 
 
@@ -82,4 +129,34 @@ def vector(task: str, action_repeat: int | None) -> dict[str, Any]:
     }
 
 
-PRESETS = {"paper": paper, "vector": vector}
+PRESETS = {"paper": paper, "small": small, "vector": vector, "sr-spr": sr_spr, "bbf": bbf}
+
+
+def check(settings: Settings) -> None:
+    task, h = settings.task, settings.hyperparameters
+    if task.startswith("atari:") == (h.encoder == "dense"):
+        raise InputError(
+            f"spr with the {h.encoder} encoder cannot learn {task}. Use --preset vector for a "
+            "Gymnasium task with discrete actions, and any other preset for an Atari game."
+        )
+    if h.anneal_updates and h.final_n_step > settings.n_step:
+        raise InputError(
+            f"Annealing shortens n, so final_n_step ({h.final_n_step}) cannot exceed "
+            f"n_step ({settings.n_step})."
+        )
+
+
+def _leaving_a_whole_period(values: dict[str, Any]) -> int:
+    """No reset but the first comes so late that less than one period is left to recover in."""
+    decisions = (values["steps"] - values["warmup_steps"]) / values.get("action_repeat", 1)
+    return max(1, int(decisions * values["replay_ratio"] // values["reset_every"]) - 1)
+
+
+def _shrinking(strength: float) -> Callable[[dict[str, Any]], list[str]]:
+    """The convolutions go part of the way to a fresh draw, and all else the whole way."""
+
+    def strengths(values: dict[str, Any]) -> list[str]:
+        parts = ["encoder"] if values.get("prediction_depth") == 0 else ["encoder", "transition"]
+        return [f"{part}={strength}" for part in parts]
+
+    return strengths

@@ -1,0 +1,64 @@
+"""BBF's schedules (Schwarzer et al. 2023): after each reset, n shrinks and γ grows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+
+from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.learner import Learner, LearnerState
+from primacy.deep.replay.frames import Horizon
+from primacy.deep.settings.settings import Settings
+from primacy.resets.reset import Reset
+
+
+class Cycle(NamedTuple):
+    """The resets so far, and the updates made by the last of them and by the last change."""
+
+    resets: int
+    began: int
+    changed: int
+
+
+@dataclass(frozen=True)
+class Annealing:
+    """Sets the replay buffer's horizon between decisions. Both pairs are (first, final)."""
+
+    updates: int
+    n_step: tuple[int, int]
+    discount: tuple[float, float]
+    reset: Reset
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        h = settings.hyperparameters
+        n_step, discount = (settings.n_step, h.final_n_step), (settings.discount, h.final_discount)
+        return cls(h.anneal_updates, n_step, discount, settings.as_reset())
+
+    def horizon(self, updates: int) -> tuple[int, float]:
+        """n and γ so many updates after a reset. Both n and 1 - γ change geometrically."""
+        share = min(1, updates / self.updates)
+
+        def between(first: float, final: float) -> float:
+            return first ** (1 - share) * final**share
+
+        return round(between(*self.n_step)), 1 - between(*(1 - each for each in self.discount))
+
+    def init(self, learner: Learner, state: LearnerState) -> Cycle:
+        return Cycle(resets=0, began=0, changed=-1)
+
+    def due(self, clock: Clock, memory: Cycle) -> bool:
+        under_way = memory.changed < min(clock.updates, memory.began + self.updates)
+        return under_way or self._resets(clock) > memory.resets
+
+    def apply(self, moment: Moment, memory: Cycle) -> tuple[LearnerState, Cycle]:
+        now, resets = moment.clock.updates, self._resets(moment.clock)
+        began = now if resets > memory.resets else memory.began
+        n_step, discount = self.horizon(now - began)
+        replay = moment.state.replay._replace(
+            horizon=Horizon(jnp.int32(n_step), jnp.float32(discount))
+        )
+        return moment.state._replace(replay=replay), Cycle(resets, began, now)
+
+    def _resets(self, clock: Clock) -> int:
+        return self.reset.count(clock.step if self.reset.unit == "steps" else clock.updates)
