@@ -88,13 +88,20 @@ def test_row_order_and_the_reward_scale_do_not_matter(cohort, seed, scale, shift
     assert permutation_test(other, 99) == permutation_test(one, 99)
 
 
-@pytest.mark.parametrize(("problems", "spread"), [(1, 0.0), (12, 0.1)])
+@pytest.mark.parametrize(("problems", "spread"), [(3, 0.0), (12, 0.1)])
 def test_clustered_intervals_cover_the_true_effect(cohort, problems, spread):
     frames = (cohort(24, problems, 8, 0.1, spread, seed) for seed in range(80))
     effects = [outcome_primacy(Trials(frame)) for frame in frames]
     assert mean(each.ci_low < 0.1 < each.ci_high for each in effects) >= 0.9
     typical = np.nanmean([each.standard_error for each in effects])
     assert typical == pytest.approx(np.std([each.difference for each in effects]), rel=0.2)
+
+
+def test_differences_between_a_few_problems_are_no_error():
+    units = pd.DataFrame({"participant": range(6), "problem": [0, 1] * 3, "block": range(6)})
+    near, far = ([1, 1 + gap, 2, 2 + gap, 4, 4 + gap] for gap in (0, 100))
+    errors = [mean_over(units, each, units["problem"]).interval()[0] for each in (near, far)]
+    assert errors[0] == pytest.approx(errors[1])
 
 
 def test_standard_errors_agree_with_statsmodels():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +24,15 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """A weighted sum over blocks, with each block's weight, residual and clusters."""
+    """A weighted sum over blocks, with each block's weight, residual and clusters.
+
+    `within` is the residual from the block's own cell, and NaN where it is alone there.
+    """
 
     value: float
     weights: NDArray[np.float64]
     residuals: NDArray[np.float64]
+    within: NDArray[np.float64]
     clusters: NDArray[np.intp]  # Columns: participant, problem, block.
 
     def __sub__(self, other: Estimate) -> Estimate:
@@ -36,19 +40,23 @@ class Estimate:
             self.value - other.value,
             np.concatenate([self.weights, -other.weights]),
             np.concatenate([self.residuals, other.residuals]),
+            np.concatenate([self.within, other.within]),
             np.concatenate([self.clusters, other.clusters]),
         )
 
     def interval(self) -> Interval:
         """Two-way cluster-robust (Cameron, Gelbach and Miller 2011), and never below one-way."""
         people, problems, blocks = self.clusters.T
-        variance, df = self._variance(people if np.ptp(people) else blocks)
-        if len(np.unique(problems)) >= ENOUGH_PROBLEMS:
-            by_problem, problem_df = self._variance(problems)
-            pairs = people * (problems.max() + 1) + problems if np.ptp(people) else blocks
-            two_way = variance + by_problem - self._variance(pairs)[0]
-            variance, df = np.max([variance, by_problem, two_way]), min(df, problem_df)
-        return _t_interval(self.value, np.sqrt(variance), df)
+        players = people if np.ptp(people) else blocks
+        if len(np.unique(problems)) < ENOUGH_PROBLEMS:  # How they differ is then no error.
+            residuals = np.where(np.isnan(self.within), self.residuals, self.within)
+            variance, df = replace(self, residuals=residuals)._variance(players)
+            return _t_interval(self.value, np.sqrt(variance), df)
+        (by_player, df), (by_problem, problem_df), (by_both, _) = map(
+            self._variance, (players, problems, players * (problems.max() + 1) + problems)
+        )
+        variance = np.max([by_player, by_problem, by_player + by_problem - by_both])
+        return _t_interval(self.value, np.sqrt(variance), min(df, problem_df))
 
     def _variance(self, labels: NDArray[np.intp]) -> tuple[float, float]:
         """Unequal weights make fewer effective clusters, and so fewer degrees of freedom."""
@@ -69,7 +77,9 @@ def mean_over(units: pd.DataFrame, values: ArrayLike, groups: ArrayLike | None =
     weights = 1 / (len(sizes) * sizes[group])
     mean = float(weights @ numbers)
     clusters = np.column_stack([units[name] for name in ("participant", "problem", "block")])
-    return Estimate(mean, weights, numbers - mean, clusters)
+    within = numbers - (np.bincount(group, numbers) / sizes)[group]
+    unshrunk = within * np.sqrt(sizes / np.where(sizes > 1, sizes - 1, np.nan))[group]
+    return Estimate(mean, weights, numbers - mean, unshrunk, clusters)
 
 
 class TTest(NamedTuple):
