@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal
 
 from primacy.errors import InputError
 
@@ -27,8 +28,8 @@ class Reset:
         last_layers: Select this many layers at the output end of each network.
         parameters: Select by patterns, or by a predicate on the name.
         strength: How far to move, θ ← (1 - strength) θ + strength θ_fresh. Below 1 this is
-            shrink and perturb. A mapping gives parts their own strength: the first pattern
-            that matches decides, and other selected parameters get 1.
+            shrink and perturb, and 0 restarts only the optimiser. A mapping gives parts their
+            own strength: the first pattern that matches decides, and other selected ones get 1.
         keep_optimizer: Leave the optimiser state as it is. This is for ablations.
 
     >>> reset = Reset(every=200_000, last_layers=1)
@@ -48,21 +49,32 @@ class Reset:
     keep_optimizer: bool = False
 
     def __post_init__(self) -> None:
+        moments = tuple(self.at) if isinstance(self.at, Iterable) else (self.at,)
+        object.__setattr__(self, "at", moments)
         counts = [("every", self.every), ("limit", self.limit), ("last_layers", self.last_layers)]
         for name, count in [*counts, *(("at", moment) for moment in self.at)]:
-            if count is not None and not (count >= 1 and count % 1 == 0):
-                raise InputError(f"A reset's `{name}` must be a whole number above 0, not {count}.")
+            if count is not None and not (_is_number(count) and count >= 1 and count % 1 == 0):
+                raise InputError(
+                    f"A reset's `{name}` must be a whole number above 0, not {count!r}."
+                )
         if self.unit not in ("steps", "updates"):
             raise InputError(f"A reset's `unit` is 'steps' or 'updates', not {self.unit!r}.")
         for strength in self._strengths().values():
-            if not 0 < strength <= 1:
-                raise InputError(f"A reset's `strength` must lie in (0, 1], not {strength}.")
+            if not (_is_number(strength) and 0 <= strength <= 1):
+                raise InputError(f"A reset's `strength` must lie in [0, 1], not {strength!r}.")
 
-    def count(self, now: int) -> int:
-        """How many resets have fallen due by `now`, which is in `unit`."""
-        every = self.every or now + 1
-        due = int(now // every) + sum(1 for at in set(self.at) if at <= now and at % every)
-        return due if self.limit is None else min(due, self.limit)
+    def count(self, now: Any) -> Any:
+        """How many resets have fallen due by `now`, which is in `unit`. It may be a JAX tracer."""
+        extra = {int(at) for at in self.at if not self.every or at % self.every}
+        periodic = now // int(self.every) if self.every else 0
+        due = periodic * (now > 0) + sum(1 * (now >= at) for at in extra)
+        return due if self.limit is None else due - (due > self.limit) * (due - int(self.limit))
+
+    def is_due(self, now: Any, since: Any = None) -> Any:
+        """Whether a reset falls after `since` and by `now`. By default: exactly at `now`."""
+        if not self.every and not self.at:
+            raise InputError("This reset has no schedule. Give it `every` or `at`.")
+        return self.count(now) > self.count(now - 1 if since is None else since)
 
     def select(
         self, names: Iterable[str], networks: Sequence[Network] | None = None
@@ -72,11 +84,17 @@ class Reset:
         Without `networks`, the names are one network whose layers come in the order given.
         """
         names = list(names)
+        return self.select_by_depth(names, lambda: _depths(names, networks))
+
+    def select_by_depth(
+        self, names: Iterable[str], depths: Callable[[], Mapping[str, int]]
+    ) -> dict[str, float]:
+        """`select`, where `depths()` is 1 for the last layers, 2 for those before, and so on."""
+        names = list(names)
         chosen = self._by_name(names)
         if self.last_layers is not None:
-            networks = [layers_of(names)] if networks is None else networks
-            last = [layer for network in networks for layer in network[-self.last_layers :]]
-            chosen = [name for name in chosen if any(_within(name, layer) for layer in last)]
+            last = {name for name, depth in depths().items() if depth <= self.last_layers}
+            chosen = [name for name in chosen if name in last]
         if not chosen:
             raise InputError(f"The reset selects nothing. {_listing(names)}")
         strengths = self._strengths()
@@ -103,13 +121,31 @@ def matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*")
 
 
+def layer_of(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
 def layers_of(names: Iterable[str]) -> list[str]:
     """The layers that hold these parameters, in order of first appearance."""
-    return list(dict.fromkeys(name.rpartition(".")[0] or name for name in names))
+    return list(dict.fromkeys(map(layer_of, names)))
 
 
-def _within(name: str, layer: str) -> bool:
+def within(name: str, layer: str) -> bool:
     return name == layer or name.startswith(f"{layer}.")
+
+
+def _depths(names: list[str], networks: Sequence[Network] | None) -> dict[str, int]:
+    if networks is None:
+        backwards = layers_of(names)[::-1]
+        return {name: backwards.index(layer_of(name)) + 1 for name in names}
+    places = [place for network in networks for place in enumerate(reversed(network), 1)]
+    # A layer that several networks share takes its place nearest to an output.
+    places.sort(reverse=True)
+    return {name: depth for depth, layer in places for name in names if within(name, layer)}
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _require_matches(patterns: Iterable[str], names: list[str]) -> None:

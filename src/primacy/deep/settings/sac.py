@@ -24,6 +24,16 @@ def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
     return {"reset_every": 200_000}
 
 
+def sr_sac(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """D'Oro et al. (2023). The period counts updates, so it follows any other replay ratio."""
+    return {
+        "replay_ratio": 32,
+        "reset": "periodic",
+        "reset_every": 2_560_000,
+        "reset_unit": "updates",
+    }
+
+
 def small(task: str, action_repeat: int | None) -> dict[str, Any]:
     """A small agent that learns the easier tasks in a minute on one core."""
     usual = 4 if task.startswith("dmc:cartpole") else 2 if task.startswith("dmc:") else 1
@@ -43,4 +53,4 @@ def small(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 
 # A preset gives its settings for a task and for the user's action repeat, if they chose one.
-PRESETS = {"paper": paper, "small": small}
+PRESETS = {"paper": paper, "small": small, "sr-sac": sr_sac}

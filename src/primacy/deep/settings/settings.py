@@ -5,8 +5,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from primacy.deep.settings.fields import POSITIVE, fields_of, setting
+from primacy.deep.settings.fields import BELOW_ONE, POSITIVE, fields_of, setting
 from primacy.errors import InputError
+from primacy.resets.measures import UPDATES_BETWEEN_DIAGNOSES
 from primacy.resets.reset import Reset
 
 # Steps and updates are counted in 32 bits on the device.
@@ -48,13 +49,22 @@ class Settings:
     reset_layers: int | None = setting(None, "Reset this many last layers of each network.", 1)
     reset_parameters: tuple[str, ...] = setting((), "Reset only these, such as 'critic_*'.")
     reset_strength: tuple[str, ...] = setting(
-        (), "Shrink and perturb by a share in (0, 1], or by PATTERN=SHARE for each part."
+        (), "Shrink and perturb by a share from 0 to 1, or by PATTERN=SHARE for each part."
     )
     reset_keep_optimizer: bool = setting(False, "Leave the optimiser state alone in a reset.")
     reset_clear_buffer: bool = setting(False, "Also empty the replay buffer in a reset.")
 
     prime_updates: int = setting(0, "Heavy priming: extra updates on the first transitions.", 0)
     prime_transitions: int = setting(100, "How many transitions heavy priming uses.", 1)
+
+    redo_every: int | None = setting(None, "ReDo: updates between recyclings of dormant units.", 1)
+    redo_threshold: float = setting(0.1, "ReDo: the highest score of a dormant unit.", 0, BELOW_ONE)
+    l2_init_rate: float = setting(
+        0.0, "Share of the way back to the initial weights that each update goes.", 0, BELOW_ONE
+    )
+
+    diagnose: bool = setting(False, "Log plasticity diagnostics every 10,000 updates.")
+    diagnose_every: int | None = setting(None, "Log them with this period in steps instead.", 1)
 
     @property
     def decisions(self) -> int:
@@ -68,6 +78,12 @@ class Settings:
     @property
     def buffer_capacity(self) -> int:
         return self.buffer_size if self.buffer_from else min(self.buffer_size, self.decisions)
+
+    @property
+    def diagnosis_period(self) -> int | None:
+        """Steps between rows of `diagnostics.csv`, if they are asked for."""
+        usual = math.ceil(UPDATES_BETWEEN_DIAGNOSES / self.replay_ratio) * self.action_repeat
+        return self.diagnose_every or (usual if self.diagnose else None)
 
     def updates_by(self, decisions: int) -> int:
         """The updates that the replay ratio has called for after so many decisions."""

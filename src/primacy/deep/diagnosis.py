@@ -1,0 +1,91 @@
+"""A run's plasticity diagnostics, from its log or from its newest checkpoint."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+import jax
+import pandas as pd
+
+from primacy.deep.interventions.diagnosing import measure
+from primacy.deep.learner import build_environment, build_learner
+from primacy.deep.runs.checkpoints import Checkpoints, unpack
+from primacy.deep.runs.folder import RunFolder
+from primacy.deep.settings.settings import Settings
+from primacy.errors import InputError
+from primacy.files import output_folder, write_csv
+from primacy.progress import log
+from primacy.resets.diagnostics import Diagnostics
+from primacy.tables.reading import read_table
+
+_MEASURES = [field.name for field in dataclasses.fields(Diagnostics)]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What `diagnose` found.
+
+    Attributes:
+        table: `env_step`, and a column for each field of `Diagnostics`.
+        returns: `env_step` and `return`, of the evaluations or else of the training episodes.
+        resets: The steps at which the agent was reset.
+    """
+
+    settings: Settings
+    table: pd.DataFrame
+    returns: pd.DataFrame
+    resets: tuple[int, ...]
+
+    @property
+    def latest(self) -> Diagnostics:
+        return Diagnostics(**self.table[_MEASURES].iloc[-1].to_dict())
+
+    def advice(self) -> str:
+        """What the newest row suggests, in plain words."""
+        return f"At step {self.table['env_step'].iloc[-1]:,.0f}: {self.latest.advice()}"
+
+    def save(self, out: str | Path) -> None:
+        """Write `diagnosis.csv`: the table, with the signs that the advice rests on."""
+        rows = self.table[_MEASURES].to_dict("records")
+        signs = pd.DataFrame([Diagnostics(**row).signs() for row in rows])
+        write_csv(output_folder(out) / "diagnosis.csv", self.table.assign(**signs))
+
+
+def diagnose(run: str | Path) -> Diagnosis:
+    """The diagnostics that a run logged. If it logged none, its newest checkpoint is measured."""
+    folder = RunFolder(Path(run))
+    settings = folder.settings()
+    table = _numbers(folder, "diagnostics", _MEASURES)
+    if table.empty:
+        log.info("%s logged no diagnostics, so its newest checkpoint is measured.", folder.path)
+        table = _measure_checkpoint(folder, settings)
+    returns = _numbers(folder, "evaluations", ["return"])
+    if returns.empty:
+        returns = _numbers(folder, "episodes", ["return"])
+    events = _numbers(folder, "events", [], event="reset")
+    return Diagnosis(settings, table, returns, tuple(events["env_step"]))
+
+
+def _numbers(folder: RunFolder, name: str, columns: list[str], **where: str) -> pd.DataFrame:
+    path = folder.path / f"{name}.csv"
+    if not path.is_file():
+        return pd.DataFrame(columns=["env_step", *columns])
+    table = read_table(path)
+    for column, value in where.items():
+        table = table.take(table.cells[table.column(column)].eq(value).to_numpy())
+    frame = pd.DataFrame({c: table.numbers(table.column(c)) for c in ["env_step", *columns]})
+    if frame["env_step"].isna().any():
+        raise InputError(f"{path} has a row without an env_step. Restore it from a backup.")
+    return frame.astype({"env_step": int}).sort_values("env_step", kind="stable", ignore_index=True)
+
+
+def _measure_checkpoint(folder: RunFolder, settings: Settings) -> pd.DataFrame:
+    learner = build_learner(settings, build_environment(settings).spaces)
+    arrays = Checkpoints(folder.path).required("")
+    step = int(arrays["counters/decisions"]) * settings.action_repeat
+    blank = jax.eval_shape(lambda: learner.init(0))
+    state = unpack(arrays, "learner", blank._replace(replay=None))
+    state = state._replace(replay=unpack(arrays, "replay", blank.replay))
+    if not learner.replay.rows(state.replay):
+        raise InputError(f"The buffer of {folder.path} is empty. Let its training go on first.")
+    return pd.DataFrame([{"env_step": step, **dataclasses.asdict(measure(learner, state))}])

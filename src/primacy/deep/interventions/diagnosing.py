@@ -1,0 +1,83 @@
+"""Plasticity diagnostics during a run. They read the learner, and hand it back as it was."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from primacy.deep.agents.agent import Agent
+from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.learner import Learner, LearnerState
+from primacy.deep.replay.recent import recent
+from primacy.resets.diagnostics import Diagnostics
+from primacy.resets.jax import diagnose
+from primacy.resets.measures import BATCH_SIZE, Experience
+
+_ADAM_DECAY = 0.999  # Of the second moment, in every agent.
+
+
+@dataclass(frozen=True)
+class Diagnosing:
+    """Adds a row to `diagnostics.csv`, also at the end. Its memory is the step of the last row."""
+
+    every: int
+
+    def init(self, learner: Learner, state: LearnerState) -> int:
+        return 0
+
+    def due(self, clock: Clock, memory: int) -> bool:
+        every = 1 if clock.finished else self.every
+        return clock.step // every > memory // every
+
+    def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
+        diagnostics = measure(moment.learner, moment.state)
+        moment.record("diagnostics", **dataclasses.asdict(diagnostics))
+        return moment.state, moment.clock.step
+
+
+def measure(learner: Learner, state: LearnerState) -> Diagnostics:
+    """Every row of a run has the same fresh network and the same random targets beside it."""
+    agent, key = learner.agent, jax.random.key(0)
+    batch, experience, held, discount = jax.device_get(_observe(learner, state, key))
+    trained, fresh = state.agent.parameters, learner.draw(key).parameters
+    found = diagnose(trained, fresh, batch, *_methods(agent))
+    found = dataclasses.replace(found, gradient_norm=_gradient_norm(state.agent.optimizer))
+    return found.with_value_bias(Experience(*(x[held] for x in experience)), float(discount))
+
+
+@lru_cache(maxsize=16)
+def _methods(agent: Agent) -> tuple[Any, Any]:
+    """Equal agents get the very same methods, and so share their compiled code."""
+    return agent.values, agent.activations
+
+
+@partial(jax.jit, static_argnums=0)
+def _observe(learner: Learner, state: LearnerState, key: jax.Array) -> tuple[Any, ...]:
+    """A batch from the whole buffer, and the newest decisions with their estimated values."""
+    batch = learner.replay.sample(state.replay, key, BATCH_SIZE)
+    batch = jax.tree.map(lambda x: x if len(x) == BATCH_SIZE else None, batch)  # No sequences.
+    newest = recent(learner.replay, state.replay, BATCH_SIZE)
+    values = learner.agent.values(state.agent.parameters, newest.batch)
+    # A soft value also holds the policy's entropy at each later step. The compiler keeps only
+    # the part of this update that gives the two metrics.
+    metrics = learner.agent.update(state.agent, newest.batch, key, state.updates)[1].metrics
+    bonus = newest.discount * metrics.get("temperature", 0) * metrics.get("entropy", 0)
+    rewards = newest.reward + bonus * ~newest.terminal
+    experience = Experience(values, rewards, newest.terminal, newest.over)
+    return batch, experience, newest.held, newest.discount
+
+
+def _gradient_norm(optimizer: Any) -> float:
+    """The root mean square over the last thousand updates or so, which Adam already keeps."""
+
+    def is_adam(node: Any) -> bool:
+        return isinstance(node, optax.ScaleByAdamState)
+
+    states = filter(is_adam, jax.tree.leaves(jax.device_get(optimizer), is_leaf=is_adam))
+    squares = [np.sum(s.nu) / (1 - _ADAM_DECAY ** int(s.count)) for s in states if s.count]
+    return math.sqrt(sum(squares)) if squares else math.nan

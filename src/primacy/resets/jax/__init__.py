@@ -1,0 +1,10 @@
+"""Resets and diagnostics for any JAX parameter tree, its targets and its Optax state."""
+
+from primacy.resets.jax.diagnosing import diagnose
+from primacy.resets.jax.optimizers import per_parameter
+from primacy.resets.jax.optimizers import restart as restart
+from primacy.resets.jax.resetter import Resetter
+from primacy.resets.jax.trees import blend as blend
+from primacy.resets.jax.trees import parameter_names as parameter_names
+
+__all__ = ["Resetter", "diagnose", "per_parameter"]

@@ -1,0 +1,36 @@
+"""The arrays of a tree, by their dotted names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+
+Tree = Any
+
+
+def parameter_names(parameters: Tree) -> list[str]:
+    return list(by_name(parameters))
+
+
+def by_name(tree: Tree) -> dict[str, Any]:
+    return {name_of(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def name_of(path: Any) -> str:
+    """Flax keeps an array in a box whose `.value` is no part of the name."""
+    boxed = len(path) > 1 and path[-1] == jax.tree_util.GetAttrKey("value")
+    return jax.tree_util.keystr(path[:-1] if boxed else path, simple=True, separator=".")
+
+
+def blend(old: Tree, fresh: Tree, strengths: Mapping[str, float]) -> Tree:
+    """Move each named array of `old` towards its namesake in `fresh`; leave the others alone."""
+    drawn = by_name(fresh)
+
+    def move(path: Any, before: jax.Array) -> jax.Array:
+        name = name_of(path)
+        strength = strengths.get(name, 0.0)
+        if strength in (0.0, 1.0):  # Exact, even where the old weights are not finite.
+            return drawn[name] if strength else before
+        return (1 - strength) * before + strength * drawn[name]
+
+    return jax.tree.map_with_path(move, old)

@@ -1,0 +1,136 @@
+"""Plasticity diagnostics for any PyTorch module."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, optim
+from torch.overrides import TorchFunctionMode
+
+from primacy.errors import InputError
+from primacy.resets import measures
+from primacy.resets.diagnostics import Diagnostics, Readings
+from primacy.resets.torch.drawing import Initialize, draw, require_drawn
+from primacy.resets.torch.networks import Networks, borrowed, tensors_of, trained
+
+_ACTIVATIONS = {"relu", "relu6", "leaky_relu", "elu", "selu", "gelu", "silu", "mish", "tanh"}
+_LAYERS = {
+    "linear",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "matmul",
+    "__matmul__",
+    "bmm",
+    "baddbmm",
+    "einsum",
+}
+
+
+def diagnose(
+    networks: Networks,
+    *batch: Any,
+    values: Callable[..., Any] | None = None,
+    initialize: Initialize | None = None,
+    initial_values: Mapping[str, float | Tensor] | None = None,
+    seed: int = 0,
+) -> Diagnostics:
+    """Compare a trained network with a freshly drawn one. Call it between updates.
+
+    Weights, gradients, statistics and random numbers are left as they were. The gradient norm is
+    that of the `.grad` which your latest update left.
+
+    Args:
+        batch: The inputs, with samples along the first axis; about a thousand.
+        values: `values(*batch)` gives the predictions that the probe trains; by default, the
+            module's output. Hidden layers are found as it runs, and the last one gives the rank.
+        initialize: As for `Resetter`, and so is `initial_values`.
+        seed: Decides the fresh network and the probe's random targets.
+    """
+    predict: Any = values or networks
+    if not callable(predict) or not batch:
+        raise InputError("Pass a batch of inputs, and with several networks also `values`.")
+    fresh, tensors = draw(networks, seed, initialize, initial_values or {}), tensors_of(networks)
+    require_drawn([name for name, x in tensors.items() if x.requires_grad], fresh)
+    with borrowed(networks, seed):
+        now = _read(networks, predict, batch, seed)
+    with borrowed(networks, seed):
+        for name, drawn in fresh.items():
+            if tensors[name].requires_grad:
+                tensors[name].data.copy_(drawn)
+        new = _read(networks, predict, batch, seed)
+    gradients = [_array(x.grad) for x in trained(networks) if x.grad is not None]
+    return Diagnostics.of(now, new, measures.norm(gradients))
+
+
+class _HiddenLayers(TorchFunctionMode):
+    """Sees each activation that a later layer reads, whether a module or a function applies it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.activities: list[np.ndarray] = []
+        self.features = torch.empty(0, 0)
+        self._unread: list[Tensor] = []
+        self._units_axis = -1
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        name = getattr(func, "__name__", "")
+        if name.removesuffix("_") in _ACTIVATIONS and result.ndim > 1:
+            self._unread.append(result.movedim(self._units_axis, -1).flatten(end_dim=-2).clone())
+        elif name in _LAYERS:
+            self._units_axis = 1 if name.startswith("conv") else -1
+            for output in self._unread:
+                self.activities.append(_array(output.abs().mean(dim=0)))
+                self.features = output
+            self._unread = []
+        return result
+
+
+def _read(
+    networks: Networks, values: Callable[..., Any], batch: Sequence[Any], seed: int
+) -> Readings:
+    with torch.no_grad(), _HiddenLayers() as hidden:
+        values(*batch)
+    return Readings(
+        dormant_share=measures.dormant_share(hidden.activities),
+        feature_rank=measures.feature_rank(_array(hidden.features)),
+        weight_norm=measures.norm(map(_array, trained(networks))),
+        probe_loss=_probe(trained(networks), values, [_few(inputs) for inputs in batch], seed),
+    )
+
+
+@torch.enable_grad()
+def _probe(
+    parameters: list[Tensor], values: Callable[..., Any], batch: Sequence[Any], seed: int
+) -> float:
+    start = _joined(values(*batch)).detach()
+    targets = start + torch.as_tensor(measures.probe_noise(start.shape, seed)).to(start)
+    weights = [parameter.data for parameter in parameters]  # These have gradients of their own.
+    adam = optim.Adam(weights, lr=measures.PROBE_RATE)
+
+    def loss() -> Tensor:
+        return (_joined(values(*batch)) - targets).square().mean()
+
+    for _ in range(measures.PROBE_STEPS):
+        gradients = torch.autograd.grad(loss(), parameters, allow_unused=True)
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.grad = gradient
+        adam.step()
+    return loss().item()
+
+
+def _joined(predictions: Tensor | Sequence[Tensor]) -> Tensor:
+    parts = [predictions] if isinstance(predictions, Tensor) else predictions
+    return torch.cat([part.flatten() for part in parts]).float()
+
+
+def _few(inputs: Any) -> Any:
+    if isinstance(inputs, Mapping):
+        return {name: _few(part) for name, part in inputs.items()}
+    return measures.probe_samples(inputs)
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().to_dense().float().cpu().numpy()

@@ -1,0 +1,92 @@
+"""Modules and lone tensors under dotted names, and ways to use them that leave no trace."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+import torch
+from torch import Tensor, nn
+
+from primacy.errors import InputError
+
+# One module, or several modules and lone tensors by name.
+Networks = nn.Module | Mapping[str, nn.Module | Tensor]
+
+
+def parts_of(networks: Networks) -> dict[str, nn.Module | Tensor]:
+    parts = dict(networks) if isinstance(networks, Mapping) else {"": networks}
+    for part in parts.values():
+        if not isinstance(part, nn.Module | Tensor):
+            raise InputError(
+                "Pass a module, or a dictionary of modules and tensors by name, "
+                f"not a {type(part).__name__}."
+            )
+    return parts  # type: ignore[return-value]
+
+
+def modules_of(networks: Networks) -> list[nn.Module]:
+    """Every module once, with children before their parent."""
+    modules: list[nn.Module] = []
+    for part in parts_of(networks).values():
+        if isinstance(part, nn.Module):
+            part.apply(modules.append)
+    return list(dict.fromkeys(modules))
+
+
+def tensors_of(networks: Networks) -> dict[str, Tensor]:
+    """Parameters and buffers, in the order of declaration. A tied one is there under every name."""
+    tensors = {}
+    for prefix, part in parts_of(networks).items():
+        if isinstance(part, Tensor):
+            tensors[prefix] = part
+            continue
+        for path, module in part.named_modules(prefix=prefix, remove_duplicate=False):
+            for name, tensor in _own_tensors(module).items():
+                # A compiled module keeps the original under this name.
+                tensors[f"{path}.{name}".replace("_orig_mod.", "").lstrip(".")] = tensor
+    return tensors
+
+
+def trained(networks: Networks) -> list[Tensor]:
+    return distinct(x for x in tensors_of(networks).values() if x.requires_grad)
+
+
+def distinct(tensors: Iterable[Tensor]) -> list[Tensor]:
+    return list({id(tensor): tensor for tensor in tensors}.values())
+
+
+@contextmanager
+def borrowed(networks: Networks, seed: int, device: str | None = None) -> Iterator[None]:
+    """Work on copies of all tensors, uncompiled and in evaluation mode, with a seed of its own.
+
+    The modules themselves are not copied: many cannot be, and the user's functions refer to them.
+    """
+    modules = [(m, m.training, _own_tensors(m)) for m in modules_of(networks)]
+    originals = [(tensor, tensor.data) for tensor in distinct(tensors_of(networks).values())]
+    gpus = {data.device.index for _, data in originals if data.is_cuda}
+    with torch.random.fork_rng(devices=gpus), _uncompiled():
+        try:
+            torch.default_generator.manual_seed(seed)
+            for tensor, data in originals:
+                tensor.data = data.to(device or data.device, copy=True)
+            for module, _, _ in modules:
+                module.training = False
+            yield
+        finally:
+            for module, training, own in modules:
+                module.training = training
+                for name, tensor in own.items():  # An initialiser may have replaced it.
+                    setattr(module, name, tensor)
+            for tensor, data in originals:
+                tensor.data = data
+
+
+def _own_tensors(module: nn.Module) -> dict[str, Tensor]:
+    parameters = module.named_parameters(recurse=False, remove_duplicate=False)
+    return dict([*parameters, *module.named_buffers(recurse=False, remove_duplicate=False)])
+
+
+def _uncompiled() -> AbstractContextManager[None]:
+    """Loading the compiler takes seconds, and nothing is compiled unless it has been loaded."""
+    loaded = "torch._dynamo" in sys.modules
+    return torch.compiler.set_stance("force_eager") if loaded else nullcontext()

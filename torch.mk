@@ -1,0 +1,21 @@
+# The PyTorch and Stable-Baselines3 tests have an environment of their own, on Python 3.11.
+# It keeps PyTorch out of the default install, and covers the oldest Python that we support.
+UV ?= .uv/bin/uv
+TORCH_ENV := .venv-torch
+TORCH_PIP := $(UV) pip install --quiet --compile-bytecode --python $(TORCH_ENV)
+
+.PHONY: test-torch install-torch
+
+test-torch: install-torch
+	$(TORCH_ENV)/bin/pytest --doctest-modules src/primacy/resets/torch src/primacy/resets/sb3 tests/resets/pytorch
+
+install-torch: $(TORCH_ENV)/installed
+
+# PyTorch comes through pip, which honours a configured CPU index. The rest follows the lock file.
+$(TORCH_ENV)/installed: uv.lock torch.mk | $(UV)
+	$(UV) venv --quiet --seed --allow-existing --no-project --python 3.11 $(TORCH_ENV)
+	$(TORCH_ENV)/bin/pip install --quiet torch==2.13.0
+	$(UV) export --quiet --frozen --extra sb3 --prune torch --no-emit-project --no-hashes \
+		--output-file $(TORCH_ENV)/locked.txt
+	$(TORCH_PIP) --constraints $(TORCH_ENV)/locked.txt --editable ".[sb3]" pytest hypothesis
+	touch $@
