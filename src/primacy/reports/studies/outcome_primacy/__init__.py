@@ -1,0 +1,5 @@
+"""The report of the study `outcome-primacy`."""
+
+from primacy.reports.studies.outcome_primacy.sections import page
+
+__all__ = ["page"]

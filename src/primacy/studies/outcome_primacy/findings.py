@@ -1,0 +1,44 @@
+"""What each part of the study hands back: measures with their uncertainty, and tables."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+Tables = dict[str, pd.DataFrame]
+"""Tables by name. "results" has `learner`, `measure`, `measured` and what is known of its error."""
+
+SPREAD = ["measured", "standard_error", "ci_low", "ci_high"]
+
+
+def measures(learner: str, values: Mapping[str, float | tuple[float, ...]]) -> pd.DataFrame:
+    """Rows of results. A value is a number, or a tuple with the first columns of `SPREAD`."""
+    rows = [dict(zip(SPREAD, np.atleast_1d(value), strict=False)) for value in values.values()]
+    return pd.DataFrame(rows, columns=SPREAD, dtype=float).assign(
+        learner=learner, measure=list(values)
+    )
+
+
+def measures_over(learner: str, runs: Iterable[Mapping[str, float]]) -> pd.DataFrame:
+    """Rows of results, from the measures of each simulated experiment."""
+    return spread(pd.DataFrame(runs)).reset_index(names="measure").assign(learner=learner)
+
+
+def spread(runs: pd.DataFrame | ArrayLike) -> pd.DataFrame:
+    """For each column, the mean of simulated experiments, their SD and their middle 95%.
+
+    The SD is the standard error of one experiment, and so compares with that of the people.
+    """
+    table = pd.DataFrame(runs)
+    columns = table.mean(), table.std(), table.quantile(0.025), table.quantile(0.975)
+    return pd.DataFrame(dict(zip(SPREAD, columns, strict=True)))
+
+
+def joined(parts: Iterable[Tables]) -> Tables:
+    """Stack the tables that share a name."""
+    by_name: dict[str, list[pd.DataFrame]] = {}
+    for part in parts:
+        for name, table in part.items():
+            by_name.setdefault(name, []).append(table)
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in by_name.items()}

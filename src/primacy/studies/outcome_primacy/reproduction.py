@@ -1,0 +1,83 @@
+"""The whole study, from the raw trials to its tables."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from operator import call
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.maximum import STARTS
+from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.tournament import read_tournament, tournament_problems
+from primacy.choice.trials import Trials
+from primacy.studies.outcome_primacy import variations
+from primacy.studies.outcome_primacy.blocks import Experiment
+from primacy.studies.outcome_primacy.contest import Contest
+from primacy.studies.outcome_primacy.findings import Tables, joined, measures
+from primacy.studies.outcome_primacy.learners import fit_learners, measure_fits
+from primacy.studies.outcome_primacy.parallel import in_parallel
+from primacy.studies.outcome_primacy.people import measure_people
+from primacy.studies.outcome_primacy.results import beside_published
+from primacy.studies.outcome_primacy.simulated import measure_learner
+from primacy.studies.study import Scale
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much is searched and simulated.
+
+    Attributes:
+        starts: Descents for each participant's fit.
+        repetitions: Simulated experiments for each fitted model.
+        figure_repetitions: Those for Fig. 6, and for each point of Fig. 7.
+        shifts: Points of Fig. 7, from -1 to 1.
+        evaluations: The most that Nelder-Mead may use for a homogeneous model.
+        prediction_error: The Monte Carlo standard error of a predicted rate in Table 1.
+    """
+
+    starts: int = STARTS
+    repetitions: int = 50
+    figure_repetitions: int = 20
+    shifts: int = 41
+    evaluations: int = 100
+    prediction_error: float = 0.007
+
+
+EFFORT = Effort()
+
+
+def run(out: Path, scale: Scale, mask_zero_filled: bool = False) -> Tables:
+    """Every table of the study. It is run in full at either `scale`; fits are kept in `out`."""
+    trials, problems = read_tournament(mask_zero_filled), tournament_problems()
+    fits = fit_learners(trials, EFFORT.starts, out / "checkpoints")
+    parts = in_parallel("Simulating", call, _jobs(trials, problems, fits, EFFORT))
+    of_fits = [{"results": measures(name, values)} for name, values in measure_fits(fits).items()]
+    tables = joined([*parts, *of_fits])
+    settings = asdict(EFFORT) | {"zero_filled_rows": trials.source.notices[0]}
+    return tables | {
+        "results": beside_published(tables["results"]),
+        "problems": problems.merge(tables["problems"]),
+        "fits": pd.concat([each.table for each in fits.values()], ignore_index=True),
+        "settings": pd.DataFrame([settings]),
+    }
+
+
+def _jobs(
+    trials: Trials, problems: pd.DataFrame, fits: Mapping[str, Fit], effort: Effort
+) -> list[Callable[[], Tables]]:
+    experiment = Experiment(Bandit.from_trials(trials, problems), problems)
+    people = experiment.blocks(trials.choice_codes, trials.frame["reward"].to_numpy())
+    ric, many, some = fits["ric"], effort.repetitions, effort.figure_repetitions
+    shifts = np.linspace(-1, 1, effort.shifts).round(9)
+    return [
+        partial(measure_people, trials),
+        *(partial(measure_learner, each, experiment, people, many) for each in fits.values()),
+        partial(variations.show_forgone_payoffs, ric, experiment, people, many),
+        partial(variations.play_long_blocks, ric, experiment, some),
+        *Contest(experiment, people, effort.prediction_error).entries(fits, effort.evaluations),
+        *(partial(variations.shift_safe_payoff, ric, problems, some, shift) for shift in shifts),
+    ]
