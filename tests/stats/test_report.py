@@ -93,7 +93,7 @@ def test_a_foreign_table_is_read_and_its_text_stays_text(primacy, tmp_path):
     assert "--column return=NAME" in primacy("report", tmp_path / "s.csv", "--out", out).err
     done = primacy("report", tmp_path / "s.csv", "--column", "return=eval/R", "--out", out)
     assert "Skipped 1 row(s) without a score, the first at" in done.err
-    assert "'=<b>$x^$,a,007,1000.0,0.5" in (out / "final_scores.csv").read_text()
+    assert "'=<b>$x^$,a,007,1000,0.5" in (out / "final_scores.csv").read_text()
     assert "<b>" not in (out / "report.html").read_text()
 
 
@@ -128,3 +128,9 @@ def test_an_agent_that_lacks_a_task_is_flagged_and_the_task_can_be_left_out():
 def test_names_that_differ_only_in_case_are_pointed_out():
     scores = pd.DataFrame({"agent": ["DrQ", "drq", "sac"], "task": "a", "return": 1})
     assert stats.summarize(scores, resamples=1).notices[-1].endswith("apart: 'DrQ', 'drq'.")
+
+
+def test_a_final_score_does_not_replace_a_curve_of_the_same_name():
+    final = pd.DataFrame({"agent": ["SPR"], "task": "pong", "seed": 0, "return": 1})
+    with pytest.raises(InputError, match="Two sources both hold agent 'SPR'"):
+        read_scores(final, final.assign(env_step=100))

@@ -11,9 +11,12 @@ import psutil
 import pytest
 from sweeps.rigged_tasks import is_gone, rigged, tiny_sweep, wait_until
 
+from primacy.deep.runs.folder import RunFolder
 from primacy.errors import InputError
 from primacy.studies import read_scores, sweep, sweep_estimate, sweep_states
+from primacy.studies.sweeps import running
 from primacy.studies.sweeps.machine import Needs, slots_for
+from primacy.studies.sweeps.plan import plan_runs
 
 
 def test_failures_leave_the_other_runs_alone_and_finished_runs_are_kept(gate, tmp_path, primacy):
@@ -92,6 +95,19 @@ def test_a_run_that_could_not_start_stops_the_sweep_before_any_other_does(gate, 
     with pytest.raises(InputError, match=r"In typo on .*cirtic"):
         sweep(tiny_sweep("Slow", arms=arms), tmp_path / "out")
     assert not list(tmp_path.rglob("run.json"))
+
+
+def test_overwrite_discards_only_changed_runs_and_their_heirs(tmp_path, monkeypatch):
+    arms = {"kept": {}, "donor": {}, "heir": {"buffer_from_arm": "donor"}}
+    plan = replace(tiny_sweep(arms=arms), tasks=["gym:Pendulum-v1"])
+    for run in plan_runs(plan, tmp_path):
+        run.folder.mkdir(parents=True)
+        RunFolder(run.folder).write(run.settings, "an older label", "finished")
+    monkeypatch.setattr(running, "inspect_runs", lambda runs, timed: {})
+    monkeypatch.setattr(running._Launch, "locally", lambda *_: None)
+    states = sweep(replace(plan, arms=arms | {"donor": {"n_step": 2}}), tmp_path, overwrite=True)
+    assert states["state"].tolist() == ["finished", "pending", "failed"]
+    assert RunFolder(Path(states["folder"][0])).record()["label"] == "kept"
 
 
 def test_each_gpu_gets_a_worker_and_as_many_seeds_as_fit(monkeypatch):

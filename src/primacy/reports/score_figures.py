@@ -40,7 +40,7 @@ def draw_curves(
         for step, agents in drawn.groupby("env_step")["agent"].unique().items():
             colour = styles[agents[0]]["color"] if len(agents) == 1 else GREY
             axes.axvline(step, color=colour, linestyle=":", linewidth=0.9, zorder=1)  # type: ignore[arg-type]
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel("Environment steps")
 
@@ -56,7 +56,7 @@ def draw_intervals(axes: Axes, intervals: pd.DataFrame, styles: Styles | None = 
     axes.use_sticky_edges = False
     axes.autoscale(axis="x")
     axes.tick_params(axis="y", length=0)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="x", alpha=0.25)
 
 

@@ -66,6 +66,7 @@ def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
     frame["return"] = table.numbers(score)
     if not found["seed"] and not found["env_step"]:
         frame["seed"] = frame.groupby(["agent", "task"]).cumcount().astype("str")
+        notes.append(f"{table.name} has no seed or step column, so each row counts as a run.")
     scored = frame["return"].notna().to_numpy()
     if not scored.all():
         first = table.place(int(scored.argmin()))

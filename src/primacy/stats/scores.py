@@ -102,7 +102,10 @@ def _same_tasks(tasks: Iterable[str]) -> dict[str, str]:
 
 
 def _refuse_repeats(evaluations: pd.DataFrame) -> None:
-    for row in evaluations[evaluations.duplicated([*RUN, "env_step"])].head(1).itertuples():
+    """A run may go on in a second source, but a score without a step must be its only one."""
+    untimed = evaluations["env_step"].isna() & evaluations.duplicated(RUN, keep=False)
+    repeated = evaluations.duplicated([*RUN, "env_step"]) | untimed
+    for row in evaluations[repeated].head(1).itertuples():
         raise InputError(
             f"Two sources both hold agent {row.agent!r} on task {row.task!r} with seed {row.seed}. "
             "Give each source once, and give different agents different names."

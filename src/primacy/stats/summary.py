@@ -15,7 +15,7 @@ from primacy.stats.score_tables import ScoreSource, as_scores
 from primacy.stats.scores import RETURN, Scores, listed
 from primacy.stats.selection import final_scores, incomplete_runs
 
-MAX_AGENTS, MAX_TASKS = 100, 500
+MAX_AGENTS, MAX_TASKS, MAX_RUNS = 100, 500, 100_000
 # With more agents than this, each is compared only with the one that has the best IQM.
 _AGENTS_IN_ALL_PAIRS = 6
 _RESAMPLES_FOR_CURVES = 2_000
@@ -48,7 +48,7 @@ class ScoreSummary:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `primacy report` writes, by the name of their file."""
         named = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: table for name, table in named.items() if isinstance(table, pd.DataFrame)}
+        return {n: _whole_steps(t) for n, t in named.items() if isinstance(t, pd.DataFrame)}
 
 
 def summarize(
@@ -95,7 +95,17 @@ def summarize(
         )
 
 
+def _whole_steps(table: pd.DataFrame) -> pd.DataFrame:
+    steps = [name for name in table if name.endswith("_step")]
+    return table.assign(**{name: table[name].convert_dtypes() for name in steps})
+
+
 def _check_size(scores: Scores) -> None:
+    if len(scores.runs) > MAX_RUNS:
+        raise InputError(
+            f"A report holds up to {MAX_RUNS:,} runs, and there are {len(scores.runs):,}. If rows "
+            "are evaluations, name their columns with --column seed=NAME --column env_step=NAME."
+        )
     for role, most in (("agent", MAX_AGENTS), ("task", MAX_TASKS)):
         if (count := scores.runs[role].nunique()) > most:
             raise InputError(
@@ -170,4 +180,4 @@ def _on_spelling(runs: pd.DataFrame) -> Iterator[str]:
         names = runs[role].drop_duplicates()
         keys = names.str.normalize("NFKC").str.casefold().str.replace(r"[\s_]|\.$", "", regex=True)
         if len(alike := names[keys.duplicated(keep=False)]):
-            yield f"These {role}s are spelt almost alike, and count apart: {listed(map(repr, alike))}."
+            yield f"These {role}s are spelt alike, yet count apart: {listed(map(repr, alike))}."

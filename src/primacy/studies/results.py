@@ -17,7 +17,7 @@ from primacy.tables.reading import read_table, table_files
 from primacy.tables.table import Table
 
 # Settings that leave the learner the same. They enter a name only where two runs would share it.
-_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "log_every", "diagnose_every", "buffer_from")
+_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "log_every", "diagnose", "diagnose_every")
 
 
 def read_scores(
@@ -85,7 +85,8 @@ def _open(folder: Path) -> _Run:
     record = RunFolder(folder).record()
     for name in {"agent", "task", "seed"} - record["settings"].keys():
         raise InputError(f"{folder / 'run.json'} has no {name}. Restore it from a backup.")
-    return _Run(folder, record.get("label"), record["settings"], record["state"])
+    donor = {"buffer_from": "donor"} if record["settings"].get("buffer_from") else {}  # One a seed.
+    return _Run(folder, record.get("label"), record["settings"] | donor, record["state"])
 
 
 def _named(runs: list[_Run]) -> list[_Run]:
