@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from pixels.drawn_states import assert_same_gradient, doubled, generic_state
 
 from primacy.deep import configure
 from primacy.deep.agents.spr import build
@@ -30,18 +31,7 @@ def agent():
 
 @pytest.fixture(scope="module")
 def state(agent):
-    """No weight is zero, and the targets differ from the online weights."""
-    generator = np.random.default_rng(0)
-    blank = jax.eval_shape(agent.init, KEY)
-
-    def draw(x):
-        return np.float32(generator.normal(size=x.shape) / math.sqrt(math.prod(x.shape[:-1]) + 8))
-
-    return blank._replace(
-        parameters=jax.tree.map(draw, blank.parameters),
-        targets=jax.tree.map(draw, blank.targets),
-        optimizer=jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), blank.optimizer),
-    )
+    return generic_state(agent)
 
 
 @pytest.fixture(scope="module")
@@ -131,10 +121,6 @@ def slow_loss(networks, view, actions, reached, weight, returns, futures, noise)
     return weight * (value_loss + 5 * prediction_loss) / SIZE, value_loss
 
 
-def doubled(tree):
-    return jax.tree.map(lambda x: np.float64(x) if x.dtype == np.float32 else np.array(x), tree)
-
-
 @pytest.fixture(scope="module")
 def targets(agent, state, batch):
     return jax.jit(agent.targets)(state, batch, KEY)
@@ -173,11 +159,29 @@ def test_the_loss_its_gradient_and_the_priorities(agent, state, batch, targets):
     assert float(loss) == pytest.approx(slow, rel=1e-5)
     value_losses = [value_loss for (_, value_loss), _ in results]
     np.testing.assert_allclose(feedback.priorities, np.sqrt(value_losses), rtol=1e-5)
-    for ours, theirs in zip(*map(jax.tree.leaves, (gradient, slow_gradient)), strict=True):
-        assert abs(theirs).max() > 1e-4
-        np.testing.assert_allclose(ours, theirs, atol=1e-4 * abs(theirs).max())
+    assert_same_gradient(gradient, slow_gradient)
 
 
 def test_a_return_between_two_atoms_is_shared_and_one_beyond_them_is_clipped():
     shared = project(np.float32([[0.25, 7]]), np.float32([[0.8, 0.2]]), np.float32([-1, 0, 1]))
     np.testing.assert_allclose(shared, [[0, 0.6, 0.4]], atol=1e-6)
+
+
+def test_noise_is_drawn_apart_for_inputs_outputs_and_layers(state):
+    draws = noise_of(state.parameters, KEY)
+    assert len(set(np.concatenate(draws))) == sum(map(len, draws))
+
+
+def test_noise_explores_in_training_and_is_off_in_evaluation(agent, state):
+    images = np.random.default_rng(0).integers(256, size=(1, *SHAPE), dtype=np.uint8)
+    act = jax.jit(lambda key, step: agent.act(state, images, key, step))
+    keys = [jax.random.key(seed) for seed in range(30)]
+    assert len({act(key, None).item() for key in keys}) == 1
+    assert len({act(key, np.int32(10_000)).item() for key in keys}) > 1
+
+
+@pytest.mark.parametrize(
+    ("step", "chance"), [(1_999, 1), (2_000, 1), (3_000, 1001 / 2001), (4_001, 0), (None, 0.001)]
+)
+def test_the_chance_of_a_random_action(agent, step, chance):
+    assert float(agent.exploration(step)) == pytest.approx(chance)

@@ -38,11 +38,12 @@ def main(
     Example: primacy train sac dmc:walker-stand --preset small --reset-every 10000 --out run
 
     Args:
-        agent: sac.
-        task: Such as dmc:cheetah-run or gym:Pendulum-v1.
+        agent: sac (from states), drq (control suite from pixels) or spr (discrete actions).
+        task: Such as dmc:cheetah-run, atari:Pong or gym:Pendulum-v1.
         settings: Each one overrides the preset.
         out: The run's folder; by default, out/AGENT-TASK-SEED.
-        preset: paper has the published settings, and small fits a laptop.
+        preset: paper has the published settings, and small fits a laptop. sac also has sr-sac.
+            spr also has sr-spr, bbf, and vector for Gymnasium tasks.
         label: The run's name in reports.
         tensorboard: Also write every number to OUT/tensorboard.
         overwrite: Discard any run that the folder holds.

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 from primacy.deep.environments.environment import Outcome, Spaces, from_unit_range
-from primacy.deep.environments.rendering import choose_backend, require_rendering
+from primacy.deep.environments.rendering import (
+    choose_backend,
+    explaining_failure,
+    require_rendering,
+)
 from primacy.errors import import_extra, unknown_name
 
 SHORTEST_EPISODE = 1_000  # Steps until a time limit.
@@ -42,7 +46,8 @@ class ControlEnvironment:
 
     def render(self, height: int = 240, width: int = 320) -> np.ndarray:
         require_rendering()
-        return self._simulator.physics.render(height, width, camera_id=self._camera)
+        with explaining_failure():
+            return self._simulator.physics.render(height, width, camera_id=self._camera)
 
     def draw_plainly(self) -> None:
         """Leave out shadows, reflections and multisampling, which cost most without a GPU."""
@@ -64,7 +69,8 @@ def check(name: str) -> None:
 def _suite() -> ModuleType:
     choose_backend()
     logging.getLogger("absl").setLevel(logging.ERROR)
-    return import_extra("dm_control.suite", "control")
+    with explaining_failure():
+        return import_extra("dm_control.suite", "control")
 
 
 def _flatten(observation: dict[str, Any]) -> np.ndarray:

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from primacy.errors import InputError
+from primacy.errors import InputError, PrimacyError
 
 REMEDY = (
     "On Debian or Ubuntu run: apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri (or libosmesa6)."
@@ -22,6 +24,21 @@ def choose_backend() -> None:
 def require_rendering() -> None:
     if os.environ.get("MUJOCO_GL") in (_OFF, "off", "false", "0"):
         raise InputError(f"MuJoCo cannot draw here, or MUJOCO_GL turns drawing off. {REMEDY}")
+
+
+@contextmanager
+def explaining_failure() -> Iterator[None]:
+    """A backend that does not work fails on import or at the first frame, in many ways."""
+    try:
+        yield
+    except PrimacyError:
+        raise
+    except Exception as error:
+        backend = os.environ.get("MUJOCO_GL", "")
+        raise InputError(
+            f"MuJoCo failed with MUJOCO_GL={backend} ({error}). Unset that variable, so that a "
+            f"backend that works is chosen. {REMEDY}"
+        ) from error
 
 
 def _works(backend: str) -> bool:

@@ -91,12 +91,13 @@ def bbf(task: str, action_repeat: int | None) -> dict[str, Any]:
 def small(task: str, action_repeat: int | None) -> dict[str, Any]:
     """A coarse encoder and a short prediction, for the easiest games on one core."""
     return paper(task, action_repeat) | {
-        "steps": 12_000,
+        "steps": 8_000,
         "warmup_steps": 1_000,
+        "exploration_steps": 1_000,
         "replay_ratio": 1,
         "eval_every": 2_000,
         "eval_episodes": 10,
-        "reset_every": 6_000,
+        "reset_every": 4_000,
         "encoder": "coarse",
         "channels": 16,
         "hidden_width": 128,

@@ -1,0 +1,16 @@
+"""What a task pays for uniformly random actions: the floor against which learning shows."""
+
+import numpy as np
+
+from primacy.deep.environments.episodes import Episodes
+from primacy.deep.environments.tasks import make_environment
+
+
+def random_returns(task: str, action_repeat: int, episodes: int, seed: int = 0) -> list[float]:
+    environment = make_environment(task, action_repeat)
+    series, generator = Episodes(environment, seed), np.random.default_rng(seed)
+    returns: list[float] = []
+    while len(returns) < episodes:
+        if series.step(environment.spaces.random_action(generator)).over:
+            returns.append(series.last_return)
+    return returns

@@ -1,0 +1,140 @@
+"""What the presets spell, checked without training."""
+
+import math
+
+import jax
+import pandas as pd
+import pytest
+
+from primacy.deep import Clock, Moment, configure
+from primacy.deep.environments.environment import Spaces
+from primacy.deep.interventions.annealing import Annealing
+from primacy.deep.interventions.standard import interventions_of
+from primacy.deep.learner import LearnerState, build_learner
+from primacy.deep.replay.frames import Film
+from primacy.deep.resources import check_run, require_memory
+from primacy.deep.settings.drq import PAPER_TASKS
+from primacy.errors import InputError
+from primacy.resets.jax import parameter_names
+from primacy.resets.reset import layers_of
+
+SPACES = {"drq": Spaces((64, 64, 3), 6), "spr": Spaces((84, 84, 4), 6, discrete=True)}
+TASKS = {"drq": "dmc:walker-run", "spr": "atari:Pong"}
+
+
+def built(agent, preset="paper", **overrides):
+    settings = configure(agent, TASKS[agent], preset, **overrides)
+    learner = build_learner(settings, SPACES[agent])
+    return settings, learner, jax.eval_shape(learner.draw, jax.random.key(0)).parameters
+
+
+def size(tree):
+    return sum(math.prod(x.shape) for x in jax.tree.leaves(tree))
+
+
+def redrawn(agent, preset="paper", **overrides):
+    settings, learner, parameters = built(agent, preset, reset="periodic", **overrides)
+    return settings.as_reset().select(parameter_names(parameters), learner.agent.networks)
+
+
+def test_drq_has_the_authors_parameter_counts_and_temperature():
+    settings, _, parameters = built("drq")
+    critic = [parameters[name] for name in ("critic_bottleneck", "critic_1", "critic_2")]
+    counts = [size(part) for part in (parameters["encoder"], critic, parameters["actor"])]
+    assert counts == [388_416, 366_232, 286_882]
+    h = settings.hyperparameters
+    assert (h.initial_temperature, h.target_entropy) == (0.1, -1)
+
+
+def test_drq_counts_everything_in_environment_steps():
+    s = configure("drq", "dmc:cartpole-swingup", reset="periodic")
+    assert (s.steps, s.action_repeat, s.reset_every) == (500_000, 8, 200_000)
+    assert (s.warmup_steps, s.eval_every) == (8_000, 40_000)
+
+
+def test_drq_has_the_tasks_budgets_and_repeats_of_the_released_curves(data_folder):
+    steps = pd.read_csv(data_folder / "scores" / "primacy_drq.csv.gz").groupby("task")["env_step"]
+    assert set(steps.groups) == set(PAPER_TASKS)
+    for task, (budget, repeat, _) in PAPER_TASKS.items():
+        assert steps.min()[task] == 5_000 * repeat
+        assert steps.max()[task] == budget // (5_000 * repeat) * 5_000 * repeat
+
+
+@pytest.mark.parametrize(("agent", "most"), [("drq", 0.42e9), ("spr", 0.71e9)])
+def test_the_papers_buffers_hold_each_frame_once(agent, most):
+    replay = built(agent)[1].replay
+    arrays = jax.tree.leaves(jax.eval_shape(replay.init))
+    assert replay.transitions == 100_000
+    assert sum(size(x) * x.dtype.itemsize for x in arrays) < most
+
+
+def test_a_buffer_that_cannot_fit_is_refused():
+    with pytest.raises(InputError, match=r"need 70\d\d\.\d GB.*Lower buffer_size"):
+        require_memory(built("spr", steps=10**9, buffer_size=10**9)[1])
+
+
+def test_drq_resets_four_dense_layers_of_each_network_and_the_temperature():
+    names = parameter_names(built("drq")[2])
+    assert list(redrawn("drq")) == [name for name in names if not name.startswith("encoder")]
+    assert redrawn("drq", reset_layers=4) == redrawn("drq")
+
+
+def test_spr_resets_only_its_two_output_layers():
+    assert built("spr")[2]["projection"].weight.shape == (7_744, 512)
+    assert layers_of(redrawn("spr")) == ["head.value", "head.advantage"]
+
+
+def test_the_authors_form_of_the_spr_reset_can_be_spelled():
+    strengths = redrawn("spr", reset_layers=None, reset_strength=["head=1", "*_scale=1", "0"])
+    moved = {name for name, strength in strengths.items() if strength}
+    assert moved == {*redrawn("spr"), "projection.weight_scale", "projection.bias_scale"}
+    assert list(strengths) == parameter_names(built("spr")[2])  # All of Adam restarts.
+
+
+@pytest.mark.parametrize(("preset", "share", "resets"), [("sr-spr", 0.2, 18), ("bbf", 0.5, 3)])
+def test_the_successors_shrink_their_convolutions_and_redraw_the_rest(preset, share, resets):
+    by_network = {(n.partition(".")[0], s) for n, s in redrawn("spr", preset).items()}
+    partly = {("encoder", share), ("transition", share)}
+    assert by_network == partly | {("projection", 1), ("predictor", 1), ("head", 1)}
+    settings = configure("spr", "atari:Pong", preset)
+    assert settings.as_reset().count(settings.updates_by(settings.decisions)) == resets
+    assert configure(**settings.flat()) == settings
+
+
+def test_bbfs_network_and_its_schedule_at_another_replay_ratio():
+    settings, _, parameters = built("spr", "bbf", replay_ratio=8)
+    assert parameters["projection"].weight.shape == (11 * 11 * 128, 2_048)
+    assert len(parameters["encoder"].layers) == 15
+    assert settings.reset_limit == 18
+    assert list(interventions_of(settings)) == ["reset", "annealing"]
+
+
+def test_bbf_anneals_geometrically_and_starts_again_at_a_reset():
+    annealing = Annealing.of(configure("spr", "atari:Pong", "bbf"))
+    state = LearnerState(None, Film(*[None] * len(Film._fields)), None, None)
+    memory, seen = annealing.init(None, state), {}
+    for updates in (0, 5_000, 10_000, 20_000, 40_000, 45_000):
+        clock = Clock(0, 0, updates, False)
+        if annealing.due(clock, memory):
+            state, memory = annealing.apply(Moment(None, state, clock, None, None), memory)
+            seen[updates] = tuple(x.item() for x in state.replay.horizon)
+        assert not annealing.due(clock, memory)
+    first, half, last = (10, 0.97), (5, 1 - 0.03 * 0.1**0.5), (3, 0.997)
+    wanted = {0: first, 5_000: half, 10_000: last, 40_000: first, 45_000: half}
+    assert seen == {updates: pytest.approx(pair) for updates, pair in wanted.items()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "overrides", "message"),
+    [
+        (("drq", "gym:Pendulum-v1"), {}, "control-suite tasks"),
+        (("spr", "gym:CartPole-v1"), {}, "--preset vector"),
+        (("spr", "atari:Pong", "vector"), {}, "any other preset"),
+        (("spr", "gym:Pendulum-v1", "vector"), {}, "needs discrete actions"),
+        (("sac", "atari:Pong"), {}, "needs continuous actions"),
+        (("spr", "atari:Pong", "bbf"), {"n_step": 2}, "final_n_step"),
+    ],
+)
+def test_what_cannot_work_is_refused(arguments, overrides, message):
+    with pytest.raises(InputError, match=message):
+        check_run(configure(*arguments, **overrides))
