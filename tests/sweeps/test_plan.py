@@ -45,6 +45,12 @@ def test_a_sweep_expands_to_every_combination(plan):
     assert {run.settings.reset for run in runs if run.arm == "plain"} == {"off"}
 
 
+def test_an_arm_can_have_its_own_seeds():
+    arms = {"few": {}, "many": {"seeds": 3}}
+    runs = plan_runs(Sweep(agents=["sac"], tasks=["gym:Pendulum-v1"], seeds=[1], arms=arms), Path())
+    assert [f"{r.arm} {r.settings.seed}" for r in runs] == ["many 0", "few 1", "many 1", "many 2"]
+
+
 def test_only_seeds_of_one_variant_share_a_job(plan):
     jobs = group_into_jobs(plan_runs(plan, Path("out")), lambda run: 2)
     assert [[r.settings.seed for r in job.runs] for job in jobs] == [[0, 1]] * 8 + [[2]] * 8
@@ -100,6 +106,7 @@ def test_any_arm_survives_its_file_and_stays_inside_the_folder(tmp_path_factory,
         (HEAD + "[grid]\nn_step = [1, 3]\n[settings]\nn_step = 2", "n_step is in the grid"),
         (HEAD + '[per_task."gym:Pendulum"]\nsteps = 5', "Did you mean gym:Pendulum-v1"),
         (HEAD + '[arms.a]\nbuffer_from_arm = "a"', "must collect its own buffer"),
+        (HEAD + '[arms.a]\n[arms.b]\nseeds = 4\nbuffer_from_arm = "a"', "for each seed"),
         (HEAD + "[slurm]\ngpu = 1", "Did you mean gpus"),
         ("#" * 1_000_001, "over 1 MB"),
     ],

@@ -79,8 +79,8 @@ def add_legend(figure: Figure, styles: Styles) -> None:
 def _draw_bands(axes: Axes, table: pd.DataFrame, x: str, styles: Styles) -> None:
     for agent, own in table.groupby("agent", sort=False):
         look = {"label": agent, "linewidth": 1.3, "marker": "o" if len(own) == 1 else None}
-        bounds = own["low"], own["high"]
-        line_with_band(axes, own[x], own["estimate"], *bounds, **look, **styles[str(agent)])
+        look |= styles[str(agent)]
+        line_with_band(axes, own[x], own["estimate"], own["low"], own["high"], **look)
 
 
 def _wrapped(name: str) -> str:

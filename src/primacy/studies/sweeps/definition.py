@@ -38,8 +38,8 @@ class Sweep:
         per_task: Settings by task, on top of `settings`.
         grid: Lists of values by setting. Every combination runs.
         arms: Settings by name of the variant, on top of `per_task`. An arm may also have its own
-            `agents`, `tasks`, `grid` and `per_task`, and `buffer_from_arm`: the arm whose run on
-            the same task and seed hands over its replay buffer.
+            `agents`, `tasks`, `seeds`, `grid` and `per_task`, and `buffer_from_arm`: the arm whose
+            run on the same task and seed hands over its replay buffer.
         slurm: What to ask of the cluster, when the executor is Slurm.
     """
 

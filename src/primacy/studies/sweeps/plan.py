@@ -17,7 +17,7 @@ from primacy.studies.sweeps.definition import Sweep
 
 MAX_RUNS = 100_000
 
-_ARM_KEYS = ("agents", "tasks", "grid", "per_task", "buffer_from_arm")
+_ARM_KEYS = ("agents", "tasks", "seeds", "grid", "per_task", "buffer_from_arm")
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ class PlannedRun:
 def plan_runs(sweep: Sweep, out: Path) -> list[PlannedRun]:
     """Every run, seed by seed, so that a sweep cut short has all its arms."""
     arms = {name: _Arm.of(sweep, name) for name in _table(sweep.arms, "arms") or [""]}
-    seeds = _seeds(sweep.seeds)
-    if (count := len(seeds) * sum(arm.size for arm in arms.values())) > MAX_RUNS:
+    if (count := sum(arm.size for arm in arms.values())) > MAX_RUNS:
         raise InputError(f"The sweep has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     tasks = {task for arm in arms.values() for task in arm.tasks}
     for task in _table(sweep.per_task, "per_task").keys() - tasks:
@@ -47,7 +46,8 @@ def plan_runs(sweep: Sweep, out: Path) -> list[PlannedRun]:
     variants = [run for arm in arms.values() for run in _variants(sweep, arm, out, several)]
     _refuse_shared_folders(variants)
     variants = [_with_donor(run, arms, variants) for run in variants]
-    return [_seeded(run, seed) for seed in seeds for run in variants]
+    runs = [_seeded(run, seed) for run in variants for seed in arms[run.arm].seeds]
+    return sorted(runs, key=lambda run: run.settings.seed)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class _Arm:
     name: str
     agents: list[str]
     tasks: list[str]
+    seeds: list[int]
     grid: dict[str, list[Any]]
     settings: dict[str, Any]
     per_task: Mapping[str, Any]
@@ -68,6 +69,7 @@ class _Arm:
             name,
             agents=_distinct(own.get("agents", sweep.agents), "agents", str),
             tasks=_distinct(own.get("tasks", sweep.tasks), "tasks", str),
+            seeds=_seeds(own.get("seeds", sweep.seeds)),
             grid={key: _distinct(values, f"grid.{key}") for key, values in grid.items()},
             settings={key: value for key, value in own.items() if key not in _ARM_KEYS},
             per_task=_table(own.get("per_task", {}), f"arms.{name}.per_task"),
@@ -79,7 +81,7 @@ class _Arm:
 
     @property
     def size(self) -> int:
-        return math.prod(map(len, [self.agents, self.tasks, *self.grid.values()]))
+        return math.prod(map(len, [self.agents, self.tasks, self.seeds, *self.grid.values()]))
 
 
 def _variants(sweep: Sweep, arm: _Arm, out: Path, name_agent: bool) -> Iterator[PlannedRun]:
@@ -124,7 +126,8 @@ def _with_donor(run: PlannedRun, arms: dict[str, _Arm], runs: list[PlannedRun]) 
     ours = run.settings.flat()
     donors = [r for r in runs if r.arm == name]
     donors = [r for r in donors if all(r.settings.flat()[key] == ours[key] for key in shared)]
-    if len(donors) != 1 or arms[name].donor is not None:
+    lacking = set(arms[run.arm].seeds) - set(arms[name].seeds)
+    if len(donors) != 1 or lacking or arms[name].donor is not None:
         raise InputError(
             f"Arm {run.arm!r} needs exactly one run of arm {name!r} for each seed on "
             f"{run.settings.task}, and that arm must collect its own buffer."
