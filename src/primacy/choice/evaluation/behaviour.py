@@ -130,13 +130,20 @@ def _share_of(label: str, trials: Trials) -> Estimate:
 def _rare_event_gap(risky: str, kinds: pd.Series, trials: Trials) -> Estimate:
     chosen = trials.choice_codes == trials.options.index(risky)
     kind = trials.frame["problem"].map(kinds).to_numpy()
-    return _mean(trials, chosen, kind == "high") - _mean(trials, chosen, kind == "low")
+    common, rare = (_block_means(trials, chosen, kind == each) for each in ("high", "low"))
+    return mean_over(common, common["value"], common["problem"]) - mean_over(
+        rare, rare["value"], rare["problem"]
+    )
 
 
 def _mean(trials: Trials, values: np.ndarray, counted: np.ndarray | bool) -> Estimate:
-    """The mean over blocks of the mean over the choices that count."""
+    blocks = _block_means(trials, values, counted)
+    return mean_over(blocks, blocks["value"])
+
+
+def _block_means(trials: Trials, values: np.ndarray, counted: np.ndarray | bool) -> pd.DataFrame:
+    """Each block's mean `value` over the choices that count, with its clusters."""
     rows = clusters(trials).assign(value=values)[counted & (trials.choice_codes >= 0)]
     if rows.empty:
         raise DesignError("No trial counts towards this measure.")
-    blocks = rows.groupby(["participant", "problem", "block"], as_index=False)["value"].mean()
-    return mean_over(blocks, blocks["value"])
+    return rows.groupby(["participant", "problem", "block"], as_index=False)["value"].mean()

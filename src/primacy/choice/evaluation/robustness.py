@@ -24,7 +24,7 @@ def sensitivity(fitted: Fit, checkpoints: str | Path | None = None) -> pd.DataFr
         settings = {"starts": fitted.starts, "seed": fitted.seed}
         variants[name] = fit(fitted.trials, model, checkpoints=checkpoints, **settings)
     if len(fitted.estimates) >= FEWEST_PARTICIPANTS:
-        for weight in (1, 10):
+        for weight in (0.1, 5):
             variants[f"hierarchical, prior weight {weight}"] = fit_hierarchical(fitted, weight)
     rows = [
         (
