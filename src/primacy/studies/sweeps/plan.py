@@ -81,7 +81,8 @@ class _Arm:
 
     @property
     def size(self) -> int:
-        return math.prod(map(len, [self.agents, self.tasks, self.seeds, *self.grid.values()]))
+        points = math.prod(map(len, self.grid.values()))
+        return len(self.agents) * len(self.tasks) * len(self.seeds) * points
 
 
 def _variants(sweep: Sweep, arm: _Arm, out: Path, name_agent: bool) -> Iterator[PlannedRun]:
