@@ -18,16 +18,16 @@ CONTRASTS = [
 def design(scale: Scale) -> Design:
     if scale == "small":
         return Design(
-            "SAC with the small preset. The donors train for 30,000 steps: one is primed with "
-            "50,000 updates, and one has replay ratio 32. Each fresh agent trains for 12,000 "
+            "SAC with the small preset. The donors train for 20,000 steps: one is primed with "
+            "50,000 updates, and one has replay ratio 16. Each fresh agent trains for 7,500 "
             "steps at ratio 4, and skips the warm-up if it inherits a buffer.",
             Sweep(
                 agents=["sac"],
                 tasks=["dmc:walker-walk"],
                 seeds=5,
                 preset="small",
-                settings={"eval_every": 3_000},
-                arms=_arms(50_000, 32, fresh={"steps": 12_000, "eval_every": 2_000}),
+                settings={"steps": 20_000, "eval_every": 2_500},
+                arms=_arms(50_000, 16, fresh={"steps": 7_500}),
             ),
             CONTRASTS,
         )
