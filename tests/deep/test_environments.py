@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from primacy.deep.environments.episodes import Episodes
+from primacy.deep.agents.agent import AgentState
+from primacy.deep.environments.episodes import Episodes, Stream, derived_seed
 from primacy.deep.environments.tasks import make_environment
+from primacy.deep.evaluation import play
 
 LEDGE = "gym:deep.toy_tasks:Ledge-v0"
 
@@ -49,3 +51,28 @@ def test_a_snapshot_restores_the_simulator_in_the_middle_of_a_later_episode(task
         action = spaces.random_action(random)
         np.testing.assert_equal(restored.step(action), original.step(action))
     assert restored.last_return == original.last_return
+
+
+def test_each_evaluation_episode_gets_its_own_action_as_others_end():
+    class Echo:
+        """Acts on the episode's offset, and so falls off the ledge early or late, or not at all."""
+
+        def exploit(self, agent, observations, key):
+            return observations[:, 1:2] * (observations[:, :1] + 1) / 4
+
+    def environments(count):
+        return [make_environment(LEDGE, 1) for _ in range(count)]
+
+    agent = AgentState({}, {}, {})
+    together = play(Echo(), agent, environments(40), seed=0)
+    for index, environment in enumerate(environments(40)):
+        observation, total, over = (
+            environment.start(derived_seed(0, Stream.EVALUATION, index)),
+            0,
+            0,
+        )
+        while not over:
+            action = Echo().exploit(agent, observation[None], None)[0]
+            observation, reward, _, over = environment.step(action)
+            total += reward
+        assert together[index] == pytest.approx(total)

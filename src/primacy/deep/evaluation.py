@@ -9,6 +9,8 @@ from primacy.deep.environments.environment import Environment
 from primacy.deep.environments.episodes import Stream, derived_seed
 from primacy.deep.learner import Learner
 
+_SMALL_BATCH = 16
+
 
 def play(
     learner: Learner,
@@ -21,17 +23,26 @@ def play(
     seeds = [derived_seed(seed, Stream.EVALUATION, i) for i in range(len(environments))]
     observations = np.stack([each.start(s) for each, s in zip(environments, seeds, strict=True)])
     returns = np.zeros(len(environments))
-    playing = set(range(len(environments)))
+    playing = list(range(len(environments)))
     generator = np.random.default_rng(seed)
     agent = agent._replace(optimizer={})  # Fewer arrays make each call cheaper.
     while playing:
         key = generator.integers(2**32, size=2, dtype=np.uint32)
-        actions = np.array(learner.exploit(agent, observations, key))
-        for index in sorted(playing):
-            outcome = environments[index].step(actions[index])
+        batch = np.resize(playing, _batch_size(len(playing), len(environments)))
+        actions = np.array(learner.exploit(agent, observations[batch], key))
+        for index, action in zip(list(playing), actions, strict=False):
+            outcome = environments[index].step(action)
             observations[index] = outcome.observation
             returns[index] += outcome.reward
             if outcome.over:
                 playing.remove(index)
         after_decision()
     return returns
+
+
+def _batch_size(playing: int, started: int) -> int:
+    """The batch shrinks as episodes end, but only by factors of four, since each size compiles."""
+    size = started
+    while started > _SMALL_BATCH and size // 4 >= playing:
+        size //= 4
+    return size

@@ -57,6 +57,10 @@ class Run:
         seed = derived_seed(self.settings.seed, Stream.WARMUP, self.clock.decisions)
         return self.spaces.random_action(np.random.default_rng(seed))
 
+    def step(self, action: np.ndarray) -> Transition:
+        self._require_finite({"the action": float(action.sum())})
+        return self.episodes.step(action)
+
     def tick(self, transition: Transition, sums: dict[str, float]) -> None:
         """Count one decision and its updates, and record what they gave."""
         before, self.clock = self.clock, self._clock_at(self.clock.decisions + 1)
@@ -169,8 +173,8 @@ class Run:
     def _record(self, table: str, /, **values: Any) -> None:
         self.logbook.add(table, self.clock.step, **values)
 
-    def _require_finite(self, sums: dict[str, float]) -> None:
-        for name, value in sums.items():
+    def _require_finite(self, values: dict[str, float]) -> None:
+        for name, value in values.items():
             if not math.isfinite(value):
                 raise PrimacyError(
                     f"Training diverged at step {self.clock.step}: {name} is {value}. What was "

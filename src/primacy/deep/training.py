@@ -76,13 +76,14 @@ def train_together(
         stop = stack.enter_context(stop_requests())
         runs = []
         for each, folder in zip(settings, folders, strict=True):
+            if not overwrite and folder.is_finished(each):
+                log.info("%s is already finished. Raise --steps to extend it.", folder.path)
+                continue
             chosen = interventions_of(each) | dict(interventions or {})
             logbook = stack.enter_context(closing(Logbook(folder.path, tensorboard)))
             run = Run(each, folder, chosen, logbook)  # Bad settings fail before a file is touched.
             stack.enter_context(folder.locked(overwrite))
-            if folder.is_finished(each):
-                log.info("%s is already finished. Raise --steps to extend it.", folder.path)
-            else:
+            if not folder.is_finished(each):  # Another writer may have come and gone meanwhile.
                 run.resume()
                 runs.append(run)
         # Runs that resume from different steps cannot share a clock.
@@ -141,7 +142,7 @@ def _decide(runs: list[Run], cohort: Cohort) -> None:
         actions: Sequence = [run.random_action() for run in runs]
     else:
         actions = cohort.explore([run.episodes.observation for run in runs], clock.step)
-    transitions = [run.episodes.step(action) for run, action in zip(runs, actions, strict=True)]
+    transitions = [run.step(action) for run, action in zip(runs, actions, strict=True)]
     sums = cohort.learn(transitions, settings.updates_by(clock.decisions + 1) - clock.updates)
     for run, transition, metrics in zip(runs, transitions, sums, strict=True):
         run.tick(transition, metrics)
