@@ -4,10 +4,11 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from primacy.choice import compare, read_fits, read_trials
+from primacy.choice import Bandit, compare, fit, read_fits, read_trials
 from primacy.files import write_csv
 
 RIC = ["learning_rate=0.4", "inverse_temperature=2", "exploration=0.1"]
@@ -55,7 +56,14 @@ def test_compare_writes_the_whole_workflow(primacy, data, tmp_path):
     options = ["--model", "ric", "chance", "--folds", 2, "--simulations", 3, "--starts", 2]
     assert primacy("compare", data, *options, "--out", tmp_path / "out").status == 0
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    for phrase in "The data", "First outcomes", "ric has the best BIC", "2 folds", "3 times":
+    for phrase in (
+        "The data",
+        "First outcomes",
+        "ric has the best BIC",
+        "2 folds",
+        "3 times",
+        "exploration in [0.0001, 0.5]",
+    ):
         assert phrase in page
     assert list(pd.read_csv(tmp_path / "out/comparison.csv")["model"]) == ["ric", "chance"]
 
@@ -100,13 +108,24 @@ LABS = {
 }
 
 
-@pytest.mark.parametrize("lab", LABS)
-def test_every_lab_fits_and_compares(data_folder, lab):
+def a_few_from(data_folder, lab):
     trials = read_trials(data_folder / "labs" / lab, **LABS[lab])
-    few = trials.select(trials.frame["participant"].isin(trials.participants[:4]))
-    result = compare(few, ["chance", "q-learning"], folds=2, simulations=2, starts=2)
-    losses = result.table.set_index("model")["negative_log_likelihood"]
-    assert losses["q-learning"] < losses["chance"]
+    return trials.select(trials.frame["participant"].isin(trials.participants[:4]))
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_every_labs_data_are_likelier_under_learning_than_under_chance(data_folder, lab):
+    trials = a_few_from(data_folder, lab)
+    offered = Bandit.from_trials(trials).offered[trials.choice_codes >= 0].sum(axis=1)
+    table = fit(trials, "q-learning", starts=2).table
+    assert table["negative_log_likelihood"].sum() < np.log(offered).sum()
+    assert (table["failure"] == "").all()
+
+
+def test_a_design_of_changing_pairs_compares(data_folder):
+    trials = a_few_from(data_folder, "mason2024")
+    result = compare(trials, ["chance", "q-learning"], folds=2, simulations=2, starts=2)
+    assert result.chance == pytest.approx(0.5, abs=0.1)
     assert result.behaviour["simulated"].notna().any()
 
 

@@ -69,7 +69,7 @@ def test_the_true_model_wins_by_likelihood_and_by_behaviour(cohort):
     result = compare(cohort, ["chance", "win-stay", "ric"], folds=2, simulations=5, starts=4)
     table = result.table.set_index("model")
     assert list(table.index) == ["ric", "win-stay", "chance"]
-    assert table["held_out"].idxmin() == "ric"
+    assert table["held_out"].idxmin() == table["best_held_out_for"].idxmax() == "ric"
     assert table.loc["ric", "protected_exceedance"] > 0.99
     assert table.loc["chance", "bic"] == pytest.approx(2 * 4000 * np.log(2))
     assert table.loc["chance", "likelihood_per_trial"] == pytest.approx(result.chance)

@@ -34,7 +34,9 @@ def main(
     import pandas as pd
 
     models = fitting.models("ric")
-    with resumable(out, "fits.csv", overwrite=overwrite) as checkpoints:
+    with resumable(
+        out, "fits.csv", "intervals.csv", "latents.csv", overwrite=overwrite
+    ) as checkpoints:
         trials, search = reading.read(data), {"starts": fitting.starts, "seed": fitting.seed}
         fits = [choice.fit(trials, model, checkpoints=checkpoints, **search) for model in models]
         if hierarchical:

@@ -13,11 +13,11 @@ from primacy.choice.measures.first_outcome import rates_after
 from primacy.choice.measures.intervals import Estimate, mean_over
 from primacy.choice.measures.offers import DesignError, clusters, offers, risky_against_safe
 from primacy.choice.measures.rarity import rare_events
-from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.limits import check_count
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.playing import Given, replicate
+from primacy.choice.simulation.casting import Given, unpack
+from primacy.choice.simulation.playing import replicate
 from primacy.choice.trials import Trials
 from primacy.progress import progress
 
@@ -59,7 +59,7 @@ def check_behaviour(
     if isinstance(model, Fit) and len(model.estimates) < len(model.table):
         trials = trials.select(trials.frame["participant"].isin(model.estimates.index))
         bandit = bandit.recast(trials.participants)
-    name = model.model.name if isinstance(model, Fit) else get_model(model).name
+    name = unpack(model, parameters)[0].name
     measures = dict(_measures(trials))
     people, runs = _take(measures, trials), []
     with progress(f"Simulating {name}", simulations) as advance:

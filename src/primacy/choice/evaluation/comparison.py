@@ -34,9 +34,10 @@ class Comparison:
         table: One row a model, best BIC first. Sums over the participants whom every model fitted:
             `negative_log_likelihood`, `aic`, `bic`, `held_out`. Then `delta_bic` and
             `delta_held_out` from the best, with standard errors over participants;
-            `likelihood_per_trial`, to set beside `chance`; `best_for`, a count of participants by
-            BIC; `frequency`, `exceedance` and `protected_exceedance` from random-effects
-            selection; and `fails`, the behavioural measures that the model misses.
+            `likelihood_per_trial`, to set beside `chance`; `best_for` (by BIC) and
+            `best_held_out_for`, counts of participants; `frequency`, `exceedance` and
+            `protected_exceedance` from random-effects selection; and `fails`,
+            the behavioural measures that the model misses.
         scores: The same likelihoods, by participant and model.
         behaviour: `check_behaviour` for each model.
         calibration, residuals: Those of each model.
@@ -104,7 +105,7 @@ def compare(
     """
     check_count("folds", folds, 2, MOST_FOLDS)
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
-    found = _checked(get_models(models))
+    found, analysis = _checked(get_models(models)), analyze(trials, seed)
     fits = {
         model.name: fit(trials, model, starts=starts, seed=seed, checkpoints=checkpoints)
         for model in found
@@ -125,21 +126,21 @@ def compare(
     for warning in warnings:
         log.warning("%s", warning)
     return Comparison(
-        analyze(trials, seed),
-        fits,
-        table,
-        scores,
-        behaviour,
-        pd.concat(map(calibration, fits.values()), ignore_index=True),
-        pd.concat(map(residuals, fits.values()), ignore_index=True),
-        reliability(best, checkpoints),
-        fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None,
-        risk,
-        float(np.exp(-np.log(bandit.offered.sum(axis=1)[~bandit.missed]).mean())),
-        warnings,
-        folds,
-        simulations,
-        bandit.description,
+        analysis=analysis,
+        fits=fits,
+        table=table,
+        scores=scores,
+        behaviour=behaviour,
+        calibration=pd.concat(map(calibration, fits.values()), ignore_index=True),
+        residuals=pd.concat(map(residuals, fits.values()), ignore_index=True),
+        reliability=reliability(best, checkpoints),
+        group=fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None,
+        omnibus_risk=risk,
+        chance=float(np.exp(-np.log(bandit.offered.sum(axis=1)[~bandit.missed]).mean())),
+        warnings=warnings,
+        folds=folds,
+        simulations=simulations,
+        payoffs=bandit.description,
     )
 
 
@@ -185,10 +186,15 @@ def _table(scores: pd.DataFrame) -> tuple[pd.DataFrame, float]:
     selection, risk = random_effects(-bic.to_numpy() / 2)
     table = table.assign(
         likelihood_per_trial=np.exp(-table["negative_log_likelihood"] / by_person["trials"].sum()),
-        best_for=bic.idxmin(axis=1).value_counts().reindex(table.index, fill_value=0),
+        best_for=_wins(bic),
+        best_held_out_for=_wins(by_person["held_out"][table.index]),
         **selection,
     )
     return table.reset_index(), risk
+
+
+def _wins(losses: pd.DataFrame) -> pd.Series:
+    return losses.idxmin(axis=1).value_counts().reindex(losses.columns, fill_value=0)
 
 
 def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iterator[str]:
@@ -200,7 +206,7 @@ def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iter
             "A better likelihood does not make it the better account of that behaviour."
         )
     for criterion, winner in {
-        "Held-out likelihood": table["model"][table["held_out"].idxmin()],
+        "Summed held-out likelihood": table["model"][table["held_out"].idxmin()],
         "Random-effects selection": table["model"][table["frequency"].idxmax()],
     }.items():
         if winner != best["model"]:

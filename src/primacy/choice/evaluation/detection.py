@@ -9,11 +9,11 @@ from scipy.special import betaincinv
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, primacy_effect
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.offers import DesignError
-from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.playing import Given, simulate
+from primacy.choice.simulation.casting import Given, unpack
+from primacy.choice.simulation.playing import simulate
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import progress
@@ -39,11 +39,10 @@ def power(
     """
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     check_seed(seed)
-    if isinstance(model, Fit):
-        model, parameters = model.model, model.estimates if parameters is None else parameters
-    if isinstance(parameters, pd.DataFrame) and parameters.empty and get_model(model).free:
+    model, parameters = unpack(model, parameters)
+    if isinstance(parameters, pd.DataFrame) and not len(parameters):
         raise InputError("There are no parameters to draw participants from.")
-    model, random, rows = get_model(model), np.random.default_rng(seed), []
+    random, rows = np.random.default_rng(seed), []
     casts = [cohort(bandit, size, random) for size in sample_sizes or [len(bandit.participants)]]
     with progress(f"Power of {model.name}", simulations * len(casts)) as advance:
         for cast in casts:

@@ -15,10 +15,10 @@ from primacy.choice.evaluation.detection import MOST_PARTICIPANTS, cohort, power
 from primacy.choice.evaluation.selection import model_counts
 from primacy.choice.evaluation.splitting import rank_correlation
 from primacy.choice.inference.fitting import Fit, fit
-from primacy.choice.inference.maximum import STARTS, Maximiser
+from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.profiles import profile_intervals
 from primacy.choice.models.catalogue import get_models
-from primacy.choice.models.limits import check_count
+from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.simulation.bandit import Bandit
@@ -100,7 +100,7 @@ def recover(
         simulated: How many participants each model plays.
         sample_sizes, simulations: For `power`.
     """
-    Maximiser(starts, seed)
+    check_seed(seed)
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     for size in simulated, *sample_sizes:
         check_count("A number of participants", size, 2, MOST_PARTICIPANTS)
@@ -127,14 +127,18 @@ def recover(
                 model, bandit, pool, sample_sizes=sample_sizes, simulations=simulations, seed=seed
             )
         )
-    table, selections = (pd.concat(each, ignore_index=True) for each in (estimates, confusion))
-    selections.insert(
-        3, "inverse", selections["share"] / selections.groupby("selected")["share"].transform("sum")
-    )
+    table = pd.concat(estimates, ignore_index=True)
     return Recovery(
-        *(table, _by_parameter(table), _trade_offs(table), selections),
-        *(pd.concat(powers, ignore_index=True), own, data is not None, size, simulations),
-        bandit.description,
+        estimates=table,
+        parameters=_by_parameter(table),
+        trade_offs=_trade_offs(table),
+        confusion=_with_inverse(pd.concat(confusion, ignore_index=True)),
+        power=pd.concat(powers, ignore_index=True),
+        models=own,
+        from_data=data is not None,
+        sample_size=size,
+        simulations=simulations,
+        payoffs=bandit.description,
     )
 
 
@@ -197,3 +201,8 @@ def _selections(
     share, group_share = (np.bincount(each, minlength=len(fits)) / len(each) for each in winners)
     columns = {"simulated": simulated, "selected": list(fits)}
     return pd.DataFrame(columns | {"share": share, "group_share": group_share})
+
+
+def _with_inverse(confusion: pd.DataFrame) -> pd.DataFrame:
+    selected = confusion.groupby("selected")["share"].transform("sum")
+    return confusion.assign(inverse=confusion["share"] / selected)

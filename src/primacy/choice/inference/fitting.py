@@ -63,7 +63,7 @@ class Fit:
     def describe(self) -> str:
         """A sentence that states the model and its bounds."""
         model = self.model
-        ranges = [f"{p.name} in [{p.low:.3g}, {p.high:.3g}]" for p in model.free]
+        ranges = [f"{p.name} in [{p.low:g}, {p.high:g}]" for p in model.free]
         fixed = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
         parameters = ", ".join(ranges + fixed) or "no parameters"
         return f"{model.name} is {model.description or 'defined by the user'} ({parameters})."

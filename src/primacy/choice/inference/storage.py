@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES, Fit
@@ -49,7 +50,10 @@ def read_fits(source: str | Path, model: str | None = None) -> pd.DataFrame:
             return cells[name].map(as_typed)
         if name == "converged":
             return cells[name].str.lower() == "true"
-        return pd.to_numeric(table.numbers(name), downcast="integer" if name == "trials" else None)
+        is_text = (
+            np.isnan(table.numbers(name, strict=False)).all() and not table.missing(name).all()
+        )
+        return cells[name] if is_text else table.numbers(name)
 
     fits = pd.DataFrame(
         {name: typed(name) for name in cells.columns.drop("format_version", errors="ignore")}

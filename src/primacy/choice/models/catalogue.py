@@ -67,7 +67,7 @@ def get_model(model: str | Model) -> Model:
     names = [term for term in terms if "=" not in term] or [model]
     whole = WHOLE.get(names[0]) if len(names) == 1 else None
     bounds = parse_bounds(term for term in terms if "=" in term)
-    return (whole or compose(model, *names)).bound(**bounds).named(model)
+    return (whole or compose("+".join(names), *names)).bound(**bounds).named(model)
 
 
 def get_models(

@@ -2,15 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
+from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.storage import read_fits
 from primacy.choice.models.catalogue import get_model, get_models, parse_bounds
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError, unknown_name
+
+Given: TypeAlias = Mapping[str, float] | pd.DataFrame | None
+"""Parameters: a value by name for everyone, or a table with a row a participant."""
+
+
+def unpack(model: str | Model | Fit, parameters: Given) -> tuple[Model, Given]:
+    """A fit stands for its model and, unless others are given, its estimates."""
+    if isinstance(model, Fit):
+        return model.model, model.estimates if parameters is None else parameters
+    return get_model(model), parameters
 
 
 def players(
@@ -30,9 +42,7 @@ def players(
     return get_models(names, settings)[0], overridden.set_index("participant")
 
 
-def parameter_table(
-    model: Model, bandit: Bandit, given: Mapping[str, float] | pd.DataFrame | None
-) -> pd.DataFrame:
+def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
     """Every parameter's checked values, indexed by the bandit's participants in their order.
 
     Values may lie beyond the model's bounds, which are for fitting, but not beyond its domain.

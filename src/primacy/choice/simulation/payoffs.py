@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 # A normal distribution is stored as this many equally likely quantiles.
 _QUANTILES = 1000
@@ -55,7 +55,7 @@ def draw(payoffs: Payoffs, distribution: jax.Array, uniform: jax.Array) -> jax.A
 def _with_noise(payoffs: np.ndarray, chances: np.ndarray, sd: np.ndarray) -> tuple[Any, Any]:
     if not sd.any():
         return payoffs, chances
-    quantiles = norm.ppf((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
+    quantiles = ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
     noisy = payoffs[:, None] + sd[:, None] * quantiles / quantiles.std()
     return noisy.ravel(), chances.repeat(_QUANTILES)
 

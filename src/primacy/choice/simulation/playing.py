@@ -1,7 +1,7 @@
 """Models playing a bandit freely."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,19 +12,16 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
-from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.lanes import across_lanes, in_groups
 from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.models.model import Model
 from primacy.choice.models.probabilities import total
 from primacy.choice.models.stepping import Stepper, double_precision, pick, spans
 from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.casting import parameter_table
+from primacy.choice.simulation.casting import Given, parameter_table, unpack
 from primacy.choice.simulation.payoffs import draw
 from primacy.choice.trials import Trials
 from primacy.errors import PrimacyError
-
-Given = Mapping[str, float] | pd.DataFrame | None
 
 _MISSED, _INVALID = -1, -2
 
@@ -96,9 +93,7 @@ def replicate(
     """
     check_count("repetitions", repetitions, 1, 10**9)
     check_seed(seed)
-    if isinstance(model, Fit):
-        model, parameters = model.model, model.estimates if parameters is None else parameters
-    model = get_model(model)
+    model, parameters = unpack(model, parameters)
     return _plays(model, bandit, parameter_table(model, bandit, parameters), repetitions, seed)
 
 
@@ -196,7 +191,7 @@ def _choose(stepper: Stepper, p: Any, state: Any, offered: Any, luck: Any) -> An
         )
         return jnp.where(pick(offered, choice), choice, _INVALID)
     probabilities = jnp.exp(stepper.policy(p, state, offered))
-    whole, below, choice = total(probabilities), 0.0, 0
+    whole, below, choice = total(probabilities), jnp.zeros(()), jnp.zeros((), int)
     for probability in probabilities[:-1]:
         below += probability
         choice += below <= luck * whole

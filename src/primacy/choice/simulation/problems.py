@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,15 +34,17 @@ def draw_problems(count: int = 60, seed: int = 0) -> pd.DataFrame:
     check_count("The number of problems", count, 1, _MOST_ROWS)
     check_seed(seed)
     random = np.random.default_rng(seed)
-    percent = random.choice([(1, 9), (10, 90), (91, 99)], count)
-    p_high = random.integers(*percent.T, endpoint=True) / 100
+    least, most = random.choice([(1, 9), (10, 90), (91, 99)], count).T
+    p_high = random.integers(least, most, endpoint=True) / 100
     high, low = random.uniform(0, 10, count).round(1), random.uniform(-10, 0, count).round(1)
     mean = (p_high * high + (1 - p_high) * low).round(1)
     spread = np.minimum(np.minimum(abs(mean - low), abs(mean - high)) / 2, 2)
     shift = (3 * np.arange(count) // count - 1) * (high - low)
     high, low, medium = (np.array([high, low, random.normal(mean, spread)]) + shift).round(1) + 0.0
     names = as_labels(pd.Series(np.arange(count) + 1))
-    return pd.DataFrame(dict(problem=names, high=high, p_high=p_high, low=low, medium=medium))  # noqa: C408
+    return pd.DataFrame(
+        {"problem": names} | dict(zip(_GAMBLE, (high, p_high, low, medium), strict=True))
+    )
 
 
 def read_problems(source: str | Path) -> pd.DataFrame:
@@ -83,7 +86,8 @@ class Problems:
         outcomes = _from_gambles(table) if gambles else _from_outcomes(table)
         names, options = (pd.Index(outcomes[name].unique()) for name in ("problem", "option"))
         numbers = outcomes[["payoff", "probability", "sd"]].to_numpy()
-        distribution, distributions = np.full((len(names), len(options)), -1), []
+        distribution = np.full((len(names), len(options)), -1)
+        distributions: list[Any] = []
         for (name, option), rows in outcomes.groupby(["problem", "option"]).indices.items():
             if abs((total := numbers[rows, 1].sum()) - 1) > 1e-3:
                 raise InputError(

@@ -71,10 +71,11 @@ def _likelihood(result: Comparison) -> Iterator[Block]:
     sums = ["model", "free_parameters", "negative_log_likelihood", "aic", "bic", "held_out"]
     caption = f"Sums over {models['participants'].iloc[0]:,} participants. Lower is better."
     yield table(models[sums].round(), caption)
-    selection = ["model", "best_for", "frequency", "exceedance", "protected_exceedance"]
+    selection = ["model", "best_for", "best_held_out_for", "frequency", "protected_exceedance"]
     yield table(
         models[selection].round(3),
-        "For how many people each model has the best BIC, and random-effects selection. All "
+        "For how many people each model has the best BIC and the best held-out likelihood (whose "
+        "sum a few confident misses can dominate), and random-effects selection. All "
         f"models are equally frequent with probability {result.omnibus_risk:.2g}.",
     )
 

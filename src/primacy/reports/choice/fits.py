@@ -19,7 +19,8 @@ _CAPITALS = {"aic": "AIC", "bic": "BIC", "rmse": "RMSE", "delta": "Δ", "sd": "S
 def table(frame: pd.DataFrame, caption: str) -> Table:
     """A table with its headings in words."""
     words = {name: " ".join(_CAPITALS.get(w, w) for w in name.split("_")) for name in frame.columns}
-    return Table(frame.rename(columns=words), caption)
+    unsigned = {name: frame[name] + 0.0 for name in frame.select_dtypes(float)}  # No "-0".
+    return Table(frame.assign(**unsigned).rename(columns=words), caption)
 
 
 def methods(fits: Iterable[Fit]) -> str:
@@ -37,7 +38,10 @@ def methods(fits: Iterable[Fit]) -> str:
 def mark_range(axes: Axes, parameter: Parameter, sides: str = "x") -> None:
     """Label axes that run over positions from 0 to 1 with the parameter's own values."""
     positions = np.linspace(0, 1, 3 if parameter.scale == "log" else 5)
-    labels = [f"{float(f'{value:.2g}'):g}" for value in parameter.value_at(positions)]
+    values = parameter.value_at(positions)
+    if parameter.scale != "log":
+        values = values.round(2 - int(np.floor(np.log10(parameter.high - parameter.low) + 0.5)))
+    labels = [f"{float(f'{value:.2g}'):g}" for value in values]
     for side in sides:
         getattr(axes, f"{side}axis").set_ticks(positions, labels)
 
