@@ -13,8 +13,8 @@ from primacy import InputError, deep
 from primacy.deep.agents.agent import AgentState
 from primacy.deep.diagnosis import diagnose
 from primacy.deep.environments.environment import Spaces, Transition
-from primacy.deep.interventions.diagnosing import _gradient_norm
-from primacy.deep.interventions.recycling import recycle
+from primacy.deep.interventions.diagnosing import _gradient_norm, _observe
+from primacy.deep.interventions.recycling import _readers, recycle
 from primacy.deep.learner import build_learner
 from primacy.deep.replay.frames import FrameReplay
 from primacy.deep.replay.recent import recent
@@ -180,3 +180,30 @@ def test_sr_sac_resets_by_updates_at_any_ratio(ratio, period):
     counts = [settings.as_reset().count(settings.updates_by(step)) for step in (due - 1, due)]
     assert (settings.reset, settings.reset_unit, counts) == ("periodic", "updates", [0, 1])
     assert deep.configure(**settings.flat()) == settings
+
+
+@pytest.mark.parametrize(
+    ("agent", "spaces"), [("drq", Spaces((16, 16, 3), 1)), ("spr", Spaces((16, 16, 4), 2, True))]
+)
+def test_the_pixel_agents_can_be_diagnosed_and_recycled(agent, spaces):
+    """Only traced, since running them on a CPU is slow."""
+    task = {"drq": "dmc:finger-spin", "spr": "atari:Pong"}[agent]
+    learner = build_learner(deep.configure(agent, task, "small"), spaces)
+    state = jax.eval_shape(lambda: learner.init(0))
+
+    def run(state):
+        parameters, key = state.agent.parameters, jax.random.key(0)
+        batch, experience, _, _ = _observe(learner, state, key)
+        outputs = learner.agent.activations(parameters, batch)
+        dormant = {layer: np.ones(x.shape[-1], bool) for layer, x in outputs.items()}
+        recyclable = [
+            _readers(learner.agent, by_name(parameters), n, len(m)) for n, m in dormant.items()
+        ]
+        assert all(recyclable) and list(outputs.values())[-1].ndim == 2
+        return experience.values, recycle(learner.agent, state.agent, parameters, dormant)[0]
+
+    values, recycled = jax.eval_shape(run, state)
+    assert values.shape == (1_024,)
+    assert [x.shape for x in jax.tree.leaves(recycled)] == [
+        x.shape for x in jax.tree.leaves(state.agent)
+    ]

@@ -35,8 +35,9 @@ class Diagnosing:
         return clock.step // every > memory // every
 
     def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
-        diagnostics = measure(moment.learner, moment.state)
-        moment.record("diagnostics", **dataclasses.asdict(diagnostics))
+        row = dataclasses.asdict(measure(moment.learner, moment.state))
+        overflowed = {name: math.nan for name, value in row.items() if math.isinf(value)}
+        moment.record("diagnostics", **row | overflowed)
         return moment.state, moment.clock.step
 
 

@@ -30,4 +30,5 @@ def recent(replay: Any, state: Any, size: int) -> Recent:
     rows, chances = (state.head - back) % replay.capacity, replay.chances(state)
     held = (back <= jnp.minimum(state.head, replay.capacity)) & (chances[rows] > 0)
     steps = state.reward[rows], state.terminal[rows], chances[(rows + 1) % replay.capacity] == 0
-    return Recent(replay.batch_at(state, rows), held, *steps, state.horizon.discount)
+    discount = state.horizon.discount if replay.annealed else replay.discount
+    return Recent(replay.batch_at(state, rows), held, *steps, discount)

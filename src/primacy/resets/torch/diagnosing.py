@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from primacy.errors import InputError
 from primacy.resets import measures
 from primacy.resets.diagnostics import Diagnostics, Readings
-from primacy.resets.torch.drawing import Initialize, draw, require_drawn
+from primacy.resets.torch.drawing import Initialize, changeable, draw, require_drawn
 from primacy.resets.torch.networks import Networks, borrowed, tensors_of, trained
 
 _ACTIVATIONS = {"relu", "relu6", "leaky_relu", "elu", "selu", "gelu", "silu", "mish", "tanh"}
@@ -52,13 +52,12 @@ def diagnose(
     if not callable(predict) or not batch:
         raise InputError("Pass a batch of inputs, and with several networks also `values`.")
     fresh, tensors = draw(networks, seed, initialize, initial_values or {}), tensors_of(networks)
-    require_drawn([name for name, x in tensors.items() if x.requires_grad], fresh)
+    require_drawn(names := changeable(tensors, fresh), fresh)
     with borrowed(networks, seed):
         now = _read(networks, predict, batch, seed)
     with borrowed(networks, seed):
-        for name, drawn in fresh.items():
-            if tensors[name].requires_grad:
-                tensors[name].data.copy_(drawn)
+        for name in names:
+            tensors[name].data.copy_(fresh[name])
         new = _read(networks, predict, batch, seed)
     gradients = [_array(x.grad) for x in trained(networks) if x.grad is not None]
     return Diagnostics.of(now, new, measures.norm(gradients))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from primacy.errors import InputError, unknown_name
+from primacy.resets.reset import layer_of
 from primacy.resets.torch.networks import Networks, borrowed, modules_of, tensors_of
 
 Initialize = Callable[[nn.Module], object]
@@ -38,6 +39,17 @@ def draw(
             and (new.requires_grad or new is not before[name] or new._version > versions[name])
             and not new.isnan().any()
         }
+
+
+def changeable(tensors: Mapping[str, Tensor], fresh: Mapping[str, Tensor]) -> list[str]:
+    """Trained tensors, and the buffers that an initialiser writes, unless their layer is frozen."""
+    parameters = {name: x for name, x in tensors.items() if isinstance(x, nn.Parameter)}
+    frozen = {layer_of(name) for name, x in parameters.items() if not x.requires_grad}
+    return [
+        name
+        for name, tensor in tensors.items()
+        if tensor.requires_grad or (name in fresh and layer_of(name) not in frozen)
+    ]
 
 
 def require_drawn(names: Collection[str], fresh: Mapping[str, Tensor]) -> None:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn, optim
+from torch import Tensor, optim
 
 from primacy.errors import InputError
 from primacy.resets.preview import preview_table
-from primacy.resets.reset import Reset, layer_of
-from primacy.resets.torch.drawing import Initialize, draw, require_drawn
+from primacy.resets.reset import Reset
+from primacy.resets.torch.drawing import Initialize, changeable, draw, require_drawn
 from primacy.resets.torch.flow import depths
 from primacy.resets.torch.networks import Networks, tensors_of
 
@@ -37,6 +37,7 @@ class Resetter:
         seed: Decides the new weights; by default, the one given to `torch.manual_seed`.
             PyTorch's own random numbers are left as they were.
 
+    >>> from torch import nn
     >>> model = nn.Sequential(nn.Linear(3, 8), nn.ReLU(), nn.Linear(8, 1))
     >>> resetter = Resetter(Reset(every=100, last_layers=1), model, optim.Adam(model.parameters()))
     >>> [step for step in range(250) if resetter.step(step)]
@@ -63,7 +64,7 @@ class Resetter:
         self._seen: int | None = None
         self._applied = 0
         tensors, fresh = tensors_of(networks), draw(networks, 0, *self._initializers)
-        self._shapes = {name: tuple(tensors[name].shape) for name in _changeable(tensors, fresh)}
+        self._shapes = {name: tuple(tensors[name].shape) for name in changeable(tensors, fresh)}
         chosen = reset.select_by_depth(
             self._shapes, lambda: depths(networks, self._shapes, forward)
         )
@@ -126,17 +127,6 @@ class Resetter:
                     f"None of the optimisers trains {name}, so it would stay random after a "
                     "reset. Pass its optimiser too, or freeze it with requires_grad_(False)."
                 )
-
-
-def _changeable(tensors: Mapping[str, Tensor], fresh: Mapping[str, Tensor]) -> list[str]:
-    """Trained tensors, and the buffers that an initialiser writes, unless their layer is frozen."""
-    parameters = {name: x for name, x in tensors.items() if isinstance(x, nn.Parameter)}
-    frozen = {layer_of(name) for name, x in parameters.items() if not x.requires_grad}
-    return [
-        name
-        for name, tensor in tensors.items()
-        if tensor.requires_grad or (name in fresh and layer_of(name) not in frozen)
-    ]
 
 
 def _with_ties(strengths: Mapping[str, float], tensors: Mapping[str, Tensor]) -> dict[str, float]:

@@ -1,0 +1,9 @@
+import runpy
+from pathlib import Path
+
+
+def test_the_jax_example_resets_its_last_layer_twice(capsys):
+    done = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "reset_jax.py"))
+    layers = done["state"][1]["params"]
+    assert [layers[name]["kernel"][0].count for name in layers] == [250, 50]
+    assert "params.layers_2.kernel" in capsys.readouterr().out
