@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from primacy.deep.networks import convolution, winograd
+from primacy.deep.networks.encoders import Residual
 
 # (height, width, inputs, outputs, size, stride)
 LAYERS = {
@@ -46,3 +47,17 @@ def test_the_layer_picks_its_path_by_the_device(monkeypatch, backend, path):
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     monkeypatch.setattr(convolution, path, lambda *_: np.array([41.0]))
     assert layer(np.zeros((1, 3, 3, 1))) == 42
+
+
+def test_a_residual_stage_pools_and_adds_what_its_pairs_make():
+    def scaling(gain):
+        weight = np.zeros((3, 3, 1, 1), np.float32)
+        weight[1, 1] = gain
+        return convolution.Convolution(weight, np.zeros(1, np.float32), 1)
+
+    encoder = Residual(tuple(map(scaling, [1, 2, 1, 1, 0.5])))
+    image = np.arange(16, dtype=np.float32).reshape(1, 4, 4, 1) - 11
+    pooled = np.array([-1, 0, 3, 4])
+    outputs, pull_back = jax.vjp(jax.jit(lambda x: encoder(x).ravel()), image)
+    assert outputs.tolist() == (np.maximum(pooled, 0) * (1 + 2) * (1 + 0.5)).tolist()
+    assert pull_back(np.ones(4, np.float32))[0].ravel().tolist() == [0] * 14 + [4.5, 4.5]

@@ -2,6 +2,8 @@
 
 import sys
 
+from primacy.deep.environments.tasks import check_task
+
 
 def line_of(result, check):
     (line,) = (line for line in result.out.splitlines() if line[9:].startswith(f"{check} "))
@@ -16,7 +18,7 @@ def test_a_sound_machine(primacy, data_folder):
 
 
 def test_each_lack_has_its_remedy_and_only_damage_fails(primacy, monkeypatch, tmp_path):
-    primacy("doctor")  # MuJoCo is loaded as usual.
+    check_task("dmc:cartpole-swingup")  # MuJoCo is loaded as usual.
     monkeypatch.setenv("PRIMACY_DATA", str(tmp_path))
     monkeypatch.setenv("MUJOCO_GL", "disable")
     monkeypatch.setenv("PATH", str(tmp_path))

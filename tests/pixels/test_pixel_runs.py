@@ -144,5 +144,5 @@ def test_spr_gives_priorities_to_the_rows_it_drew_and_copies_its_targets_on_time
 
 
 def test_the_vector_preset_learns_to_balance_a_pole(tmp_path):
-    settings = configure("spr", "gym:CartPole-v1", "vector", steps=4_000, eval_episodes=3)
+    settings = configure("spr", "gym:CartPole-v1", "vector", steps=2_000, eval_episodes=3)
     assert train(settings, tmp_path)["return"].iloc[-1] > 100  # Random play lasts about 22 steps.

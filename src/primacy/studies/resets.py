@@ -28,31 +28,6 @@ _RANDOM_EPISODES = 20
 
 Arm = dict[str, Any]
 
-
-def design(scale: Scale) -> Design:
-    if scale == "small":
-        return Design(
-            "Each agent has its small preset, one task and three seeds. SAC, at replay ratio 32, "
-            "resets everything four times. Half-way through, DrQ resets all that lies above its "
-            "encoder, and SPR its last layer.",
-            Sweep(**SAC, seeds=3, preset="small", arms=_arms(_SMALL)),
-            _contrasts([32]),
-        )
-    return Design(
-        "The paper's agents, tasks and budgets. SAC resets everything, at replay ratios 1 and 32. "
-        "DrQ resets all that lies above its encoder, and SPR its last layer.",
-        Sweep(**SAC, seeds=10, arms=_arms([SAC | {"grid": {"replay_ratio": [1, 32]}}, DRQ, SPR])),
-        _contrasts([1, 32]),
-        PUBLISHED,
-    )
-
-
-def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
-    chosen = design(scale)
-    tables = compare_arms(chosen, out, scale, executor)
-    return tables | ({"random": _random_play(chosen.sweep, out)} if scale == "small" else {})
-
-
 _SMALL: list[Arm] = [
     {
         "agents": ["sac"],
@@ -65,11 +40,38 @@ _SMALL: list[Arm] = [
 ]
 
 
+def design(scale: Scale) -> Design:
+    if scale == "small":
+        return Design(
+            "Each agent has its small preset, one task and three seeds. SAC, at replay ratio 32, "
+            "resets everything four times. Half-way through, DrQ resets all that lies above its "
+            "encoder, and SPR its last layer.",
+            Sweep(**SAC, seeds=3, preset="small", arms=_arms(_SMALL)),
+            _contrasts([32]),
+        )
+    arms = _arms([SAC | {"grid": {"replay_ratio": [1, 32]}}, DRQ, SPR])
+    arms["no last-layer resets"]["seeds"], arms["last-layer resets"]["seeds"] = 49, 32
+    return Design(
+        "The paper's agents, tasks and budgets, with as many seeds as its released curves have. "
+        "SAC resets everything, at replay ratios 1 and 32. DrQ resets all that lies above its "
+        "encoder, and SPR its last layer.",
+        Sweep(**SAC, seeds=10, arms=arms),
+        _contrasts([1, 32]),
+        PUBLISHED,
+    )
+
+
+def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
+    chosen = design(scale)
+    tables = compare_arms(chosen, out, scale, executor)
+    return tables | ({"random": _random_play(chosen.sweep, out)} if scale == "small" else {})
+
+
 def _arms(families: list[Arm]) -> dict[str, Arm]:
     arms = {}
     for family in families:
         name = _RESETS[family["agents"][0]]
-        arms |= {f"no {name}": family, name: family | {"reset": "periodic"}}
+        arms |= {f"no {name}": dict(family), name: family | {"reset": "periodic"}}
     return arms
 
 

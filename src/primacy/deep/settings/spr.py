@@ -147,8 +147,10 @@ def check(settings: Settings) -> None:
         )
 
 
-def _leaving_a_whole_period(values: dict[str, Any]) -> int:
+def _leaving_a_whole_period(values: dict[str, Any]) -> int | None:
     """No reset but the first comes so late that less than one period is left to recover in."""
+    if not values["reset_every"] or values["reset_unit"] != "updates":
+        return None
     decisions = (values["steps"] - values["warmup_steps"]) / values.get("action_repeat", 1)
     return max(1, int(decisions * values["replay_ratio"] // values["reset_every"]) - 1)
 
