@@ -23,6 +23,11 @@ def test_cells_by_hand():
     np.testing.assert_allclose(blocks.first_switches(), [1 / 4, 1])
 
 
+def test_a_block_without_choices_does_not_count():
+    blocks = Blocks(np.array([0, 0]), np.array([[-1, -1], [1, 0]]), np.ones((2, 2), bool))
+    assert list(blocks.by_problem(blocks.rates())) == [0.5]
+
+
 def test_scores_by_hand():
     found = scores(np.array([0.2, 0.4, 0.6]), np.array([0.2, 0.6, 1.0]))
     assert found == pytest.approx({"agreement": 200 / 3, "correlation": 1, "msd": 200 / 3})
@@ -45,6 +50,8 @@ def test_the_people_reduce_to_their_public_measures(masked):
     tables = measure_people(trials)
     public = tables["results"].set_index("measure")["measured"]
     assert quick.pop("curves_meet") == 101
+    # The public share pools blocks, and one problem has a block fewer.
+    assert quick.pop("first_switch") == pytest.approx(public["first_switch"], abs=1e-4)
     assert quick == pytest.approx(public[list(quick)].to_dict(), abs=1e-9)
     assert run.influence == pytest.approx(list(tables["influence_curve"]["difference"]))
     curves = tables["primacy_curves"][["after_low", "after_high"]].to_numpy()

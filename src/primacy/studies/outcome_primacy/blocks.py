@@ -43,12 +43,13 @@ class Blocks:
         return self.choices >= 0
 
     def rates(self) -> np.ndarray:
-        """Each block's share of risky choices."""
-        return self.risky.sum(axis=1) / self.answered.sum(axis=1)
+        """Each block's share of risky choices; NaN if all its trials were missed."""
+        with np.errstate(invalid="ignore"):
+            return self._draws / self.answered.sum(axis=1)
 
     def by_problem(self, values: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
-        """The mean over each problem's blocks of the `values` that are `counted`."""
-        counted = np.broadcast_to(counted, values.shape)
+        """The mean over each problem's blocks of the `values` that exist and are `counted`."""
+        counted = counted & ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             return (self._members @ np.where(counted, values, 0)) / (self._members @ counted)
 
@@ -126,11 +127,12 @@ class Experiment:
             yield self.blocks(play.choices, play.payoffs[:, RISKY])
 
     def lasting(self, trials: int) -> "Experiment":
-        """The same people on the same problems, in blocks of another length."""
+        """The same people on the same problems, in blocks of another length with no misses."""
         bandit, rows = self.bandit, self._first_rows.repeat(trials)
         design = bandit.design.iloc[rows].assign(trial=np.arange(len(rows)) % trials + 1)
-        by_row = {name: getattr(bandit, name)[rows] for name in ("distribution", "shown", "missed")}
-        return replace(self, bandit=replace(bandit, design=design, **by_row))
+        by_row = {name: getattr(bandit, name)[rows] for name in ("distribution", "shown")}
+        longer = replace(bandit, design=design, missed=np.zeros(len(rows), bool), **by_row)
+        return replace(self, bandit=longer)
 
     @cached_property
     def _first_rows(self) -> np.ndarray:

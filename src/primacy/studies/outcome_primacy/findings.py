@@ -28,7 +28,7 @@ def measures_over(learner: str, runs: Iterable[Mapping[str, float]]) -> pd.DataF
 def spread(runs: pd.DataFrame | ArrayLike) -> pd.DataFrame:
     """For each column, the mean of simulated experiments, their SD and their middle 95%.
 
-    The SD is the standard error of one experiment, and so compares with that of the people.
+    The SD is the standard error of one experiment with these participants and problems.
     """
     table = pd.DataFrame(runs)
     columns = table.mean(), table.std(), table.quantile(0.025), table.quantile(0.975)

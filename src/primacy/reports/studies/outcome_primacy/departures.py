@@ -78,10 +78,10 @@ def _in_table_1(found: Findings) -> Iterator[str]:
     )
     ours, paper = found.measured("arbitrary-homogeneous"), found.measured("arbitrary-published")
     yield (
-        f"The published parameters of homogeneous arbitrary do not minimise the estimation MSD. "
-        f"Ours, with Q0 = {ours['initial_value']:.1f}, score {ours['estimation_msd']:.1f} against "
-        f"{paper['estimation_msd']:.1f}, and on the competition set "
-        f"{ours['competition_msd']:.1f} against {paper['competition_msd']:.1f}."
+        f"Our search for homogeneous arbitrary ends away from the published parameters, at Q0 = "
+        f"{ours['initial_value']:.1f}. Its MSD is {ours['estimation_msd']:.1f} on the estimation "
+        f"set and {ours['competition_msd']:.1f} on the competition set, where theirs give "
+        f"{paper['estimation_msd']:.1f} and {paper['competition_msd']:.1f}."
     )
     yield (
         f"Homogeneous ric predicts the rates well but has little primacy: with the published "

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from primacy.reports.choice import measures
 from primacy.reports.figures import (
@@ -150,8 +150,10 @@ def safe_payoff_sweep(found: Findings) -> Figure:
 @contextmanager
 def _panels(*shape: Any, **settings: Any) -> Iterator[tuple[Figure, Any]]:
     """`panels` with subscripts, which are safe here as no text is a user's."""
-    with panels(*shape, **settings) as made, matplotlib.rc_context({"text.parse_math": True}):
-        yield made
+    with panels(*shape, **settings) as (figure, axes):
+        yield figure, axes
+    for text in figure.findobj(Text):
+        text.set_parse_math(True)
 
 
 def _title(learner: str) -> str:
