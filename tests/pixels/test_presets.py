@@ -138,3 +138,23 @@ def test_bbf_anneals_geometrically_and_starts_again_at_a_reset():
 def test_what_cannot_work_is_refused(arguments, overrides, message):
     with pytest.raises(InputError, match=message):
         check_run(configure(*arguments, **overrides))
+
+
+@pytest.mark.parametrize("preset", ["sr-spr", "bbf"])
+def test_an_update_of_a_successor_keeps_the_form_of_its_state(preset):
+    learner = built("spr", preset, prediction_depth=1)[1]
+    before = jax.eval_shape(lambda: learner.init(0))
+    assert jax.eval_shape(learner.learn, before, 1)[0] == before
+
+
+def test_the_command_line_turns_switches_on_and_off(primacy, monkeypatch):
+    runs = []
+    monkeypatch.setattr("primacy.deep.train", lambda settings, *_, **__: runs.append(settings))
+    flags = ["--preset", "vector", "--no-clip-rewards", "--act-with-targets"]
+    form = ["--reset-parameters", "*", "--reset-strength", "head=1", "*_scale=1", "0"]
+    assert (
+        primacy("train", "spr", "gym:CartPole-v1", *flags, "--reset", "periodic", *form).status == 0
+    )
+    h = runs[0].hyperparameters
+    assert (h.clip_rewards, h.act_with_targets, h.prioritized) == (False, True, True)
+    assert runs[0].as_reset().strength == {"head": 1, "*_scale": 1, "*": 0}

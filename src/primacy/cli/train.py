@@ -1,6 +1,7 @@
 """`primacy train`. Every setting of every agent is a flag."""
 
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,16 +11,23 @@ from primacy import deep
 from primacy.deep.settings.configure import all_settings
 
 
-def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
-    kind: Any = field.type
-    hidden_default = tyro.conf.arg(help=field.metadata["help"], help_behavior_hint="")
-    return field.name, Annotated[kind | None, hidden_default], None
+def _flags() -> Iterator[tuple[str, Any, None]]:
+    """A switch has a twin that turns it off, since a preset may have turned it on."""
+    for name, field in all_settings().items():
+        yield _flag(name, field.type, field.metadata["help"])
+        if field.type is bool:
+            yield _flag(f"no_{name}", bool, "Turn that off.")
+
+
+def _flag(name: str, kind: Any, meaning: str) -> tuple[str, Any, None]:
+    hidden_default = tyro.conf.arg(help=meaning, help_behavior_hint="")
+    return name, Annotated[kind | None, hidden_default], None
 
 
 if TYPE_CHECKING:
     Overrides = Any
 else:
-    Overrides = dataclasses.make_dataclass("Overrides", map(_flag, all_settings().values()))
+    Overrides = dataclasses.make_dataclass("Overrides", _flags())
 
 
 def main(
@@ -49,6 +57,8 @@ def main(
         overwrite: Discard any run that the folder holds.
     """
     given = {name: value for name, value in vars(settings).items() if value is not None}
+    given |= {name.removeprefix("no_"): False for name in given if name.startswith("no_")}
+    given = {name: value for name, value in given.items() if not name.startswith("no_")}
     chosen = deep.configure(agent, task, preset, **given)
     name = "".join(c if c.isalnum() or c == "_" else "-" for c in f"{agent}-{task}-{chosen.seed}")
     folder = out or Path("out") / name

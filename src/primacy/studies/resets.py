@@ -68,7 +68,7 @@ def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
 
 
 def _arms(families: list[Arm]) -> dict[str, Arm]:
-    arms = {}
+    arms: dict[str, Arm] = {}
     for family in families:
         name = _RESETS[family["agents"][0]]
         arms |= {f"no {name}": dict(family), name: family | {"reset": "periodic"}}

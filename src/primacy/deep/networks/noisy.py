@@ -38,7 +38,7 @@ class NoisyDense(eqx.Module):
 
     def disturbance(self, x: jax.Array, key: jax.Array | None) -> jax.Array | float:
         """What the noise adds to the output. The noisy matrix itself is never built."""
-        if key is None or self.weight_scale is None:
+        if key is None or self.weight_scale is None or self.bias_scale is None:
             return 0.0
         before, after = factors(key, *self.weight.shape)
         return ((x * before) @ self.weight_scale + self.bias_scale) * after

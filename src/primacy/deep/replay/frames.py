@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.replay.priorities import draw_rows, importance
@@ -102,7 +103,7 @@ class FrameReplay:
         return self.transitions + math.ceil(self.transitions / self.time_limit) + self.stack + 3
 
     def init(self) -> Film:
-        def zeros(dtype: type, *shape: int) -> jax.Array:
+        def zeros(dtype: DTypeLike, *shape: int) -> jax.Array:
             return jnp.zeros((self.capacity, *shape), dtype)
 
         spaces = self.spaces

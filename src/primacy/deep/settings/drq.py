@@ -61,7 +61,7 @@ def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 
 def small(task: str, action_repeat: int | None) -> dict[str, Any]:
-    """Small, plainly drawn frames and a small agent, for the easiest tasks on one core."""
+    """Small, plainly drawn frames and a small agent, to fit one core. It is not tuned."""
     repeat = action_repeat or (8 if task.startswith("dmc:cartpole") else 4)
     return {
         "action_repeat": repeat,
