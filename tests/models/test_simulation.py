@@ -20,6 +20,7 @@ from primacy.choice import (
     get_model,
     latent_variables,
     log_softmax,
+    read_fits,
     read_problems,
     replicate,
     simulate,
@@ -138,6 +139,16 @@ def test_drawn_problems_follow_the_recipe():
 def test_bad_designs_and_parameters_are_refused(bandit, make, message):
     with pytest.raises(InputError, match=message):
         make(bandit)
+
+
+def test_headings_match_however_they_are_spelled_and_totals_are_refused(bandit, tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("Participant,MODEL,Stay after win,Shift after loss\n1,win-stay,1,0\n")
+    played = simulate("win-stay", bandit.recast(["1"]), read_fits(path, "win-stay")).frame
+    assert (played.groupby("block")["choice"].nunique() == 1).all()
+    path.write_text("problem,high,p_high,low,medium\n1,4,0.8,0,3\nTotal,4,0.8,0,3\n")
+    with pytest.raises(InputError, match=r"line 3.*row of totals"):
+        read_problems(path)
 
 
 OWN = {

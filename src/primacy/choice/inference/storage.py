@@ -1,6 +1,7 @@
 """Fits on disk: `fits.csv`, which can be read back alone, and its settings in `fits.json`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES, Fit
 from primacy.errors import InputError, unknown_name
 from primacy.files import as_typed, check_format, output_folder, write_csv, write_json
 from primacy.tables.reading import read_table
+from primacy.tables.table import name_key
 
 FORMAT_VERSION = 1
 _TEXT = ("participant", "model", "method", "on_bounds", "unidentified", "failure")
@@ -40,7 +42,14 @@ def read_fits(source: str | Path, model: str | None = None) -> pd.DataFrame:
     """
     path = Path(source) / "fits.csv" if Path(source).is_dir() else Path(source)
     table = read_table(path)
-    cells = table.cells.rename(columns={table.column("participant"): "participant"})
+    table.column("participant")
+    known = {name_key(name): name for name in (*_TEXT, *SCORES, *DIAGNOSTICS, "format_version")}
+    cells = table.cells.rename(columns=lambda name: known.get(name_key(name), name))
+    if cells.columns.has_duplicates:
+        raise InputError(
+            f"{path} has two columns called {cells.columns[cells.columns.duplicated()][0]}."
+        )
+    table = replace(table, cells=cells)
     if "format_version" in cells:
         newest = table.numbers("format_version").max()
         check_format(path, int(newest) if newest.is_integer() else None, FORMAT_VERSION)

@@ -13,6 +13,7 @@ from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError, unknown_name
+from primacy.tables.table import name_key
 
 Given: TypeAlias = Mapping[str, float] | pd.DataFrame | None
 """Parameters: a value by name for everyone, or a table with a row a participant."""
@@ -38,7 +39,8 @@ def players(
     fitted = table[table["failure"] == ""] if "failure" in table else table
     if fitted.empty:
         raise InputError(f"{fits} has no participant whose fit succeeded.")
-    overridden = fitted.drop(columns=list(parse_bounds(settings)), errors="ignore")
+    fixed = {name_key(name) for name in parse_bounds(settings)}
+    overridden = fitted[[name for name in fitted if name_key(name) not in fixed]]
     return get_models(names, settings)[0], overridden.set_index("participant")
 
 
@@ -49,7 +51,8 @@ def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
     """
     people = pd.Index(bandit.participants)
     if isinstance(given, pd.DataFrame):
-        table = _rows_of(people, given)
+        spelled = {name_key(name): name for name in model.bounds if name not in given}
+        table = _rows_of(people, given).rename(columns=lambda c: spelled.get(name_key(str(c)), c))
     else:
         for name in sorted((given or {}).keys() - model.bounds.keys()):
             raise unknown_name(f"{model.name} parameter", name, model.bounds)

@@ -59,6 +59,8 @@ def read_problems(source: str | Path) -> pd.DataFrame:
     for name in columns.values():
         if (empty := table.cells[name] == "").any():
             raise table.error(int(empty.argmax()), name, "is empty. Fill it in.")
+        if (total := table.cells[name].str.fullmatch("(?i)totals?")).any():
+            raise table.error(int(total.argmax()), name, "marks a row of totals. Remove it.")
     return pd.DataFrame(
         {
             role: table.cells[name].map(as_typed) if role in _LABELS else table.numbers(name)
