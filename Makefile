@@ -10,7 +10,8 @@ demo: install
 	$(BIN)/primacy demo --out out/demo --overwrite
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --doctest-modules src tests
+	$(BIN)/pytest -n 2 --dist loadfile --doctest-modules src tests \
+		--ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
 
 lint: install
 	$(BIN)/ruff check .
@@ -24,3 +25,5 @@ install: $(UV)
 $(UV):
 	$(PYTHON) -m venv .uv
 	.uv/bin/pip install --quiet uv
+
+include torch.mk

@@ -11,7 +11,7 @@ from primacy.deep.interventions.resetting import redraw
 from primacy.deep.replay.replay import Batch
 from primacy.deep.settings.sac import Hyperparameters
 from primacy.resets import Reset
-from primacy.resets.jax import parameter_names
+from primacy.resets.jax.trees import parameter_names
 
 AGENT = Sac(Hyperparameters(hidden_width=6, learning_rate=1e-2, l2=0.01), 3, 2)
 init, update = jax.jit(AGENT.init), jax.jit(AGENT.update)

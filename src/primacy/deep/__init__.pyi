@@ -1,3 +1,5 @@
+from .diagnosis import Diagnosis as Diagnosis
+from .diagnosis import diagnose as diagnose
 from .interventions.intervention import Clock as Clock
 from .interventions.intervention import Intervention as Intervention
 from .interventions.intervention import Moment as Moment

@@ -49,4 +49,5 @@ def render(figure: Figure, file_format: str) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(_STYLE):
         figure.savefig(content, format=file_format, dpi=170)
+    figure.set_layout_engine("none")  # The layout is settled, and costs as much as the drawing.
     return content.getvalue()

@@ -21,8 +21,6 @@ Scale = Literal["small", "paper"]
 # The module of the same name in `primacy.reports.studies` draws it.
 STUDIES = {
     "outcome-primacy": "outcome_primacy",
-    "unified-model": "unified_model",
-    "networks-as-participants": "networks_as_participants",
     "resets": "resets",
     "heavy-priming": "heavy_priming",
     "buffer-transfer": "buffer_transfer",

@@ -7,7 +7,8 @@ import jax
 from primacy.deep.agents.agent import AgentState
 from primacy.deep.interventions.intervention import Clock, Moment
 from primacy.deep.learner import Learner, LearnerState
-from primacy.resets.jax import blend, parameter_names, restart
+from primacy.resets.jax.optimizers import restart
+from primacy.resets.jax.trees import blend, parameter_names
 from primacy.resets.reset import Reset
 
 
