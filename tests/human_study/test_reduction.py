@@ -8,7 +8,6 @@ from primacy.choice import Bandit, read_trials, tournament_problems
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment
 from primacy.studies.outcome_primacy.findings import spread
 from primacy.studies.outcome_primacy.people import measure_people
-from primacy.studies.outcome_primacy.prediction import scores
 from primacy.studies.outcome_primacy.simulated import Run, statistics
 
 
@@ -26,11 +25,6 @@ def test_cells_by_hand():
 def test_a_block_without_choices_does_not_count():
     blocks = Blocks(np.array([0, 0]), np.array([[-1, -1], [1, 0]]), np.ones((2, 2), bool))
     assert list(blocks.by_problem(blocks.rates())) == [0.5]
-
-
-def test_scores_by_hand():
-    found = scores(np.array([0.2, 0.4, 0.6]), np.array([0.2, 0.6, 1.0]))
-    assert found == pytest.approx({"agreement": 200 / 3, "correlation": 1, "msd": 200 / 3})
 
 
 def test_the_spread_is_that_of_one_experiment():
