@@ -186,3 +186,32 @@ def test_a_simulator_that_ignores_its_seed_resumes_with_a_warning(tmp_path, capl
     assert len(train(tiny(task), tmp_path)) == 3
     assert "did not repeat its episode" in caplog.text
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["steps"] == 300
+
+
+def test_a_run_remembers_its_label_and_its_interventions(tmp_path):
+    own = {"stop": Interrupter(None)}
+    train(tiny(steps=100), tmp_path, label="mine", interventions=own)
+    with pytest.raises(InputError, match=r"interventions was \['stop'\], not \[\]"):
+        train(tiny(), tmp_path)
+    train(tiny(), tmp_path, interventions=own)
+    assert RunFolder(tmp_path).record()["label"] == "mine"
+
+
+def test_a_run_whose_checkpoints_were_deleted_keeps_its_results(unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "run", ignore=shutil.ignore_patterns("*.npz"))
+    with pytest.raises(InputError, match="no checkpoint left"):
+        train(tiny(**LONG | {"steps": 4_000}), folder)
+    assert (folder / "evaluations.csv").read_text() == (unbroken / "evaluations.csv").read_text()
+
+
+def test_an_heir_moves_with_its_donor_and_resumes_without_it(tmp_path):
+    train(tiny(), tmp_path / "old" / "donor")
+    train(tiny(steps=100, buffer_from=str(tmp_path / "old" / "donor")), tmp_path / "old" / "heir")
+    new = (tmp_path / "old").rename(tmp_path / "new")
+    shutil.rmtree(new / "donor")
+    assert len(train(tiny(steps=200, buffer_from=str(new / "donor")), new / "heir")) == 2
+
+
+def test_a_schedule_that_never_fires_gets_a_warning(tmp_path, caplog):
+    train(tiny(reset_every=300), tmp_path)
+    assert "No reset falls before the end" in caplog.text

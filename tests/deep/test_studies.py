@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from deep.tiny_runs import TINY
 
-from primacy import reports
-from primacy.studies import StudyResult, Sweep, sweep_states
+from primacy import InputError, reports
+from primacy.deep import train
+from primacy.studies import StudyResult, Sweep, sweep, sweep_states
 from primacy.studies.arms import Design, compare_arms
+from primacy.studies.sweeps.plan import plan_runs
 
 RUNS = {
     "heavy_priming": (30, 30),
@@ -54,3 +56,15 @@ def test_arms_are_trained_compared_by_seed_and_drawn(tmp_path):
     page = reports.report(StudyResult("heavy-priming", "small", tables), tmp_path).read_text()
     assert page.count("<img") == 2
     assert "small agents" in page
+
+
+def test_heirs_go_stale_when_their_donor_is_extended(tmp_path):
+    def plan(donor_steps):
+        arms = {"donor": {"steps": donor_steps}, "heir": {"buffer_from_arm": "donor"}}
+        tasks = ["gym:Pendulum-v1"]
+        return Sweep(agents=["sac"], tasks=tasks, seeds=1, preset="small", settings=TINY, arms=arms)
+
+    for run in plan_runs(plan(300), tmp_path):
+        train(run.settings, run.folder)
+    with pytest.raises(InputError, match="now longer"):
+        sweep(plan(400), tmp_path)

@@ -21,11 +21,8 @@ from primacy.deep.runs.checkpoints import Checkpoints, named, pack, unpack
 from primacy.deep.runs.folder import RunFolder
 from primacy.deep.runs.logbook import Logbook
 from primacy.deep.settings.settings import Settings
-from primacy.errors import PrimacyError
+from primacy.errors import InputError, PrimacyError
 from primacy.progress import log
-
-# An evaluation is followed by a checkpoint unless saving would take more than this of the run.
-_SHARE_FOR_SAVING = 0.05
 
 
 class Run:
@@ -50,8 +47,7 @@ class Run:
         self._evaluated_at = 0
         self._sums: dict[str, float] = {}
         self._summed_updates = 0
-        self._started = self._saved_at = time.monotonic()
-        self._saving_took = 0.0
+        self._started = time.monotonic()
 
     def random_action(self) -> np.ndarray:
         seed = derived_seed(self.settings.seed, Stream.WARMUP, self.clock.decisions)
@@ -78,8 +74,8 @@ class Run:
     def needs_attention(self) -> bool:
         return self._at_milestone() or any(map(self._is_due, self._interventions))
 
-    def attend(self, stop: Event) -> None:
-        """Evaluate, intervene and save, as far as each is due. It can be cut short and redone."""
+    def attend(self, stop: Event) -> bool:
+        """Evaluate and intervene as due, and say if it evaluated. It may be cut and redone."""
         milestone = self._at_milestone() and self._evaluated_at < self.clock.step
         if milestone:
             self._evaluate(stop)
@@ -87,12 +83,9 @@ class Run:
             while self._is_due(name):
                 heed(stop)
                 self._intervene(name)
-        affordable = self._saving_took <= _SHARE_FOR_SAVING * (time.monotonic() - self._saved_at)
-        if self.clock.finished or (milestone and affordable):
-            self.save()
+        return milestone
 
     def save(self) -> None:
-        began = time.monotonic()
         replay, rows = self.learner.replay, int(self.learner.replay.rows(self.state.replay))
         storage = pack("replay", self.state.replay)
         arrays = {
@@ -105,13 +98,16 @@ class Run:
             **pack("counters", self._counters()),
         }
         Checkpoints(self.folder.path).save(self.clock.step, arrays)
-        self._saved_at = time.monotonic()
-        self._saving_took = self._saved_at - began
 
     def resume(self) -> None:
         """Go on from the newest sound checkpoint, if there is one."""
         arrays = Checkpoints(self.folder.path).newest()
         if arrays is None:
+            if self.folder.exists and self.folder.record()["state"] == "finished":
+                raise InputError(
+                    f"{self.folder.path} has no checkpoint left, so its run cannot be extended. "
+                    "Choose another --out, or pass --overwrite to train it again."
+                )
             return self.logbook.open(0, {})
         counters = unpack(arrays, "counters", self._counters())
         self.clock = self._clock_at(counters["decisions"])

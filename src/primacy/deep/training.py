@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 from primacy.deep.cohort import Cohort
 from primacy.deep.interventions.intervention import Intervention
 from primacy.deep.interventions.standard import interventions_of
+from primacy.deep.interventions.transfer import check_donor
 from primacy.deep.run import Run, heed
 from primacy.deep.runs.folder import RunFolder, State
 from primacy.deep.runs.logbook import Logbook
@@ -23,6 +25,9 @@ from primacy.progress import log, progress
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# An evaluation is followed by a checkpoint unless saving would take more than this of the run.
+_SHARE_FOR_SAVING = 0.05
 
 
 def train(
@@ -74,32 +79,35 @@ def train_together(
     folders = [RunFolder(Path(out)) for out in outs]
     with ExitStack() as stack:
         stop = stack.enter_context(stop_requests())
-        runs = []
+        runs, own = [], dict(interventions or {})
         for each, folder in zip(settings, folders, strict=True):
-            if not overwrite and folder.is_finished(each):
+            if not overwrite and folder.is_finished(each, own):
                 log.info("%s is already finished. Raise --steps to extend it.", folder.path)
                 continue
-            chosen = interventions_of(each) | dict(interventions or {})
+            if each.buffer_from and (overwrite or not folder.exists):
+                check_donor(each)
+            chosen = interventions_of(each) | own
             logbook = stack.enter_context(closing(Logbook(folder.path, tensorboard)))
             run = Run(each, folder, chosen, logbook)  # Bad settings fail before a file is touched.
             stack.enter_context(folder.locked(overwrite))
-            if not folder.is_finished(each):  # Another writer may have come and gone meanwhile.
+            if not folder.is_finished(each, own):  # Another writer may have come and gone.
                 run.resume()
+                folder.write(each, label, "running", interventions=own)
                 runs.append(run)
         # Runs that resume from different steps cannot share a clock.
         for _, group in groupby(sorted(runs, key=lambda r: r.clock), key=lambda r: r.clock):
-            _supervise(list(group), label, stop)
+            _supervise(list(group), stop)
     return [folder.table("evaluations") for folder in folders]
 
 
-def _supervise(runs: list[Run], label: str | None, stop: Event) -> None:
+def _supervise(runs: list[Run], stop: Event) -> None:
     """Train to the end, and leave each folder saying how its run ended."""
 
     def mark(state: State, message: str = "") -> None:
         for run in runs:
-            run.folder.write(run.settings, label, state, message)
+            run.folder.write(run.settings, None, state, message)
 
-    mark("running")
+    _warn_of_idle_schedule(runs[0].settings)
     try:
         try:
             _loop(runs, stop)
@@ -116,23 +124,41 @@ def _supervise(runs: list[Run], label: str | None, stop: Event) -> None:
     mark("finished")
 
 
+def _warn_of_idle_schedule(settings: Settings) -> None:
+    in_steps = settings.reset_unit == "steps"
+    last = settings.decisions - 1
+    now = last * settings.action_repeat if in_steps else settings.updates_by(last)
+    if settings.reset == "periodic" and not settings.as_reset().count(now):
+        log.warning("No reset falls before the end of this run. Lower reset_every, or raise steps.")
+
+
 def _loop(runs: list[Run], stop: Event) -> None:
-    first = runs[0]
+    first, may_save_at = runs[0], 0.0
     with progress("Training", first.settings.decisions, first.clock.decisions) as advance:
         while True:
-            for run in runs:
-                run.attend(stop)
+            evaluated = [run.attend(stop) for run in runs]
+            if first.clock.finished or (any(evaluated) and time.monotonic() >= may_save_at):
+                began = time.monotonic()
+                for run in runs:
+                    run.save()
+                may_save_at = began + (time.monotonic() - began) / _SHARE_FOR_SAVING
             if first.clock.finished:
                 return
             heed(stop)
-            cohort = Cohort(first.learner, [run.state for run in runs])
-            while True:
-                _decide(runs, cohort)
-                advance(1)
-                if any(run.needs_attention() for run in runs) or stop.is_set():
-                    break
-            for run, state in zip(runs, cohort.release(), strict=True):
-                run.state = state
+            _run_until_needed(runs, stop, advance)
+
+
+def _run_until_needed(runs: list[Run], stop: Event, advance: Callable[[float], None]) -> None:
+    cohort = Cohort(runs[0].learner, [run.state for run in runs])
+    for run in runs:
+        del run.state  # Stacked seeds are a copy, and a GPU has no room for a third.
+    while True:
+        _decide(runs, cohort)
+        advance(1)
+        if any(run.needs_attention() for run in runs) or stop.is_set():
+            break
+    for run, state in zip(runs, cohort.release(), strict=True):
+        run.state = state
 
 
 def _decide(runs: list[Run], cohort: Cohort) -> None:

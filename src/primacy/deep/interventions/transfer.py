@@ -21,21 +21,28 @@ class BufferTransfer:
     settings: Settings
 
     def init(self, learner: Learner, state: LearnerState) -> bool:
-        theirs, ours = RunFolder(self.donor).record()["settings"], self.settings.flat()
-        for name in _MUST_AGREE:
-            if theirs[name] != ours[name]:
-                raise InputError(
-                    f"The buffer of {self.donor} does not fit this run: "
-                    f"its {name} is {theirs[name]}, not {ours[name]}."
-                )
         return False
 
     def due(self, clock: Clock, memory: bool) -> bool:
         return not memory
 
     def apply(self, moment: Moment, memory: bool) -> tuple[LearnerState, bool]:
+        check_donor(self.settings)
         replay = moment.learner.replay
         saved = Checkpoints(self.donor).required("replay")
         inherited = replay.cut(unpack(saved, "replay", moment.state.replay))
         moment.note("buffer inherited", f"{replay.rows(inherited)} transitions")
         return moment.state._replace(replay=inherited), True
+
+
+def check_donor(settings: Settings) -> None:
+    donor = RunFolder(Path(str(settings.buffer_from)))
+    record, ours = donor.record(), settings.flat()
+    for name in _MUST_AGREE:
+        if record["settings"][name] != ours[name]:
+            raise InputError(
+                f"The buffer of {donor.path} does not fit this run: "
+                f"its {name} is {record['settings'][name]}, not {ours[name]}."
+            )
+    if record["state"] != "finished":
+        raise InputError(f"The run in {donor.path} is not finished. Finish it first.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import platform
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -60,11 +61,15 @@ class RunFolder:
         file = self.path / f"{name}.csv"
         return pd.read_csv(file) if file.is_file() else pd.DataFrame({"env_step": []})
 
-    def is_finished(self, settings: Settings) -> bool:
+    def is_finished(self, settings: Settings, interventions: Iterable[str] = ()) -> bool:
         """Whether the folder holds this very run, complete. Any other run there is refused."""
         if not self.exists:
             return False
-        before, now = self.settings().flat(), settings.flat()
+        record = self.record()
+        before = self.settings().flat() | {"interventions": record.get("interventions", [])}
+        now = settings.flat() | {"interventions": list(interventions)}
+        if settings.buffer_from and record.get("donor") == self._way_to(settings.buffer_from):
+            before["buffer_from"] = settings.buffer_from  # The two folders have moved together.
         changed = [name for name in now if name != "steps" and before.get(name) != now[name]]
         if changed:
             details = "; ".join(f"{n} was {before.get(n)}, not {now[n]}" for n in changed[:5])
@@ -77,14 +82,27 @@ class RunFolder:
                 f"{self.path} holds a run of {before['steps']} steps, which can be extended but "
                 "not shortened. Choose another --out, or pass --overwrite to discard it."
             )
-        return settings.steps == before["steps"] and self.record()["state"] == "finished"
+        return settings.steps == before["steps"] and record["state"] == "finished"
 
-    def write(self, settings: Settings, label: str | None, state: State, message: str = "") -> None:
+    def write(
+        self,
+        settings: Settings,
+        label: str | None,
+        state: State,
+        message: str = "",
+        interventions: Iterable[str] | None = None,
+    ) -> None:
+        """A `label` or `interventions` of None keeps what is recorded."""
+        old = self.record() if self.exists else {}
         record = {
             "format_version": FORMAT_VERSION,
             "state": state,
             "message": message,
-            "label": label,
+            "label": label or old.get("label"),
+            "interventions": old.get("interventions", [])
+            if interventions is None
+            else [*interventions],
+            "donor": settings.buffer_from and self._way_to(settings.buffer_from),
             "settings": settings.flat(),
             "versions": _versions(),
         }
@@ -109,6 +127,12 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def _way_to(self, other: str) -> str:
+        target = Path(other).resolve()
+        if target.anchor != self.path.resolve().anchor:  # Another drive, on Windows.
+            return target.as_posix()
+        return Path(os.path.relpath(target, self.path.resolve())).as_posix()
 
     def _discard(self) -> None:
         """Remove what a run writes, and leave any other files."""

@@ -147,6 +147,10 @@ def _changed(runs: Sequence[PlannedRun], overwrite: bool) -> set[Path]:
     """The folders to discard: those with other settings, and those that took their buffers."""
     states = {run.folder: state_of(run) for run in runs}
     changed = {folder: why for folder, (state, why) in states.items() if state == "changed"}
+    for run in runs:
+        if run.donor and RunFolder(run.folder).exists and states[run.donor][0] == "pending":
+            why = f"{run.folder} took its buffer from a run that is now longer, or gone."
+            changed.setdefault(run.folder, f"{why} Pass --overwrite to train it again.")
     if changed and not overwrite:
         raise InputError(f"{next(iter(changed.values()))} This concerns {len(changed)} run(s).")
     return {run.folder for run in runs if run.folder in changed or run.donor in changed}
