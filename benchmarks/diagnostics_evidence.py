@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+from scipy.stats import spearmanr
 
 from primacy import deep
 from primacy.deep.diagnosis import diagnose
@@ -115,7 +115,7 @@ def judge(runs: pd.DataFrame, name: str) -> dict[str, str]:
         "Sign": f"`{name}`",
         "AUC (95% interval)": f"{area_under_curve(sign, helped):.2f} ({low:.2f} to {high:.2f})",
         "AUC, primed only": f"{area_under_curve(sign[primed], helped[primed]):.2f}",
-        "Rank correlation with the gain": f"{np.corrcoef(rankdata([sign, runs['gain']], axis=1))[0, 1]:.2f}",
+        "Rank correlation with the gain": f"{spearmanr(sign, runs['gain']).statistic:.2f}",
         "Best threshold": f"{best_threshold(runs, name):.3g}",
         "Right on a task left out": f"{right} of {len(runs)}",
     }
@@ -127,13 +127,12 @@ def draw(runs: pd.DataFrame, path: Path) -> None:
             for colour, (task, own) in zip(COLOURS, runs.groupby("task"), strict=False):
                 faces = [colour if priming else "white" for priming in own["priming"]]
                 panel.scatter(own[name], own["gain"], 18, faces, edgecolors=colour, label=task)
+            panel.set_xlabel(name)
             panel.axhline(HELPED, color=GREY, linewidth=0.6)
             if sign.threshold is not None:
                 panel.axvline(sign.threshold, color=GREY, linewidth=0.6, linestyle="--")
-            panel.set(
-                xlabel=name,
-                xscale="log" if name in ("gradient_norm", "weight_growth") else "linear",
-            )
+                panel.set_xscale("log")
+                panel.xaxis.set(major_formatter="{x:g}", minor_formatter="")
         figure.supylabel("Gain from the reset, as a share of the task's range", fontsize=9)
         legend = axes[0].get_legend_handles_labels()
         figure.legend(*legend, loc="outside upper center", ncols=3, title="Hollow: not primed")
@@ -162,6 +161,9 @@ def main(out: Path) -> None:
     )
     print(f"The reset helped {runs['helped'].sum()} of {len(runs)} runs.\n")
     print(markdown(pd.DataFrame(judge(runs, name) for name in [*SIGNS, "low_return"])))
+    warnings = sum(runs[name] > s.threshold for name, s in SIGNS.items() if s.threshold)
+    for count, helped in runs["helped"].groupby(warnings):
+        print(f"With {count} of the advice's warnings, it helped {helped.sum()} of {len(helped)}.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from primacy.resets import Experience, measures
+from primacy.resets import Diagnostics, Experience, measures
+from primacy.resets.diagnostics import Readings
 
 seeds = st.integers(0, 1000)
 
@@ -43,3 +44,23 @@ def test_the_probe_samples_the_whole_batch_and_starts_at_a_loss_of_one():
     assert list(measures.probe_samples(np.arange(1024))) == list(range(0, 1024, 16))
     assert len(measures.probe_samples(np.arange(10))) == 10
     assert np.mean(measures.probe_noise((7, 2), 3) ** 2) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("weight_norm", "gradient_norm", "advice"),
+    [
+        (20, 100, "2.0 times a fresh network's, and the gradient norm is 100. That shows no"),
+        (50, math.nan, "was not measured. One of them"),
+        (50, 1e5, "reset the agent and keep its replay buffer"),
+        (math.nan, 1, "not finite"),
+    ],
+)
+def test_only_the_signs_that_predicted_something_decide_the_advice(
+    weight_norm, gradient_norm, advice
+):
+    trained, fresh = Readings(0.9, 5, weight_norm, 1.0), Readings(0.1, 50, 10, 0.25)
+    found = Diagnostics.of(trained, fresh, gradient_norm)
+    assert advice in found.advice()
+    signs = found.with_value_bias(Experience([3], [1], [True], [True]), 0.9).signs()
+    names = "dormant_excess", "rank_lost", "value_error", "probe_gap"
+    assert [signs[name] for name in names] == pytest.approx([0.8, 0.9, 0.5, 0.75])
