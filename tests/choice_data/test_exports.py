@@ -186,7 +186,9 @@ MASON = {"offered": "L_choice,R_choice", "payoffs": "L_reward,R_reward", "block"
 )
 def test_real_labs(data_folder, name, settings, counts):
     trials = read_trials(data_folder / "labs" / name, **settings)
-    assert list(audit(trials).counts.values()) == counts
+    found = audit(trials)
+    assert list(found.counts.values()) == counts
+    assert not [warning for warning in found.warnings if "running total" in warning]
 
 
 def test_real_rewards_agree_with_the_labs_own_records(data_folder):

@@ -84,7 +84,7 @@ def test_missed_trials_keep_their_rows(save):
     """)
     trials = read_trials(path, missed=-1)
     assert rows(trials, "choice", "reward") == [["1", 5], *[[None, None]] * 3, ["2", 1]]
-    assert "Left out 1 row(s) that are not trials" in trials.source.notices[-1]
+    assert "Left out 1 row(s) that are not trials" in " ".join(trials.source.notices)
 
 
 def test_blocks_numbered_within_runs_are_told_apart(save):

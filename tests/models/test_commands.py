@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from primacy.choice import Bandit, compare, fit, read_fits, read_trials
+from primacy.cli import results
 from primacy.files import write_csv
 
 RIC = ["learning_rate=0.4", "inverse_temperature=2", "exploration=0.1"]
@@ -19,6 +20,11 @@ DESIGN = ["--draw", 8, "--trials", 25]
 def data(cohort, tmp_path):
     write_csv(tmp_path / "trials.csv", cohort.frame)
     return tmp_path / "trials.csv"
+
+
+def unlisted(out, listed):
+    files = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
+    return files.difference(listed)
 
 
 def test_simulate_fit_and_simulate_again(primacy, tmp_path):
@@ -41,7 +47,7 @@ def test_simulate_fit_and_simulate_again(primacy, tmp_path):
     assert len(pd.read_csv(fits / "latents.csv")) == 8000
     assert len(pd.read_csv(fits / "intervals.csv")) == 80
     assert len(pd.read_csv(fits / "hierarchical/group.csv")) == 4
-    assert not list(fits.glob(".*"))
+    assert not unlisted(fits, results.FIT) and not unlisted(first, results.SIMULATE)
 
     replay = ["simulate", first / "trials.csv", "--fits", fits, "--out", second]
     assert "Choose one with --model" in primacy(*replay).err
@@ -62,10 +68,12 @@ def test_compare_writes_the_whole_workflow(primacy, data, tmp_path):
         "ric has the best BIC",
         "2 folds",
         "3 times",
+        "is empirical Bayes",
         "exploration in [0.0001, 0.5]",
     ):
         assert phrase in page
     assert list(pd.read_csv(tmp_path / "out/comparison.csv")["model"]) == ["ric", "chance"]
+    assert not unlisted(tmp_path / "out", results.COMPARE)
 
 
 def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
@@ -76,6 +84,7 @@ def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
     parameters = pd.read_csv(tmp_path / "out/parameters.csv")
     assert parameters["coverage"].mean() > 0.85 and parameters["correlation"].min() > 0.3
     assert "simulated participants" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert not unlisted(tmp_path / "out", results.RECOVER)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +92,7 @@ def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
     [
         (["fit", "DATA", "--model", "rik"], "Did you mean ric"),
         (["fit", "DATA", "--fix", "beta=3"], "Unknown parameter 'beta'"),
+        (["fit", "DATA", "--where", "participant=1", "--hierarchical"], "at least 5"),
         (["compare", "DATA", "--folds", 1], "folds must be"),
         (["simulate"], "needs a value for learning_rate"),
         (["simulate", "DATA", "--trials", 5, "--set", *RIC], "already sets the design"),

@@ -81,9 +81,16 @@ class Analysis:
         """Write `summary.json` and the tables to the folder `out`."""
         folder = output_folder(out)
         for name, table in self.tables().items():
-            if table is not None:
-                write_csv(folder / f"{name}.csv", table)
+            save_table(folder / f"{name}.csv", table)
         write_json(folder / "summary.json", self.summary())
+
+
+def save_table(path: Path, table: pd.DataFrame | None) -> None:
+    """Where there is no table, an earlier one must not pass for part of these results."""
+    if table is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_csv(path, table)
 
 
 def analyze(trials: Trials, seed: int = 0) -> Analysis:

@@ -1,5 +1,6 @@
 """What a data set holds, how it was read, and what in it deserves a second look."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from primacy.choice.trials import Trials
 _MANY_MISSES = 0.2
 _SELDOM_CHOSEN = 0.05  # Of an even share of the choices.
 _ENOUGH_TRIALS = 20
-_MISS_CODES = {"-1", "-9", "-99", "-999", "99", "999", "9999", "miss", "missed", "timeout", "-"}
+_MISS_CODE = re.compile(
+    r"-1|-9+|99+|-|miss(ed|ing)?|time.?out|(too.?)?(slow|late)|no.?resp.*", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ def audit(trials: Trials) -> Audit:
     warnings = (
         *_odd_options(options),
         *_odd_rewards(trials),
+        *_shared_options(trials),
         *_odd_participants(trials, people),
     )
     source = trials.source
@@ -98,8 +102,8 @@ def _odd_options(options: pd.DataFrame) -> Iterator[str]:
         yield f"Every choice is {choices.index[0]!r}. Check which column holds the choices."
     for label, count in choices[choices > 0].items():
         seldom = count < _SELDOM_CHOSEN * choices.mean()
-        unpaid = not options.loc[options["option"] == label, ["lowest", "highest"]].any(axis=None)
-        code_like = label.lower() in _MISS_CODES or (label == "0" and unpaid)
+        unpaid = (options.loc[options["option"] == label, "highest"] <= 0).all()
+        code_like = _MISS_CODE.fullmatch(label) or (label == "0" and unpaid)
         if seldom or (code_like and len(choices) > 2 and count < choices.mean()):
             yield (
                 f"The label {label!r} makes up {count:,} of {choices.sum():,} choices. If it marks "
@@ -122,6 +126,32 @@ def _odd_rewards(trials: Trials) -> Iterator[str]:
     steps = rewards.diff()[trials.frame["trial"].to_numpy() > 1].dropna()
     if (steps > 0).sum() >= _ENOUGH_TRIALS and len(sizes) > 5 and steps.min() >= 0:
         yield "Rewards never fall within a block. If they are a running total, use --reward."
+    elif _accumulates(trials):
+        yield (
+            "Rewards stay near their last value even when the choice changes. If they are a "
+            "running total, use --reward."
+        )
+
+
+def _accumulates(trials: Trials) -> bool:
+    """After a switch, the squared step between unrelated rewards is about twice their variance."""
+    rewards, choices = trials.frame["reward"], pd.Series(trials.choice_codes)
+    switched = (choices.diff() != 0).to_numpy() & (trials.frame["trial"].to_numpy() > 1)
+    steps = rewards.diff()[switched]
+    variance = rewards.groupby(trials.block_codes).transform("var")[switched]
+    return bool(steps.count() >= _ENOUGH_TRIALS and (steps**2).mean() < variance.mean() / 3)
+
+
+def _shared_options(trials: Trials) -> Iterator[str]:
+    if "problem" in trials.frame:
+        chosen = trials.choice_codes >= 0
+        keys = [trials.block_codes[chosen], trials.choice_codes[chosen]]
+        if trials.frame["problem"][chosen].groupby(keys).nunique().max() > 1:
+            yield (
+                "Several problems share a block and an option's label, so a model carries that "
+                "option's value from one to the other. To keep them apart, add the problem's "
+                "column to --block."
+            )
 
 
 def _odd_participants(trials: Trials, people: pd.DataFrame) -> Iterator[str]:

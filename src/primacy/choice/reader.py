@@ -14,6 +14,7 @@ from primacy.choice.reading.columns import Columns, find_columns, participant_co
 from primacy.choice.reading.labels import groups_of, identifiers, plain
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.sources import Data, gather
+from primacy.choice.reading.wide import Lengthened, check_rewards_by_trial
 from primacy.choice.tournament import read_tournament
 from primacy.choice.trials import Source, Trials
 from primacy.errors import InputError, unknown_name
@@ -31,8 +32,8 @@ def read_trials(source: Data | Sequence[Data], **settings: Any) -> Trials:
     `missed`, `offered`, `options_by`, `payoffs`, `forgone`, `reward_codes`, `missing_reward`,
     `keep_practice`, `keep_case` and `mask_zero_filled`. Lists and mappings work as well as text.
 
-    The result's index is that of a data frame, or the position among the rows of the files.
-    `audit` tells what was read and assumed.
+    The result's index is that of a data frame. For files, and for a frame whose index has repeats,
+    it is the position among the rows, from 0. `audit` tells what was read and assumed.
 
     >>> table = pd.DataFrame({"Subject": "007", "key": ["f", "j", "-1"], "points": [1, 0, 0]})
     >>> read_trials(table, missed=-1)
@@ -120,6 +121,7 @@ def _trial_table(
     kept = np.flatnonzero(rows.selected(whole, settings, notes))
     table = _narrowed(whole, kept)
     columns = find_columns(table, settings)
+    check_rewards_by_trial(table, columns.reward)
     if not settings.keep_practice:
         real = np.flatnonzero(rows.not_practice(table, columns, notes))
         table, kept = _narrowed(table, real), kept[real]
@@ -144,7 +146,7 @@ def _outcomes(
     offered = options.on_offer(table, columns.choice, choices, settings)
     if offered is None:
         offered = options.offers_by_block(choices, block, notes)
-    role, listed = rewards.payoff_columns(table, choices, settings)
+    role, listed = rewards.payoff_columns(table, choices, settings, notes)
     payoffs = rewards.read_payoffs(table, listed, choices, offered)
     reward = rewards.read_rewards(table, columns, choices.codes, payoffs, settings, notes)
     codes = np.where(np.isnan(reward), -1, choices.codes)
@@ -172,10 +174,9 @@ def _design(table: Table, columns: Columns) -> dict[str, Any]:
 
 def _input_index(sources: Sequence[Data], whole: Table) -> pd.Index:
     first, *others = sources
-    lengthened = type(whole) is not Table  # A wide table has more trials than rows.
-    if isinstance(first, pd.DataFrame) and not others and not lengthened:
-        return pd.DataFrame(first).index[whole.lines - 1]
-    return pd.RangeIndex(len(whole))
+    if not isinstance(first, pd.DataFrame) or others or isinstance(whole, Lengthened):
+        return pd.RangeIndex(len(whole))
+    return (first.index if first.index.is_unique else pd.RangeIndex(len(first)))[whole.lines - 1]
 
 
 def _risky(labels: tuple[str, ...], settings: Settings) -> str | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.files import output_folder
+from primacy.cli.results import ANALYZE, replacing
 from primacy.progress import log
 
 
@@ -28,10 +28,10 @@ def main(
     """
     from primacy.reports.choice.analysis import headline
 
-    if out.exists():
-        output_folder(out, "report.html", "summary.json", overwrite=overwrite)
-    analysis = choice.analyze(reading.read(data), seed)
-    for caution in analysis.cautions:
-        log.warning("%s", caution)
-    analysis.save(out)
-    print(headline(analysis), reports.report(analysis, out), sep="\n")
+    with replacing(out, ANALYZE, data, overwrite):
+        analysis = choice.analyze(reading.read(data), seed)
+        for caution in analysis.cautions:
+            log.warning("%s", caution)
+        analysis.save(out)
+        report = reports.report(analysis, out)
+    print(headline(analysis), report, sep="\n")

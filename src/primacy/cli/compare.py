@@ -4,7 +4,8 @@ from pathlib import Path
 
 from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.cli.model_options import USUAL_FITTING, FittingOptions, resumable
+from primacy.cli.model_options import USUAL_FITTING, FittingOptions
+from primacy.cli.results import COMPARE, replacing, resumable
 
 
 def main(
@@ -31,7 +32,7 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("usual")
-    with resumable(out, "report.html", "fits.csv", overwrite=overwrite) as checkpoints:
+    with replacing(out, COMPARE, [*data, problems], overwrite), resumable(out) as checkpoints:
         trials = reading.read(data)
         comparison = choice.compare(
             trials,
@@ -46,4 +47,5 @@ def main(
             checkpoints=checkpoints,
         )
         comparison.save(out)
-        print(comparison, reports.report(comparison, out), sep="\n\n")
+        report = reports.report(comparison, out)
+    print(comparison, report, sep="\n\n")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from primacy import choice
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.cli.model_options import USUAL_FITTING, FittingOptions, resumable
+from primacy.cli.model_options import USUAL_FITTING, FittingOptions
+from primacy.cli.results import FIT, replacing, resumable
 from primacy.files import write_csv
 
 
@@ -33,21 +34,26 @@ def main(
     """
     import pandas as pd
 
+    from primacy.choice.inference.hierarchical import check_enough
+
     models = fitting.models("ric")
-    with resumable(
-        out, "fits.csv", "intervals.csv", "latents.csv", overwrite=overwrite
-    ) as checkpoints:
+    with replacing(out, FIT, data, overwrite), resumable(out) as checkpoints:
         trials, search = reading.read(data), {"starts": fitting.starts, "seed": fitting.seed}
-        fits = [choice.fit(trials, model, checkpoints=checkpoints, **search) for model in models]
         if hierarchical:
-            pooled = [choice.fit_hierarchical(each) for each in fits]
-            folder = choice.save_fits(pooled, out / "hierarchical").parent
-            write_csv(folder / "group.csv", pd.concat(each.group for each in pooled))
+            check_enough(len(trials.participants))
+        fits = [choice.fit(trials, model, checkpoints=checkpoints, **search) for model in models]
+        # Nothing is written until all is computed, so that an interrupted run can be repeated.
+        pooled = [choice.fit_hierarchical(each) for each in fits if hierarchical]
+        tables = {}
         if intervals:
-            write_csv(out / "intervals.csv", pd.concat(map(choice.profile_intervals, fits)))
+            tables["intervals.csv"] = pd.concat(map(choice.profile_intervals, fits))
         if latents:
             by_model = {each.model.name: choice.latent_variables(each) for each in fits}
-            write_csv(
-                out / "latents.csv", pd.concat(by_model, names=["model", "row"]).reset_index()
-            )
-        print(*fits, choice.save_fits(fits, out), sep="\n\n")
+            tables["latents.csv"] = pd.concat(by_model, names=["model", "row"]).reset_index()
+        if pooled:
+            choice.save_fits(pooled, out / "hierarchical")
+            tables["hierarchical/group.csv"] = pd.concat(each.group for each in pooled)
+        for name, table in tables.items():
+            write_csv(out / name, table)
+        saved = choice.save_fits(fits, out)
+    print(*fits, saved, sep="\n\n")

@@ -1,15 +1,10 @@
 """The flags that the modelling commands share."""
 
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import tyro
-
-from primacy.files import output_folder
 
 if TYPE_CHECKING:
     from primacy.choice.models.model import Model
@@ -46,18 +41,3 @@ USUAL_FITTING = FittingFlags()
 
 def flat(groups: Sequence[Sequence[str]]) -> list[str]:
     return [name for group in groups for name in group]
-
-
-@contextmanager
-def resumable(out: Path, *results: str, overwrite: bool) -> Iterator[Path]:
-    """Yield a folder for finished fits. It is removed once the results are written."""
-    existed = out.exists()
-    checkpoints = output_folder(out, *results, overwrite=overwrite) / ".fit-checkpoints"
-    try:
-        yield checkpoints
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt("Interrupted. Run the same command to resume.") from None
-    finally:
-        if not existed and not any(out.iterdir()):
-            out.rmdir()
-    shutil.rmtree(checkpoints, ignore_errors=True)

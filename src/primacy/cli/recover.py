@@ -5,7 +5,8 @@ from pathlib import Path
 from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
-from primacy.cli.model_options import USUAL_FITTING, FittingOptions, resumable
+from primacy.cli.model_options import USUAL_FITTING, FittingOptions
+from primacy.cli.results import RECOVER, replacing, resumable
 
 
 def main(
@@ -34,7 +35,8 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("ric", "arbitrary")
-    with resumable(out, "report.html", overwrite=overwrite) as checkpoints:
+    inputs = [*data, design.problems]
+    with replacing(out, RECOVER, inputs, overwrite), resumable(out) as checkpoints:
         trials = reading.read(data) if data else None
         recovery = choice.recover(
             design.bandit(trials, fitting.seed),
@@ -48,4 +50,5 @@ def main(
             checkpoints=checkpoints,
         )
         recovery.save(out)
-        print(recovery, reports.report(recovery, out), sep="\n\n")
+        report = reports.report(recovery, out)
+    print(recovery, report, sep="\n\n")

@@ -9,7 +9,8 @@ from primacy import choice
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
 from primacy.cli.model_options import Names, flat
-from primacy.files import output_folder, write_csv
+from primacy.cli.results import SIMULATE, replacing
+from primacy.files import write_csv
 
 
 def main(
@@ -43,17 +44,16 @@ def main(
     from primacy.reports.choice.simulation import page
     from primacy.reports.page import write_page
 
-    if out.exists():
-        output_folder(out, "trials.csv", "report.html", overwrite=overwrite)
-    player, estimates = players(model, fits, flat(fix))
-    names = [] if estimates is None else list(estimates.index)
-    bandit = design.bandit(reading.read(data) if data else None, seed, names)
-    trials = choice.simulate(player, bandit, estimates, seed=seed)
-    folder = output_folder(out)
-    if (problems := design.table(bool(data), seed)) is not None:
-        write_csv(folder / "problems.csv", problems)
-    parameters = parameter_table(player, bandit, estimates)
-    write_csv(folder / "parameters.csv", parameters.reset_index().assign(model=player.name))
-    write_csv(folder / "trials.csv", trials.frame)
-    report = page(choice.analyze(trials, seed), player, parameters, bandit.description, seed)
-    print(f"Simulated {trials.describe()}.", write_page(report, folder / "report.html"), sep="\n")
+    with replacing(out, SIMULATE, [*data, design.problems, fits], overwrite):
+        player, estimates = players(model, fits, flat(fix))
+        names = [] if estimates is None else list(estimates.index)
+        bandit = design.bandit(reading.read(data) if data else None, seed, names)
+        trials = choice.simulate(player, bandit, estimates, seed=seed)
+        parameters = parameter_table(player, bandit, estimates)
+        report = page(choice.analyze(trials, seed), player, parameters, bandit.description, seed)
+        if (problems := design.table(bool(data), seed)) is not None:
+            write_csv(out / "problems.csv", problems)
+        write_csv(out / "parameters.csv", parameters.reset_index().assign(model=player.name))
+        write_csv(out / "trials.csv", trials.frame)
+        write_page(report, out / "report.html")
+    print(f"Simulated {trials.describe()}.", out / "report.html", sep="\n")

@@ -1,4 +1,4 @@
-"""Numbers as people type them: decimal commas, grouped thousands, typographic minus signs."""
+"""Numbers as people type them: decimal commas, grouped thousands, currency and minus signs."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "un
 
 _GROUP_MARK = {".": ",", ",": "."}
 _SPACING = "[ '\u2019\u00a0\u202f\u2009]"
+_CURRENCY = f"^([+-]?)[$€£¥] ?|{_SPACING}?[$€£¥]$"
 
 
 def is_missing(cells: pd.Series) -> np.ndarray:
@@ -21,6 +22,7 @@ def parse(cells: pd.Series, decimal: str) -> np.ndarray:
     whole = rf"([0-9]+|[1-9][0-9]{{0,2}}(({group})[0-9]{{3}})+)"
     pattern = rf"[+-]?({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-]?[0-9]+)?"
     signed = cells.str.replace("[\u2212\u2013]", "-", regex=True)
+    signed = signed.str.replace(_CURRENCY, r"\1", regex=True)
     plain = signed.where(signed.str.fullmatch(pattern), "nan").str.replace(group, "", regex=True)
     values = (
         plain.str.replace(decimal, ".").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from primacy.choice.analysis import Analysis, analyze
+from primacy.choice.analysis import Analysis, analyze, save_table
 from primacy.choice.evaluation.absolute import calibration, residuals
 from primacy.choice.evaluation.behaviour import MEASURES, MOST_SIMULATIONS, check_behaviour
 from primacy.choice.evaluation.selection import random_effects
@@ -79,8 +79,7 @@ class Comparison:
         self.analysis.save(folder)
         save_fits(list(self.fits.values()), folder)
         for name in "scores", "behaviour", "calibration", "residuals", "reliability", "group":
-            if (table := getattr(self, name)) is not None:
-                write_csv(folder / f"{name}.csv", table)
+            save_table(folder / f"{name}.csv", getattr(self, name))
         write_csv(folder / "comparison.csv", self.table)
 
 

@@ -35,11 +35,7 @@ def fit_hierarchical(fitted: Fit, prior_weight: float = 0.1) -> Fit:
             join the real ones. They keep the group's variance from collapsing.
     """
     people, positions = positions_of(fitted)
-    if len(people) < FEWEST_PARTICIPANTS:
-        raise InputError(
-            f"A hierarchical fit needs at least {FEWEST_PARTICIPANTS} fitted participants, and "
-            f"there are {len(people)}. Use the individual fits."
-        )
+    check_enough(len(people))
     if not 0 < prior_weight < np.inf:
         raise InputError(f"prior_weight must be above 0; got {prior_weight}.")
     likelihood, free = likelihood_of(fitted.trials, fitted.model), fitted.model.free
@@ -67,6 +63,14 @@ def fit_hierarchical(fitted: Fit, prior_weight: float = 0.1) -> Fit:
         known[people] = new
     table = tabulate(likelihood, everyone, fitted.trials).assign(aic=np.nan, bic=np.nan)
     return replace(fitted, table=table, group=_group(posterior))
+
+
+def check_enough(participants: int) -> None:
+    if participants < FEWEST_PARTICIPANTS:
+        raise InputError(
+            f"A hierarchical fit needs at least {FEWEST_PARTICIPANTS} fitted participants, and "
+            f"there are {participants}. Use the individual fits."
+        )
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,17 @@ _SINGULAR = {"values": "value", "counts": "count"}
 
 
 def latent_variables(fitted: Fit) -> pd.DataFrame:
-    """Values, prediction errors and probabilities by trial, with the input's order and index.
+    """Values, prediction errors and probabilities by trial, under the input rows' index.
 
     Beside `participant`, `block`, `trial`, `choice` and `reward`, the columns are
     `probability_LABEL` for each option, `choice_probability`, and each entry of the model's
     state that is one number or one an option, such as `value_LABEL`. All are as they stood
     before the choice. `prediction_error` is the reward minus the chosen option's value.
+
+    Rows are sorted by that index. If it has repeats, they stay in playing order.
     """
-    return in_playing_order(fitted).sort_index(kind="stable")
+    latents = in_playing_order(fitted)
+    return latents.sort_index() if latents.index.is_unique else latents
 
 
 def in_playing_order(fitted: Fit) -> pd.DataFrame:

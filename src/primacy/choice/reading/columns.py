@@ -126,16 +126,31 @@ def _reward_terms(table: Table, settings: Settings) -> dict[str, int]:
         return _sum_of(table, settings.reward)
     gains, losses = matching(table, names.GAINS), matching(table, names.LOSSES)
     if usual := _usual(table, "reward"):
+        if len(gains) == len(losses) == 1 and name_key(usual[0]) not in names.USUAL["reward"][0]:
+            _refuse_unless_net(table, usual[0], _net(table, gains[0], losses[0]))
         return {usual[0]: 1}
     if settings.payoffs or settings.forgone:
         return {}
-    if len(gains) == 1 and len(losses) == 1:
-        return {gains[0]: 1, losses[0]: 1 if (table.numbers(losses[0]) < 0).any() else -1}
+    if len(gains) == len(losses) == 1:
+        return _net(table, gains[0], losses[0])
     if len(gains) == 1 and not losses:
         return {gains[0]: 1}
     raise _not_found(
         table, "reward", "Name it with --reward, or each option's payoff with --payoffs."
     )
+
+
+def _net(table: Table, gain: str, loss: str) -> dict[str, int]:
+    return {gain: 1, loss: 1 if (table.numbers(loss, strict=False) < 0).any() else -1}
+
+
+def _refuse_unless_net(table: Table, column: str, terms: dict[str, int]) -> None:
+    """Beside gains and losses, a column such as `money` is often the running total."""
+    net = sum(sign * table.numbers(name, strict=False) for name, sign in terms.items())
+    if (differ := np.abs(table.numbers(column, strict=False) - net) > 1e-9).any():
+        written = "".join("-+"[sign > 0] + name for name, sign in terms.items())[1:]
+        problem = f"is not {written}, and either could be the reward. Choose one with --reward."
+        raise table.error(int(differ.argmax()), column, problem)
 
 
 def _sum_of(table: Table, text: str) -> dict[str, int]:

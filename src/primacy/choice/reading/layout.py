@@ -47,6 +47,7 @@ def with_implied_columns(
 ) -> Columns:
     """Let files stand in for participants, and loops, runs or problems for blocks."""
     if not columns.participant:
+        _refuse_pooled_runs(table, settings)
         notes.append("No column names the participant, so each file is one; see --participant.")
         columns = replace(columns, participant=(FILE,))
     if settings.block is not None:
@@ -58,6 +59,8 @@ def with_implied_columns(
             block = (run, *block)
     if block != columns.block:
         notes.append(f"Rows with the same {' and '.join(block)} make one block; see --block.")
+    elif not block:
+        notes.append("No column names the block, so each participant has one; see --block.")
     return replace(columns, block=block)
 
 
@@ -70,7 +73,25 @@ def arrange(table: Table, columns: Columns, notes: list[str]) -> pd.DataFrame:
     _refuse_duplicates(table, columns, groups_of(group, trial))
     order = np.lexsort((trial, _block_ranks(columns, block, group), _ranks(person)))
     notes.extend(_doubts(table, columns, group[order], trial[order], order))
+    notes.extend(_moves(table, columns, person, group, order))
     return pd.DataFrame({"participant": person, "block": block, "trial": trial}).iloc[order]
+
+
+def _refuse_pooled_runs(table: Table, settings: Settings) -> None:
+    """Hosts of jsPsych experiments put everyone in one file, and call each visit a run."""
+    if settings.participant is None and is_jspsych(table) and "run_id" in table.cells:
+        runs = (
+            table.cells["run_id"]
+            .mask(table.missing("run_id"))
+            .groupby(table.source_of_row)
+            .nunique()
+        )
+        if runs.max() > 1:
+            raise InputError(
+                f"{table.sources[runs.idxmax()].name}: no column names the participant, and "
+                f"'run_id' has {runs.max():,} values. If they are people, pass --participant "
+                "run_id. If they are one person's runs, pass --participant file."
+            )
 
 
 def _outer_loops(table: Table) -> tuple[str, ...]:
@@ -100,9 +121,12 @@ def _counter(table: Table, column: str) -> np.ndarray:
         return _ranks(cells)
     if all(re.fullmatch(r"[^\W\d][^0-9]*[0-9]+", cell) for cell in cells.unique()):  # As trial_7.
         return relabel(cells, lambda cell: re.sub("[^0-9]", "", cell)).astype(float).to_numpy()
-    numbers = table.numbers(column)
+    numbers = table.numbers(column, strict=False)
     if np.isnan(numbers).any():
-        problem = "is no trial number. Fill it in, or use the order of the rows with --trial none."
+        problem = (
+            "is no trial number. Fill it in, keep only the trials with --where, or use the order "
+            "of the rows with --trial none."
+        )
         raise table.error(int(np.isnan(numbers).argmax()), column, problem)
     return numbers
 
@@ -174,3 +198,22 @@ def _doubts(
     if (joins := within & (np.diff(table.source_of_row[order]) != 0)).any():
         place = table.place(order[joins.argmax() + 1])
         yield f"A block goes on in another file, at {place}. To start afresh, add file to --block."
+
+
+def _moves(
+    table: Table, columns: Columns, person: pd.Series, group: np.ndarray, order: np.ndarray
+) -> Iterator[str]:
+    """Where the playing order of a block is not that of a participant's rows."""
+    own_row = person.groupby(person, sort=False).cumcount().to_numpy()
+    steps, within = np.diff(own_row[order]), np.diff(group[order]) == 0
+    if (moved := within & (steps < 0)).any():
+        yield (
+            f"Sorted the rows by {', '.join(columns.trial)}, as at "
+            f"{table.place(order[moved.argmax()])}. If they were played as listed, pass "
+            "--trial none."
+        )
+    elif not columns.trial and (resumed := within & (steps > 1)).any():
+        yield (
+            f"A block goes on after another, at {table.place(order[resumed.argmax() + 1])}. If a "
+            "new one starts there, add the column that says so to --block."
+        )

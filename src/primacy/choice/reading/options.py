@@ -44,7 +44,7 @@ class Choices:
 
 def read_choices(table: Table, column: str, settings: Settings, notes: list[str]) -> Choices:
     typed = table.cells[column]
-    missed = {plain(code.strip()).casefold() for code in settings.missed}
+    missed = _miss_codes(settings.missed)
     chosen = relabel(typed, lambda c: "" if plain(c).casefold() in missed else option_label(c))
     keyed = labelled_columns(table, settings.offered or "")
     slots = {key or name: relabel(table.cells[name], option_label) for key, name in keyed}
@@ -117,6 +117,13 @@ def offers_by_block(choices: Choices, block: np.ndarray, notes: list[str]) -> np
     set_of_block = np.zeros(block.max() + 1, dtype=int)
     set_of_block[block[made]] = set_of_option[choices.codes[made]]
     return set_of_block[block, None] == set_of_option
+
+
+def _miss_codes(given: Sequence[str]) -> set[str]:
+    """`-1,99` is a list of codes, and `-1,0` one number with a decimal comma."""
+    codes = [plain(each.strip()) for each in given]
+    listed = [plain(part.strip()) for code in codes for part in code.split(",")]
+    return {code.casefold() for code in codes + listed}
 
 
 def _picked_by_key(

@@ -19,7 +19,9 @@ from primacy.tables.table import Table, name_key
 _OWN_FORMAT = {"participant", "block", "trial", "choice", "reward"}
 
 
-def payoff_columns(table: Table, choices: Choices, settings: Settings) -> tuple[str, str]:
+def payoff_columns(
+    table: Table, choices: Choices, settings: Settings, notes: list[str]
+) -> tuple[str, str]:
     """The role of the options' payoffs, `payoffs` or `forgone`, and the list of their columns."""
     if settings.payoffs is not None and settings.forgone is not None:
         raise InputError("Give --payoffs if only the chosen one was shown, or else --forgone.")
@@ -27,6 +29,10 @@ def payoff_columns(table: Table, choices: Choices, settings: Settings) -> tuple[
         return "payoffs", settings.payoffs
     own = [f"payoff_{label}" for label in choices.labels]
     if settings.forgone is None and _OWN_FORMAT.union(own) <= set(table.columns):
+        notes.append(
+            f"The payoffs in {listing(own)} count as shown, even if not chosen. If they were not, "
+            "pass --forgone none."
+        )
         return "forgone", ",".join(own)
     return "forgone", settings.forgone or ""
 

@@ -23,6 +23,7 @@ from primacy.tables.table import EmptyTable, Table, concatenate, name_key
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
+_OFTEN_NO_TABLES = (".txt", ".json", ".dat")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz2|xz|zip))+$", re.I)
 
@@ -30,7 +31,7 @@ _SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz
 def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Table:
     """Read every source, and join the tables."""
     tables = _with_one_spelling([t for each in sources for t in _open(each, settings, notes)])
-    tables = [_without_totals(table) for table in tables]
+    tables = [_without_totals(_without_questions(table)) for table in tables]
     _refuse_repeats(tables)
     if not any(_has_choices(t, settings) for t in tables) and choice_series(tables, settings):
         return lengthen(tables, settings, notes)
@@ -60,19 +61,24 @@ def _open(source: Data, settings: Settings, notes: list[str]) -> list[Table]:
         tables = read_tables(source)
         return _relevant(tables, settings, notes) or tables
     files = sorted(table_files(Path(source).expanduser()), key=lambda path: len(path.parts))
-    tables = []
+    tables, unreadable = [], dict[Path, InputError]()
     for depth, level in groupby(files, key=lambda path: len(path.parts)):
-        tables += _read_all(list(level), notes)
+        tables += _read_all(list(level), unreadable, notes)
         if relevant := _relevant(tables, settings, notes):
+            _excuse(unreadable, relevant, notes)
             if deeper := [path for path in files if len(path.parts) > depth]:
                 notes.append(f"Left out the files in deeper folders: {listing(deeper, 3)}.")
             return relevant
+    for error in unreadable.values():
+        raise error
     if not tables:
         raise InputError(f"{source} holds no CSV, TSV, JSON, Excel or Parquet file with data.")
     return tables
 
 
-def _read_all(paths: Sequence[Path], notes: list[str]) -> list[Table]:
+def _read_all(
+    paths: Sequence[Path], unreadable: dict[Path, InputError], notes: list[str]
+) -> list[Table]:
     tables: list[Table] = []
     cells = 0
     with progress("Reading", len(paths)) as advance:
@@ -82,10 +88,25 @@ def _read_all(paths: Sequence[Path], notes: list[str]) -> list[Table]:
             except EmptyTable:
                 notes.append(f"Left out {path}, which has no rows.")
                 continue
+            except InputError as error:
+                if path.suffix.lower() not in _OFTEN_NO_TABLES:
+                    raise
+                unreadable[path] = error
+                continue
             tables, cells = tables + read, cells + sum(table.cells.size for table in read)
             limits.check_shape(f"{path} with the files before it", cells, 1)
             advance(1)
     return tables
+
+
+def _excuse(unreadable: dict[Path, InputError], data: Sequence[Table], notes: list[str]) -> None:
+    """Lab notes may lie beside the data. A file of the data's own kind is damaged data."""
+    kinds = {Path(table.sources[0].name).suffix.lower() for table in data}
+    for path, error in unreadable.items():
+        if path.suffix.lower() in kinds:
+            raise error
+    if unreadable:
+        notes.append(f"Left out files that are not tables: {listing(unreadable)}.")
 
 
 def _relevant(tables: list[Table], settings: Settings, notes: list[str]) -> list[Table]:
@@ -98,7 +119,18 @@ def _relevant(tables: list[Table], settings: Settings, notes: list[str]) -> list
         return []
     if others := [table.name for table, keep in zip(tables, wanted, strict=True) if not keep]:
         notes.append(f"Left out files that have no choice column: {listing(others)}.")
-    return [table for table, keep in zip(tables, wanted, strict=True) if keep]
+    return _in_one_format([t for t, keep in zip(tables, wanted, strict=True) if keep], notes)
+
+
+def _in_one_format(tables: list[Table], notes: list[str]) -> list[Table]:
+    """Beside `s1.csv`, `s1.xlsx` is a copy, and `s1.json` a copy or a description of it."""
+    files = [re.sub(r"(\.xls[xm])#.*", r"\1", table.sources[0].name) for table in tables]
+    plainest: dict[str, str] = {}
+    for file in sorted(files, key=lambda name: (".json" in Path(name).suffixes, name)):
+        plainest.setdefault(_SUFFIXES.sub("", file), file)
+    if copies := set(files).difference(plainest.values()):
+        notes.append(f"Left out files named like one in another format: {listing(sorted(copies))}.")
+    return [table for table, file in zip(tables, files, strict=True) if file not in copies]
 
 
 def _has_choices(table: Table, settings: Settings) -> bool:
@@ -114,6 +146,14 @@ def _with_one_spelling(tables: list[Table]) -> list[Table]:
         same = new == table.columns or len(set(new)) < len(new)
         renamed.append(table if same else replace(table, cells=table.cells.set_axis(new, axis=1)))
     return renamed
+
+
+def _without_questions(table: Table) -> Table:
+    """Qualtrics puts each question's text and its import code below the header."""
+    if len(table) < 3 or not table.cells.iat[1, 0].startswith('{"ImportId"'):
+        return table
+    note = f"{table.name}: skipped the two rows that Qualtrics puts below the header."
+    return replace(table.take(np.arange(2, len(table))), notes=(*table.notes, note))
 
 
 def _without_totals(table: Table) -> Table:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,7 +25,11 @@ _ROW_NAMES = "row name"
 
 
 @dataclass(frozen=True)
-class _Lengthened(Table):
+class Lengthened(Table):
+    """A wide table with a row for each trial. Only the columns in `series` differ by trial."""
+
+    series: tuple[str, ...] = ()
+
     def place(self, row: int) -> str:
         return f"{super().place(row)}, trial {self.cells['trial'].iloc[row]}"
 
@@ -67,8 +71,19 @@ def lengthen(tables: Sequence[Table], settings: Settings, notes: list[str]) -> T
     cells = cells.assign(**{stem: _stacked(wide, each, steps) for stem, each in series.items()})
     cells = cells.join(long.cells.drop(columns=cells.columns, errors="ignore"))
     notes.append(f"Read as a wide table: {len(steps):,} numbered columns of {listing(series)}.")
-    table = _Lengthened(cells, long.sources, long.source_of_row, long.lines, long.notes)
-    return table.take(_before_padding(table, list(series), len(steps)))
+    table = Lengthened(cells, long.sources, long.source_of_row, long.lines, long.notes, (*series,))
+    return table.take(_before_padding(table, table.series, len(steps)))
+
+
+def check_rewards_by_trial(table: Table, rewards: Iterable[str]) -> None:
+    """A lone column of a wide table, such as a final score, is no trial's reward."""
+    for name in rewards:
+        if isinstance(table, Lengthened) and name not in table.series:
+            raise InputError(
+                f"{table.name} has numbered columns of {listing(table.series)}, so it is read as "
+                f"a wide table, but only one column {name!r}. Name a series of rewards with "
+                "--reward or, if each row is one trial, its choice column with --choice."
+            )
 
 
 def _stem(name: str) -> str:

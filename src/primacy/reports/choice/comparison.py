@@ -13,6 +13,12 @@ from primacy.reports.choice.fits import table
 from primacy.reports.figures import BLUE, COLOURS, GREY, VERMILION, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
 
+_HIERARCHICAL = (
+    " The hierarchical fit is empirical Bayes: the probit of each parameter's position in its "
+    "range is normal over participants, with a mean and variance found by expectation "
+    "maximisation under a Laplace approximation."
+)
+
 
 def page(result: Comparison) -> Page:
     sections = [
@@ -38,6 +44,7 @@ def methods(result: Comparison) -> str:
         f"fitted model then played the whole experiment {result.simulations} times, with each "
         f"participant's own estimates, blocks, offers and missed trials. {result.payoffs} A model "
         "fails a measure if its mean lies outside the people's clustered 95% interval."
+        + ("" if result.group is None else _HIERARCHICAL)
     )
 
 
