@@ -39,11 +39,11 @@ def train_branches(task: str, seed: int, folder: Path) -> None:
     repeat = deep.configure("sac", task, "small").action_repeat
     chosen = {"steps": BRANCH * repeat, "prime_updates": PRIMING[seed % 3], "eval_episodes": 0}
     trunk = deep.configure("sac", task, "small", seed=seed, **chosen)
-    # No reset fires at the end of a run, so this one waits for the branch that keeps it.
-    reset = {"reset": Resetting(Reset(at=trunk.steps))}
-    deep.train(trunk, folder / "trunk", interventions=reset)
     whole = dataclasses.replace(trunk, steps=END * repeat)
-    for name, interventions in {"kept": {}, "reset": reset}.items():
+    # No reset fires at the end of a run, so only the branch called "reset" gets one.
+    reset, never = ({"reset": Resetting(Reset(at=s.steps))} for s in (trunk, whole))
+    deep.train(trunk, folder / "trunk", interventions=reset)
+    for name, interventions in {"kept": never, "reset": reset}.items():
         if not (folder / name).exists():
             shutil.copytree(folder / "trunk", folder / "copy", dirs_exist_ok=True)
             (folder / "copy").rename(folder / name)

@@ -168,7 +168,8 @@ def test_l2_init_compounds_its_rate_and_resumes(tmp_path):
         kept = 1 if name == "temperature" else 0.99**100
         wanted = initial + kept * (free.later[name] - initial)
         np.testing.assert_allclose(pulled.later[name], wanted, atol=1e-6)
-    deep.train(settings, tmp_path / "pulled")
+    pulled.due = lambda clock, memory: False
+    deep.train(settings, tmp_path / "pulled", interventions={"spy": pulled})
     deep.train(settings, tmp_path / "unbroken")
     assert not changed(*(final(tmp_path / name, "learner") for name in ("pulled", "unbroken")))
 
@@ -183,7 +184,7 @@ def test_sr_sac_resets_by_updates_at_any_ratio(ratio, period):
 
 
 @pytest.mark.parametrize(
-    ("agent", "spaces"), [("drq", Spaces((16, 16, 3), 1)), ("spr", Spaces((16, 16, 4), 2, True))]
+    ("agent", "spaces"), [("drq", Spaces((32, 32, 3), 1)), ("spr", Spaces((16, 16, 4), 2, True))]
 )
 def test_the_pixel_agents_can_be_diagnosed_and_recycled(agent, spaces):
     """Only traced, since running them on a CPU is slow."""

@@ -99,7 +99,8 @@ class Learner:
         return arrays(self.trees[2])
 
     def moments(self):
-        pieces = jax.tree.structure(self.trees[2]).flatten_up_to(self.trees[1])
+        structure = jax.tree.structure(self.trees[2], lambda node: isinstance(node, nnx.Variable))
+        pieces = structure.flatten_up_to(self.trees[1])
         joined = [np.hstack([np.ravel(x) for x in jax.tree.leaves(piece)]) for piece in pieces]
         return dict(zip(self.weights(), joined, strict=True))
 

@@ -12,7 +12,7 @@ from primacy.resets.advice import EVIDENCE, SIGNS
 _TITLES = {
     "dormant_share": "Dormant share",
     "feature_rank": "Feature rank",
-    "probe_loss": "Fitting probe: share left unfitted",
+    "probe_loss": "Fitting probe loss",
     "weight_norm": "Weight norm",
     "gradient_norm": "Gradient norm",
     "value": "Estimated value",
