@@ -6,6 +6,8 @@ import pytest
 
 from primacy import InputError
 from primacy.choice.auditing import audit
+from primacy.choice.measures.first_outcome import primacy_by
+from primacy.choice.measures.offers import DesignError
 from primacy.choice.reader import read_trials
 
 DATA = "choice,reward\na,1\nb,0"
@@ -113,3 +115,11 @@ def test_a_frame_whose_index_repeats_is_indexed_by_position(cohort):
     stacked = pd.concat(each.reset_index(drop=True) for _, each in frame.groupby("participant"))
     read = read_trials(stacked[::-1]).frame.sort_index()
     assert np.array_equal(read["reward"], stacked["reward"][::-1])
+
+
+def test_conditions_do_not_hide_that_problems_were_pooled(cohort):
+    frame = cohort(people=40, length=6, chances=[0.2, 0.8]).drop(columns="problem")
+    with pytest.raises(DesignError, match="not all the same problem"):
+        primacy_by(read_trials(frame.assign(condition=frame["participant"] % 8)))
+    by_problem = primacy_by(read_trials(frame.assign(condition=frame["block"])))
+    assert by_problem["difference"].notna().all()

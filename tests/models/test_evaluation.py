@@ -123,6 +123,11 @@ def test_power_is_high_for_a_strong_effect_and_near_nominal_for_none(bandit):
     assert power("chance", bandit, simulations=20)["power"].item() <= 0.15
 
 
+def test_power_is_missing_where_nothing_can_be_measured(bandit):
+    alone = power("chance", bandit, sample_sizes=[1], simulations=2)
+    assert alone["power"].isna().all() and alone["measurable"].item() == 0
+
+
 def test_a_comparison_needs_two_likelihoods(cohort):
     with pytest.raises(InputError, match="at least two"):
         compare(cohort, ["ric", "instance-based"])

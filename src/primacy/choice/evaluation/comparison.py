@@ -213,4 +213,4 @@ def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iter
     if risk > 0.25:
         yield f"The models may be equally frequent among these people (probability {risk:.2f})."
     if left_out := len(fits[best["model"]].table) - best["participants"]:
-        yield f"The sums leave out {left_out} participants whom some model could not fit."
+        yield f"The sums leave out {left_out} participant(s) whom some model could not fit."

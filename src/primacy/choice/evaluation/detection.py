@@ -35,7 +35,7 @@ def power(
     Each experiment draws its participants, with replacement, from the fit or the table of
     `parameters`. One row for each number of `participants` (by default the bandit's own): `power`
     with its exact interval (`low`, `high`), the mean `effect`, and the share of experiments in
-    which primacy was `measurable`.
+    which primacy was `measurable`. Where it never was, the power is missing.
     """
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     check_seed(seed)
@@ -75,6 +75,8 @@ def _effect(trials: Trials) -> tuple[float, float]:
 
 def _summary(results: list[tuple[float, float]]) -> dict[str, float]:
     table = pd.DataFrame(results, columns=["effect", "ci_low"])
+    if table["effect"].isna().all():
+        return dict.fromkeys(("power", "low", "high", "effect"), np.nan) | {"measurable": 0.0}
     hits = int((table["ci_low"] > 0).sum())
     misses = len(table) - hits
     return {

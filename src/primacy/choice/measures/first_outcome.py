@@ -13,6 +13,7 @@ from primacy.choice.measures.offers import (
     DesignError,
     offers,
     problem_codes,
+    refuse_pooled_levels,
     side_of_outcome,
 )
 from primacy.choice.trials import Trials, as_labels, natural_order
@@ -101,6 +102,7 @@ def primacy_by(trials: Trials, column: str = "condition") -> pd.DataFrame:
     if column not in trials.frame:
         raise DesignError(f"The data have no {column} column. Name one with --condition.")
     labels = as_labels(trials.frame[column])
+    refuse_pooled_levels(trials, labels)
     take_turns = labels.groupby([trials.block_codes, problem_codes(trials)]).nunique().max() > 1
     rows: list[dict[str, Any]] = []
     for level in natural_order(labels.dropna()):

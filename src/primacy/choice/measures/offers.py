@@ -1,5 +1,7 @@
 """Each risky option's history in each block: the one table behind the model-free measures."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -10,6 +12,7 @@ from primacy.errors import InputError
 LAST_CURVE_TRIAL = 2000
 MAX_OFFERS = 30_000_000
 _CRITICAL_Z = 3.1  # One-sided p < .001.
+_PREDICTS = "A first payoff predicts later ones, so the blocks are not all the same problem"
 
 
 class DesignError(InputError):
@@ -103,6 +106,15 @@ def outcomes_depend(table: pd.DataFrame) -> bool:
     return _first_predicts_later(table) or _predicts(last, drawn)
 
 
+def refuse_pooled_levels(trials: Trials, levels: pd.Series) -> None:
+    """Test all levels together: in one alone, there may be too few blocks for pooling to show."""
+    if "problem" not in trials.frame:
+        frame = trials.frame.assign(problem=levels.fillna("").array)
+        apart = replace(trials, frame=frame.drop(columns="p_high", errors="ignore"))
+        if _first_predicts_later(offers(apart)):
+            raise _pooled(_PREDICTS)
+
+
 def _first_predicts_later(table: pd.DataFrame) -> bool:
     chosen = table["chosen"].to_numpy()
     return _predicts(side_of_outcome(table, 1)[chosen], table[chosen])
@@ -120,12 +132,13 @@ def _predicts(earlier: np.ndarray, drawn: pd.DataFrame) -> bool:
 def _refuse_pooled_problems(trials: Trials, table: pd.DataFrame) -> None:
     frame = trials.frame
     if "p_high" in frame and frame["p_high"].groupby(problem_codes(trials)).nunique().max() > 1:
-        evidence = "The column p_high differs within what counts as one problem"
-    elif "problem" not in frame and _first_predicts_later(table):
-        evidence = "A first payoff predicts later ones, so the blocks are not all the same problem"
-    else:
-        return
-    raise DesignError(
+        raise _pooled("The column p_high differs within what counts as one problem")
+    if "problem" not in frame and _first_predicts_later(table):
+        raise _pooled(_PREDICTS)
+
+
+def _pooled(evidence: str) -> DesignError:
+    return DesignError(
         f"{evidence}. Pooling them would mistake a better option for a first impression. "
         "Name all the columns that identify a problem with --problem."
     )

@@ -88,7 +88,7 @@ def _refuse_pooled_runs(table: Table, settings: Settings) -> None:
         )
         if runs.max() > 1:
             raise InputError(
-                f"{table.sources[runs.idxmax()].name}: no column names the participant, and "
+                f"{table.sources[int(runs.idxmax())].name}: no column names the participant, and "
                 f"'run_id' has {runs.max():,} values. If they are people, pass --participant "
                 "run_id. If they are one person's runs, pass --participant file."
             )

@@ -94,6 +94,8 @@ def _primacy(result: Analysis) -> Iterator[Block]:
         shown = ["condition", "after_low", "after_high", "difference", "ci_low", "ci_high"]
         table = result.primacy_by_condition[[*shown, "problems", "blocks", "reason"]]
         yield _table(table.dropna(axis=1, how="all"), "Outcome primacy in each condition.")
+    elif effect is not None and "condition" in set(result.audit.columns["role"]):
+        yield _why_not(result, "primacy_by_condition", "Outcome primacy by condition")
 
 
 def _influence(result: Analysis) -> Iterator[Block]:

@@ -124,6 +124,12 @@ def _power(result: Recovery) -> Iterator[Block]:
     if not power["measurable"].any():
         yield "Outcome primacy cannot be measured on this design. `primacy analyze` says why."
         return
+    if (power["measurable"] < 1).any():
+        yield Notice(
+            "Outcome primacy could not be measured in some experiments, which count as misses. "
+            "If blocks differ in their payoffs, name the problems with --problem: pooled "
+            "problems are refused in a large sample, and inflate the power of a small one."
+        )
     yield (
         "A model without any weight on first outcomes can show the effect too, by sampling less "
         "after a bad start. Its power is then the chance of a misleading result."
