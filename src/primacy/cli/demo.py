@@ -1,0 +1,24 @@
+"""`primacy demo`."""
+
+from pathlib import Path
+
+from primacy.files import output_folder
+
+
+def main(out: Path = Path("out/demo"), overwrite: bool = False) -> None:
+    """See outcome primacy in people and the primacy bias in SAC, offline, in a few minutes.
+
+    It uses the tournament if that is in the cache, and otherwise a simulated cohort.
+
+    Example: primacy demo --out demo
+
+    Args:
+        out: Folder for index.html. An interrupted demo resumes there.
+        overwrite: Replace a finished page.
+    """
+    from primacy.reports.demo import page, summary
+    from primacy.reports.page import write_page
+    from primacy.studies.demo import demo
+
+    result = demo(output_folder(out, "index.html", overwrite=overwrite))
+    print(f"{summary(result)}\n\nOpen {write_page(page(result), out / 'index.html')}")

@@ -1,0 +1,72 @@
+"""The demo's page, and its summary for the terminal."""
+
+from primacy.reports.choice import measures
+from primacy.reports.choice.analysis import headline
+from primacy.reports.figures import panels
+from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
+from primacy.reports.studies.arms import SMALL, curves_figure
+from primacy.studies.demo import Demo
+
+_SIMULATED = (
+    "These participants are SIMULATED by the ric model, so their primacy is built in. For the 200 "
+    "real people, run `primacy fetch tournament` and then the demo again."
+)
+_REAL = "These are the 200 people of the Technion Prediction Tournament (Erev et al. 2010)."
+
+
+def page(demo: Demo) -> Page:
+    lead = (
+        "First experiences keep a hold on people and on deep RL agents alike. No shared mechanism "
+        "is known: in people a first outcome overwrites a value, and in a network early data are "
+        "overfitted, which redrawing its weights relieves."
+    )
+    people = "Simulated people" if demo.simulated else "People"
+    return Page("primacy", lead, [Section(people, _people(demo)), Section("Agents", _agents(demo))])
+
+
+def summary(demo: Demo) -> str:
+    who = "SIMULATED people" if demo.simulated else "People"
+    return f"{who}: {headline(demo.analysis)}\n{_fitted(demo)}\nSmall SAC agents: {_returns(demo)}"
+
+
+def _people(demo: Demo) -> list[Block]:
+    who = "Simulated participants" if demo.simulated else "People"
+    analyses = {who: demo.analysis, "Their fitted models (simulated)": demo.replayed}
+    with panels(1, 2, (4, 2.8), sharey=True) as (figure, grid):
+        for axes, (title, analysis) in zip(grid, analyses.items(), strict=True):
+            if analysis.primacy_curve is not None:
+                measures.draw_primacy_curve(axes, analysis.primacy_curve)
+            axes.set_title(title)
+    caption = "Risky choices after a high and a low first risky outcome, ± 1 standard error."
+    return [
+        Notice(_SIMULATED) if demo.simulated else _REAL,
+        headline(demo.analysis),
+        Plot("people", figure, caption),
+        _fitted(demo),
+        Table(demo.fit.summary().drop(columns="model"), "The bounds and estimates of the fits."),
+    ]
+
+
+def _agents(demo: Demo) -> list[Block]:
+    tables = demo.priming.tables
+    caption = "The mean of two seeds, and their range. The dotted line marks the reset."
+    return [
+        tables["design"]["description"].iloc[0],
+        Plot("agents", curves_figure(tables), caption),
+        _returns(demo),
+        Notice(f"{SMALL} `primacy reproduce heavy-priming` runs more seeds and tasks."),
+    ]
+
+
+def _fitted(demo: Demo) -> str:
+    total = demo.fit.table["negative_log_likelihood"].sum()
+    text = f"Fitted to each participant, ric has a total negative log-likelihood of {total:,.0f}."
+    if effect := demo.replayed.outcome_primacy:
+        text += f" Playing freely, it gives {effect.after_high:.1%} and {effect.after_low:.1%}."
+    return text
+
+
+def _returns(demo: Demo) -> str:
+    by_arm = demo.priming.tables["finals"].groupby("agent", sort=False)["return"]
+    scores = (f"{arm} {' and '.join(f'{x:.0f}' for x in runs)}" for arm, runs in by_arm)
+    return f"Each seed's final return was: {'; '.join(scores)}."
