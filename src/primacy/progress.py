@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_LINES = 15.0
 
 
 @contextmanager
-def progress(label: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
+def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yield `advance(amount)`. A terminal gets a bar, and a log file a line now and then."""
     if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
         from rich.console import Console
@@ -28,13 +28,13 @@ def progress(label: str, total: float, done: float = 0) -> Iterator[Callable[[fl
             yield lambda amount: bar.advance(task, amount)
         return
 
-    last_line = time.monotonic()
+    so_far, last_line = float(done), time.monotonic()
 
     def advance(amount: float) -> None:
-        nonlocal done, last_line
-        done += amount
+        nonlocal so_far, last_line
+        so_far += amount
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            log.info("%s: %.0f%%", label, 100 * done / total)
+            log.info("%s: %.0f%%", label, 100 * so_far / total)
             last_line = time.monotonic()
 
     yield advance

@@ -23,6 +23,7 @@ class Cohort:
 
     def __init__(self, learner: Learner, states: Sequence[LearnerState]) -> None:
         self._size = len(states)
+        self._structure: Any
         self._leaves, self._structure = jax.tree.flatten(self._stack(states, jnp.stack))
         self._explore, self._learn = _compile(learner, self._structure, self._size > 1)
 

@@ -51,7 +51,8 @@ class Policy:
     def record(self, path: str | Path, seed: int = 0, overwrite: bool = False) -> Path:
         """Film the first episode of `evaluate` as a .gif, or as an .mp4 if ffmpeg is installed."""
         path = check_video(Path(path), overwrite)
-        environment, frames = build_environment(self.settings), []
+        environment = build_environment(self.settings)
+        frames: list[np.ndarray] = []
 
         def film() -> None:
             if len(frames) < MOST_FRAMES:

@@ -29,6 +29,8 @@ class Episodes:
     deterministic simulator exactly, at any step, without touching its insides.
     """
 
+    observation: np.ndarray
+
     def __init__(self, environment: Environment, seed: int) -> None:
         self._environment = environment
         self._seed = seed

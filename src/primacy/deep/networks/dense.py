@@ -25,7 +25,9 @@ class LayerNorm(eqx.Module):
         return cls(jnp.ones(width, jnp.float32), jnp.zeros(width, jnp.float32))
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        return jax.nn.standardize(x, epsilon=1e-6, algorithm="stable") * self.scale + self.offset
+        centred = x - x.mean(-1, keepdims=True)
+        variance = (centred**2).mean(-1, keepdims=True)
+        return centred * jax.lax.rsqrt(variance + 1e-6) * self.scale + self.offset
 
 
 class Dense(eqx.Module):

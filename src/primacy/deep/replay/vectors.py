@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.replay.replay import Batch
@@ -25,7 +26,7 @@ class VectorReplay:
     discount: float
 
     def init(self) -> Ring:
-        def zeros(*shape: int, dtype: type = jnp.float32) -> jax.Array:
+        def zeros(*shape: int, dtype: DTypeLike = jnp.float32) -> jax.Array:
             return jnp.zeros((self.capacity, *shape), dtype)
 
         shape = self.spaces.observation_shape

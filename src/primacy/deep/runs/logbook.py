@@ -40,7 +40,7 @@ class Logbook:
         row = {"env_step": step, **values}
         parts = self._texts.setdefault(_checked(table), [])
         text = io.StringIO()
-        lines = [row.values()] if parts else [row.keys(), row.values()]
+        lines = [[*row.values()]] if parts else [[*row], [*row.values()]]
         csv.writer(text, lineterminator="\n").writerows(lines)
         with (self._folder / f"{table}.csv").open("ab" if parts else "wb") as file:
             file.write(text.getvalue().encode())

@@ -33,17 +33,20 @@ _ARMS_IN_A_PANEL = 5
 
 def arms_page(result: StudyResult, title: str, question: str, *context: Block) -> Page:
     tables = result.tables
-    opening = [tables["design"]["description"].iloc[0], *context]
-    sections = [
-        Section("Design", [*opening, *([Notice(SMALL)] if result.scale == "small" else [])])
-    ]
+    opening: list[Block] = [tables["design"]["description"].iloc[0], *context]
+    if result.scale == "small":
+        opening.append(Notice(SMALL))
+    sections = [Section("Design", opening)]
     families = tables["finals"]["family"].unique()
     for family in families:
         own = of_family(tables, family)
         prefix = f"{family}-" if len(families) > 1 else ""
         sections.append(Section(f"Results for {family.upper()}", list(_findings(own, prefix))))
     results = tables["results"].dropna(axis=1, how="all")
-    closing = [Table(results, "Published values, where there are any, are quoted."), _METHOD]
+    closing: list[Block] = [
+        Table(results, "Published values, where there are any, are quoted."),
+        _METHOD,
+    ]
     return Page(title, question, [*sections, Section("All numbers", closing)])
 
 
