@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from primacy.deep.diagnosis import Diagnosis
 from primacy.reports.figures import BLUE, GREY, VERMILION, panels
-from primacy.reports.page import Notice, Page, Plot, Section, Table
+from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
 from primacy.resets.advice import EVIDENCE, SIGNS
 
 _TITLES = {
@@ -23,10 +23,10 @@ _TITLES = {
 def page(diagnosis: Diagnosis) -> Page:
     s = diagnosis.settings
     caption = "A fresh network is measured on the same batch. Vertical lines mark resets."
-    course: list[Plot | str] = [Plot("diagnostics", _course(diagnosis), caption)]
+    course: list[Block] = [Plot("diagnostics", _course(diagnosis), caption)]
     if len(diagnosis.table) == 1:
         course.append("Only one moment was measured. For curves, train with --diagnose True.")
-    findings = [Notice(diagnosis.advice()), Table(_signs(diagnosis), EVIDENCE)]
+    findings: list[Block] = [Notice(diagnosis.advice()), Table(_signs(diagnosis), EVIDENCE)]
     return Page(
         "Plasticity diagnostics",
         f"{s.agent} on {s.task}, preset {s.preset}, seed {s.seed}.",

@@ -10,7 +10,6 @@ import jax
 import numpy as np
 import optax
 
-from primacy.deep.agents.agent import Agent
 from primacy.deep.interventions.intervention import Clock, Moment
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.replay.recent import recent
@@ -43,18 +42,18 @@ class Diagnosing:
 
 def measure(learner: Learner, state: LearnerState) -> Diagnostics:
     """Every row of a run has the same fresh network and the same random targets beside it."""
-    agent, key = learner.agent, jax.random.key(0)
+    key = jax.random.key(0)
     batch, experience, held, discount = jax.device_get(_observe(learner, state, key))
     trained, fresh = state.agent.parameters, learner.draw(key).parameters
-    found = diagnose(trained, fresh, batch, *_methods(agent))
+    found = diagnose(trained, fresh, batch, *_methods(learner))
     found = dataclasses.replace(found, gradient_norm=_gradient_norm(state.agent.optimizer))
     return found.with_value_bias(Experience(*(x[held] for x in experience)), float(discount))
 
 
 @lru_cache(maxsize=16)
-def _methods(agent: Agent) -> tuple[Any, Any]:
-    """Equal agents get the very same methods, and so share their compiled code."""
-    return agent.values, agent.activations
+def _methods(learner: Learner) -> tuple[Any, Any]:
+    """Equal learners get the very same methods, and so share their compiled code."""
+    return learner.agent.values, learner.agent.activations
 
 
 @partial(jax.jit, static_argnums=0)

@@ -2,9 +2,7 @@
 
 from primacy.resets.jax.diagnosing import diagnose
 from primacy.resets.jax.optimizers import per_parameter
-from primacy.resets.jax.optimizers import restart as restart
 from primacy.resets.jax.resetter import Resetter
-from primacy.resets.jax.trees import blend as blend
 from primacy.resets.jax.trees import parameter_names as parameter_names
 
 __all__ = ["Resetter", "diagnose", "per_parameter"]

@@ -38,7 +38,7 @@ def per_parameter(optimizer: optax.GradientTransformation) -> optax.GradientTran
         return jax.tree.map(optimizer.init, parameters, is_leaf=_is_box)
 
     def update(gradients: Tree, state: Tree, parameters: Tree = None) -> tuple[Tree, Tree]:
-        leaves, structure = jax.tree.flatten(gradients, _is_box)
+        leaves, structure = jax.tree.leaves(gradients, _is_box), _structure(gradients)
         weights = (
             [None] * len(leaves) if parameters is None else jax.tree.leaves(parameters, _is_box)
         )
@@ -51,15 +51,15 @@ def per_parameter(optimizer: optax.GradientTransformation) -> optax.GradientTran
 
 def restart(parameters: Tree, state: Tree, fresh: Tree, names: Collection[str]) -> Tree:
     """An optimiser's `state`, with all that belongs to the named arrays taken from `fresh`."""
-    old, structure = jax.tree.flatten(state)
-    new = jax.tree.leaves(fresh)
+    old, new = jax.tree.leaves(state), jax.tree.leaves(fresh)
     if list(map(jnp.shape, old)) != list(map(jnp.shape, new)):
         raise InputError(
             "The optimiser state is not what this optimiser makes for these parameters. "
             "Pass the optimiser whose `init` made it, and the tree that it was given."
         )
     owners = restarted_owners(parameters, fresh, names)
-    return structure.unflatten(n if who else o for o, n, who in zip(old, new, owners, strict=True))
+    leaves = [n if who else o for o, n, who in zip(old, new, owners, strict=True)]
+    return jax.tree.unflatten(jax.tree.structure(state), leaves)
 
 
 def restarted_owners(parameters: Tree, state: Tree, names: Collection[str]) -> list[Owners]:
@@ -105,10 +105,14 @@ def _with_moments(children: list[Tree], parameters: Tree) -> Owners:
 def _pieces(node: Tree, parameters: Tree) -> dict[str, Tree]:
     """What `node` holds for each parameter, if it has the form of the parameters."""
     try:
-        pieces = jax.tree.structure(parameters, _is_box).flatten_up_to(node)
+        pieces = _structure(parameters).flatten_up_to(node)
     except (TypeError, ValueError):
         return {}
     return dict(zip(parameter_names(parameters), pieces, strict=True))
+
+
+def _structure(tree: Tree) -> Any:
+    return jax.tree.structure(tree, _is_box)
 
 
 def _children(node: Tree) -> dict[str, Tree]:

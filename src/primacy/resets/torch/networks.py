@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -10,10 +11,11 @@ from torch import Tensor, nn
 from primacy.errors import InputError
 
 # One module, or several modules and lone tensors by name.
-Networks = nn.Module | Mapping[str, nn.Module | Tensor]
+Networks: TypeAlias = nn.Module | Mapping[str, nn.Module | Tensor]
 
 
 def parts_of(networks: Networks) -> dict[str, nn.Module | Tensor]:
+    parts: dict[str, nn.Module | Tensor]
     parts = dict(networks) if isinstance(networks, Mapping) else {"": networks}
     for part in parts.values():
         if not isinstance(part, nn.Module | Tensor):
@@ -21,7 +23,7 @@ def parts_of(networks: Networks) -> dict[str, nn.Module | Tensor]:
                 "Pass a module, or a dictionary of modules and tensors by name, "
                 f"not a {type(part).__name__}."
             )
-    return parts  # type: ignore[return-value]
+    return parts
 
 
 def modules_of(networks: Networks) -> list[nn.Module]:
