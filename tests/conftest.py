@@ -1,6 +1,7 @@
 """Fixtures for the whole suite: the public data, and the command line."""
 
 import os
+import signal
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     """Let all workers and their child processes share what JAX compiles, for this run only."""
+    # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         cache = tempfile.TemporaryDirectory(prefix="primacy-jax-", ignore_cleanup_errors=True)
         config.add_cleanup(cache.cleanup)
