@@ -9,7 +9,7 @@ from primacy.files import output_folder
 def main(run: Path, /, out: Path | None = None, overwrite: bool = False) -> None:
     """Plot a run's plasticity diagnostics, and say what they suggest.
 
-    A run that was trained without --diagnose True is measured at its newest checkpoint.
+    A run that was trained without --diagnose is measured at its newest checkpoint.
     Writes report.html and diagnosis.csv.
 
     Example: primacy diagnose run --out diagnosis

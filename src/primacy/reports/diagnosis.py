@@ -25,7 +25,7 @@ def page(diagnosis: Diagnosis) -> Page:
     caption = "A fresh network is measured on the same batch. Vertical lines mark resets."
     course: list[Block] = [Plot("diagnostics", _course(diagnosis), caption)]
     if len(diagnosis.table) == 1:
-        course.append("Only one moment was measured. For curves, train with --diagnose True.")
+        course.append("Only one moment was measured. For curves, train with --diagnose.")
     findings: list[Block] = [Notice(diagnosis.advice()), Table(_signs(diagnosis), EVIDENCE)]
     return Page(
         "Plasticity diagnostics",
