@@ -22,6 +22,7 @@ class ControlEnvironment:
         domain, task = name.split("-")
         self._simulator = _suite().load(domain, task, task_kwargs={"random": 0})
         self._camera = 2 if domain == "quadruped" else 0
+        self._views: dict[tuple[int, int], Any] = {}
         self._repeat = action_repeat
         bounds = self._simulator.action_spec()
         self._low, self._high = bounds.minimum, bounds.maximum
@@ -45,14 +46,21 @@ class ControlEnvironment:
         return Outcome(_flatten(result.observation), float(reward), terminal, result.last())
 
     def render(self, height: int = 240, width: int = 320) -> np.ndarray:
+        """The view is kept, since building one takes several times as long as a small frame."""
         require_rendering()
         with explaining_failure():
-            return self._simulator.physics.render(height, width, camera_id=self._camera)
+            if (height, width) not in self._views:
+                view = import_extra("dm_control.mujoco", "control").Camera
+                self._views[height, width] = view(
+                    self._simulator.physics, height, width, self._camera
+                )
+            return self._views[height, width].render().copy()
 
     def draw_plainly(self) -> None:
-        """Leave out shadows, reflections and multisampling, which cost most without a GPU."""
+        """Leave out shadows, reflections and fine meshes, which cost most without a GPU."""
         model = self._simulator.physics.model
-        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        quality = model.vis.quality
+        quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 8, 2, 1
         model.light_castshadow[:] = False
         model.mat_reflectance[:] = 0
 
