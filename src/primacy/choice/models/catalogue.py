@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+from primacy.choice.models.anchored import ANCHORED_HABIT, ANCHORED_PARTS
 from primacy.choice.models.baselines import CHANCE, WIN_STAY
 from primacy.choice.models.composition import Part, assemble
 from primacy.choice.models.explorative import EXPLORATIVE_SAMPLER
 from primacy.choice.models.instances import INSTANCE_BASED
 from primacy.choice.models.model import Model
 from primacy.choice.models.normalized import TOURNAMENT_RECIPES
-from primacy.choice.models.parts import PARTS
+from primacy.choice.models.parts import PARTS as BASIC_PARTS
 from primacy.errors import InputError, unknown_name
+
+PARTS = BASIC_PARTS | ANCHORED_PARTS
 
 # Models that are not made of parts.
 WHOLE = {model.name: model for model in (CHANCE, WIN_STAY, EXPLORATIVE_SAMPLER, INSTANCE_BASED)}
@@ -21,6 +24,7 @@ RECIPES: dict[str, tuple[str | Part, ...]] = {
     "arbitrary": ("free-start",),
     "power-law": ("optimistic", "power-law-rate"),
     "q-learning": ("softmax",),
+    "anchored-habit": ANCHORED_HABIT,
     **TOURNAMENT_RECIPES,
 }
 

@@ -22,9 +22,10 @@ class Part:
     Attributes:
         description: A phrase for the methods paragraph of a report.
         slot: A later part with the same slot replaces this one. The built-in slots are "start",
-            "first", "update" and "rule".
+            "first", "update", "rule" and "trace".
         start: `(p, state, block) -> entries` to set when a block starts.
         appraise: `(p, state, values) -> values`, as the choice rule should see them.
+        scale: `(p, state) -> a number` by which the appraised values are divided.
         bonus: `(p, state) -> K log odds`, added after the inverse temperature has been applied.
         shortlist: `(p, state, flags) -> flags`: the options among which values decide.
         rule: `(p, values, bonus, shortlist, offered) -> K log probabilities`. The last one counts.
@@ -40,6 +41,7 @@ class Part:
     slot: str | None = None
     start: Callable[[Values, State, Block], State] | None = None
     appraise: Callable[[Values, State, Array], Array] | None = None
+    scale: Callable[[Values, State], Array] | None = None
     bonus: Callable[[Values, State], Array] | None = None
     shortlist: Callable[[Values, State, Array], Array] | None = None
     rule: Callable[[Values, Array, Array, Array, Array], Array] | None = None
@@ -82,6 +84,8 @@ class _Learner:
         values, shortlist = state["values"], offered
         for appraise in self._hooks("appraise"):
             values = appraise(p, state, values)
+        for scale in self._hooks("scale"):
+            values = values / scale(p, state)
         for narrow in self._hooks("shortlist"):
             shortlist = narrow(p, state, shortlist)
         bonus = sum(hook(p, state) for hook in self._hooks("bonus"))

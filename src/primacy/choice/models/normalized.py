@@ -54,7 +54,7 @@ _SENSITIVE = Part(
 _NORMALIZED = Part(
     "values divided by the mean change from one payoff to the next",
     start=_no_changes_yet,
-    appraise=lambda p, state, values: values / state["variability"],
+    scale=lambda p, state: state["variability"],
     learn=lambda p, state, outcome: track_variability(state, outcome.reward),
 )
 _INERT = Part(

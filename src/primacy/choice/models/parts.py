@@ -28,6 +28,22 @@ def _rate_by_sign(p: Values, state: State, outcome: Outcome) -> Array:
     return jnp.where(better, p["positive_learning_rate"], p["negative_learning_rate"])
 
 
+def _count_recent(p: Values, state: State, outcome: Outcome) -> State:
+    """The summed weights of an option's outcomes, each 1 - η times that of the next."""
+    recent = state["recent"]
+    return {"recent": jnp.where(outcome.seen, (1 - p["learning_rate"]) * recent + 1, recent)}
+
+
+def _keep_first(p: Values, state: State, outcome: Outcome) -> State:
+    first = outcome.seen & (state["counts"] == 0)
+    return {"first_payoffs": jnp.where(first, outcome.payoffs, state["first_payoffs"])}
+
+
+def _lean_to_first(p: Values, state: State, values: Array) -> Array:
+    lean = p["lasting_weight"] * (state["first_payoffs"] - values)
+    return values + jnp.where(state["counts"] > 0, lean, 0)
+
+
 def _forget(p: Values, state: State, outcome: Outcome) -> State:
     drift = p["forgetting_rate"] * (p.get("initial_value", 0.0) - state["values"])
     return {"values": state["values"] + jnp.where(outcome.seen, 0, drift)}
@@ -98,6 +114,21 @@ PARTS = {
         slot="update",
         rate=lambda p, state, outcome: 1 / (state["counts"] + 1),
     ),
+    "recent-mean": Part(
+        "a mean of an option's outcomes in which each counts 1 - η times as much as the next",
+        [rate("learning_rate")],
+        slot="update",
+        start=lambda p, state, block: {"recent": jnp.zeros(block.options)},
+        learn=_count_recent,
+        rate=lambda p, state, outcome: 1 / jnp.where(outcome.seen, state["recent"], 1),
+    ),
+    "lasting-first": Part(
+        "a weight for each option's first outcome that never decays",
+        [Parameter("lasting_weight", -1, 1)],
+        start=lambda p, state, block: {"first_payoffs": jnp.zeros(block.options)},
+        appraise=_lean_to_first,
+        learn=_keep_first,
+    ),
     "forgetting": Part(
         "unseen options drifting back to the initial value",
         [rate("forgetting_rate")],
@@ -111,6 +142,7 @@ PARTS = {
     "trace": Part(
         "a decaying trace of past choices",
         [rate("trace_rate"), Parameter("trace_weight", -20, 20)],
+        slot="trace",
         start=lambda p, state, block: {"trace": jnp.zeros(block.options)},
         bonus=lambda p, state: p["trace_weight"] * state["trace"],
         learn=_follow_choices,

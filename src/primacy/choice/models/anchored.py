@@ -1,0 +1,88 @@
+"""`anchored-habit`: a learner that is both likely and lifelike, and the parts that it adds.
+
+Its form, its bounds and its constants were chosen on the tournament's estimation set.
+"""
+
+import math
+from dataclasses import replace
+
+import jax.numpy as jnp
+from jax import Array
+
+from primacy.choice.models.composition import Part
+from primacy.choice.models.model import Block, Outcome, State, Values
+from primacy.choice.models.parameters import Parameter, rate
+from primacy.choice.models.parts import EXPLORATION, PARTS
+from primacy.choice.models.probabilities import largest, log_epsilon_softmax, total
+
+_LAPSE = 0.005
+
+
+def _is_first(state: State) -> Array:
+    return total(state["counts"]) == 0
+
+
+def _anchor(p: Values, state: State, outcome: Outcome) -> State:
+    return {"values": jnp.where(_is_first(state), outcome.reward, state["values"])}
+
+
+def _widen_range(p: Values, state: State, outcome: Outcome) -> State:
+    seen = jnp.where(outcome.seen, outcome.payoffs, outcome.reward)
+    highest, lowest = (
+        jnp.where(_is_first(state), outcome.reward, state[name]) for name in ("highest", "lowest")
+    )
+    return {
+        "highest": jnp.maximum(highest, largest(seen)),
+        "lowest": jnp.minimum(lowest, -largest(-seen)),
+    }
+
+
+def _rule(p: Values, values: Array, bonus: Array, shortlist: Array, offered: Array) -> Array:
+    preferences = p["sensitivity"] * values + bonus
+    return log_epsilon_softmax(preferences, shortlist, offered, p["exploration"])
+
+
+def _nothing_chosen(p: Values, state: State, block: Block) -> State:
+    return {"just_chosen": jnp.zeros(block.options), "choices": 0.0}
+
+
+def _note_choice(p: Values, state: State, outcome: Outcome) -> State:
+    return {"just_chosen": outcome.chosen.astype(float), "choices": state["choices"] + 1}
+
+
+def _curiosity(p: Values, state: State) -> Array:
+    """After t choices: w (1 / 2(n + 1) - [just chosen] / t), for an option seen n times."""
+    weariness = state["just_chosen"] / jnp.maximum(state["choices"], 1)
+    return p["curiosity"] * (0.5 / (state["counts"] + 1) - weariness)
+
+
+ANCHORED_PARTS = {
+    "anchored-start": Part(
+        "all values starting at the block's first payoff", slot="start", learn=_anchor
+    ),
+    "range-softmax": Part(
+        "ε-softmax choice on values divided by the range of the payoffs so far, plus a cushion",
+        [
+            Parameter("sensitivity", 0.1, 30, "log", domain=(0, math.inf)),
+            Parameter("cushion", 0.001, 1, "log", unit="reward", domain=(1e-300, math.inf)),
+            replace(EXPLORATION, low=_LAPSE, high=_LAPSE),
+        ],
+        slot="rule",
+        start=lambda p, state, block: {"highest": 0.0, "lowest": 0.0},
+        scale=lambda p, state: state["highest"] - state["lowest"] + p["cushion"],
+        rule=_rule,
+        learn=_widen_range,
+    ),
+    "habit": replace(
+        PARTS["trace"], parameters=[rate("trace_rate"), Parameter("trace_weight", -4, 8)]
+    ),
+    "curiosity": Part(
+        "a fading urge to switch and to try what has seldom been seen",
+        [Parameter("curiosity", -4, 12)],
+        start=_nothing_chosen,
+        bonus=_curiosity,
+        learn=_note_choice,
+    ),
+}
+
+ANCHORED_HABIT = ("anchored-start", "free-first-rate", "range-softmax", "habit", "curiosity")
