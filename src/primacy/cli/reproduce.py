@@ -21,8 +21,8 @@ def main(
     Example: primacy reproduce heavy-priming --out priming
 
     Args:
-        study: outcome-primacy for people. For deep RL: resets, heavy-priming, buffer-transfer,
-            replay-ratio, n-step or what-to-reset.
+        study: For choice: outcome-primacy, choice-models or networks-as-participants. For deep
+            RL: resets, heavy-priming, buffer-transfer, replay-ratio, n-step or what-to-reset.
         out: Folder for the results; by default, out/STUDY. An interrupted study resumes there.
         scale: For deep RL studies: small fits two cores, and paper needs a cluster.
         executor: Where the runs of a deep RL study go; by default, this machine.

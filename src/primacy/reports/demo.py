@@ -9,7 +9,7 @@ from primacy.studies.demo import Demo
 
 _SIMULATED = (
     "These participants are SIMULATED by the ric model, so their primacy is built in. For the 200 "
-    "real people, run `primacy fetch tournament` and then the demo again."
+    "real people, run “primacy fetch tournament” and then the demo again."
 )
 _REAL = "These are the 200 people of the Technion Prediction Tournament (Erev et al. 2010)."
 
@@ -54,7 +54,7 @@ def _agents(demo: Demo) -> list[Block]:
         tables["design"]["description"].iloc[0],
         Plot("agents", curves_figure(tables), caption),
         _returns(demo),
-        Notice(f"{SMALL} `primacy reproduce heavy-priming` runs more seeds and tasks."),
+        Notice(f"{SMALL} “primacy reproduce heavy-priming” runs more seeds and tasks."),
     ]
 
 

@@ -54,6 +54,13 @@ class Page:
     sections: Sequence[Section]
 
 
+def with_interval(rows: pd.DataFrame, form: str, value: str, low: str, high: str) -> pd.Series:
+    """Each row's value and bounds as text, such as `0.16 (0.10 to 0.22)` for the form `.2f`."""
+    texts = (rows[name].map(f"{{:z{form}}}".format) for name in (value, low, high))
+    middle, least, most = texts
+    return middle + " (" + least + " to " + most + ")"
+
+
 def write_page(page: Page, path: Path) -> Path:
     """Write the HTML file, with its figures inside it and again in `figures/` beside it."""
     blocks = [block for section in page.sections for block in section.blocks]

@@ -5,20 +5,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
-from scipy.stats import t as student
 
 from primacy import stats
 from primacy.errors import PrimacyError
 from primacy.progress import log
+from primacy.stats.means import mean_interval
 from primacy.studies.results import read_scores
-from primacy.studies.study import Scale
+from primacy.studies.study import Scale, Tables
 from primacy.studies.sweeps.definition import Sweep
 from primacy.studies.sweeps.running import sweep
 
 Executor = Literal["local", "slurm"]
-Tables = dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -92,13 +90,10 @@ def _contrast(finals: pd.DataFrame, arm: str, baseline: str) -> dict[str, Any]:
     """The mean difference in final score between runs of one task and seed, with a t interval."""
     by_arm = finals.pivot(index=["task", "seed"], columns="agent", values="return")
     gains = (by_arm[arm] - by_arm[baseline]).dropna()
-    margin = student.ppf(0.975, len(gains) - 1) * gains.sem() if len(gains) > 1 else np.nan
     return {
         "agent": arm,
         "baseline": baseline,
-        "estimate": gains.mean(),
-        "low": gains.mean() - margin,
-        "high": gains.mean() + margin,
+        **mean_interval(gains)._asdict(),
         "better": int((gains > 0).sum()),
         "pairs": len(gains),
     }

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from primacy.studies.arms import Design, Executor, Tables, compare_arms
-from primacy.studies.study import Scale
+from primacy.studies.arms import Design, Executor, compare_arms
+from primacy.studies.study import Scale, Tables
 from primacy.studies.sweeps.definition import Sweep
 
 CONTRASTS = [("primed", "plain"), ("primed then reset", "primed"), ("primed then reset", "plain")]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from primacy.studies.arms import Design, Executor, Tables, compare_arms
+from primacy.studies.arms import Design, Executor, compare_arms
 from primacy.studies.gain_curves import paper_design, small_design
-from primacy.studies.study import Scale
+from primacy.studies.study import Scale, Tables
 
 # At 1M steps, from the curves that the authors released.
 AUTHORS_IQM = {

@@ -7,9 +7,9 @@ import pandas as pd
 
 from primacy.deep.environments.random_play import random_returns
 from primacy.deep.environments.tasks import scores
-from primacy.studies.arms import Design, Executor, Tables, compare_arms
+from primacy.studies.arms import Design, Executor, compare_arms
 from primacy.studies.paper_tasks import DRQ, SAC, SPR
-from primacy.studies.study import Scale
+from primacy.studies.study import Scale, Tables
 from primacy.studies.sweeps.definition import Sweep
 from primacy.studies.sweeps.plan import plan_runs
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import importlib
 import inspect
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from primacy.errors import InputError, unknown_name
 from primacy.files import output_folder, write_csv
@@ -16,11 +15,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Scale = Literal["small", "paper"]
+Tables: TypeAlias = "dict[str, pd.DataFrame]"
 
 # Each study's module, in this package, has `run(out, scale, **options) -> dict of tables`.
 # The module of the same name in `primacy.reports.studies` draws it.
 STUDIES = {
     "outcome-primacy": "outcome_primacy",
+    "choice-models": "choice_models",
+    "networks-as-participants": "networks_as_participants",
     "resets": "resets",
     "heavy-priming": "heavy_priming",
     "buffer-transfer": "buffer_transfer",
@@ -36,7 +38,7 @@ class StudyResult:
 
     study: str
     scale: Scale
-    tables: Mapping[str, pd.DataFrame]
+    tables: Tables
 
 
 def reproduce(study: str, out: str | Path, scale: Scale = "small", **options: Any) -> StudyResult:

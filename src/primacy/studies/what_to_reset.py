@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from primacy.studies.arms import Design, Executor, Tables, compare_arms
+from primacy.studies.arms import Design, Executor, compare_arms
 from primacy.studies.paper_tasks import DRQ, SAC
-from primacy.studies.study import Scale
+from primacy.studies.study import Scale, Tables
 from primacy.studies.sweeps.definition import Sweep
 
 Arms = dict[str, dict[str, Any]]

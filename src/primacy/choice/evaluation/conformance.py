@@ -77,8 +77,9 @@ def _keeps_form(model: Model, bandit: Bandit) -> Iterator[str]:
     flags, payoffs = jnp.arange(options) == 0, np.zeros(options)
 
     def states(p: Any, reward: Any) -> Any:
-        first = stepper.first(p, reward)
-        later = model.start(p, Block(options, _TRIALS, first, reward))
+        key = jax.random.key(0) if model.choose else None
+        first = stepper.first(p, reward, key)
+        later = model.start(p, Block(options, _TRIALS, first, reward, key))
         return first, model.learn(p, first, Outcome(flags, reward, flags, payoffs + reward)), later
 
     with double_precision():

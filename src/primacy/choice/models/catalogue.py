@@ -9,6 +9,7 @@ from primacy.choice.models.composition import Part, assemble
 from primacy.choice.models.explorative import EXPLORATIVE_SAMPLER
 from primacy.choice.models.instances import INSTANCE_BASED
 from primacy.choice.models.model import Model
+from primacy.choice.models.network import NETWORK
 from primacy.choice.models.normalized import TOURNAMENT_RECIPES
 from primacy.choice.models.parts import PARTS as BASIC_PARTS
 from primacy.errors import InputError, unknown_name
@@ -16,7 +17,9 @@ from primacy.errors import InputError, unknown_name
 PARTS = BASIC_PARTS | ANCHORED_PARTS
 
 # Models that are not made of parts.
-WHOLE = {model.name: model for model in (CHANCE, WIN_STAY, EXPLORATIVE_SAMPLER, INSTANCE_BASED)}
+WHOLE = {
+    model.name: model for model in (CHANCE, WIN_STAY, EXPLORATIVE_SAMPLER, INSTANCE_BASED, NETWORK)
+}
 
 # Models made of parts. What a recipe leaves out comes from `_DEFAULTS`.
 RECIPES: dict[str, tuple[str | Part, ...]] = {

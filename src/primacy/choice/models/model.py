@@ -24,12 +24,14 @@ class Block(NamedTuple):
         longest: How many trials the longest block has. A Python int too.
         previous: The state at the end of this learner's last block; None in the first.
         mean_payoff: The mean payoff of random play. Only a simulation knows it; None in a fit.
+        key: A JAX random key for this block. Only a sampling model gets one.
     """
 
     options: int
     longest: int
     previous: State | None = None
     mean_payoff: Array | None = None
+    key: Array | None = None
 
 
 class Outcome(NamedTuple):

@@ -17,7 +17,7 @@ INVERSE_TEMPERATURE = Parameter(
 EXPLORATION = Parameter("exploration", 1e-4, 0.5, "logit", domain=(0, 0.5), per_option=True)
 
 
-def _untried_first(p: Values, state: State, shortlist: Array) -> Array:
+def untried_first(p: Values, state: State, shortlist: Array) -> Array:
     """A flag stands for "infinitely attractive", since two infinities have no difference."""
     untried = shortlist & (state["counts"] == 0)
     return jnp.where(total(untried) > 0, untried, shortlist)
@@ -81,7 +81,7 @@ PARTS = {
         slot="start",
         start=lambda p, state, block: {"values": jnp.full(block.options, p["initial_value"])},
     ),
-    "optimistic": Part("untried options chosen first", shortlist=_untried_first),
+    "optimistic": Part("untried options chosen first", shortlist=untried_first),
     "first-outcome": Part(
         "each option's first outcome taken as its value", slot="first", first_rate=lambda p: 1.0
     ),

@@ -44,14 +44,21 @@ class Stepper:
             )
         return cls(model.start, model.learn, model.policy, model.choose, options, longest)
 
-    def first(self, p: Values, mean_payoff: Array | None = None) -> State:
+    def first(self, p: Values, mean_payoff: Array | None = None, key: Array | None = None) -> State:
         """The state before a learner's first trial."""
-        state = self.start(p, Block(self.options, self.longest, None, mean_payoff))
+        state = self.start(p, Block(self.options, self.longest, None, mean_payoff, key))
         return jax.tree.map(jnp.asarray, state)
 
-    def enter(self, p: Values, state: State, new: Array, mean_payoff: Array | None = None) -> State:
+    def enter(
+        self,
+        p: Values,
+        state: State,
+        new: Array,
+        mean_payoff: Array | None = None,
+        key: Array | None = None,
+    ) -> State:
         """The state before a trial, which is the first of a later block if `new`."""
-        fresh = self.start(p, Block(self.options, self.longest, state, mean_payoff))
+        fresh = self.start(p, Block(self.options, self.longest, state, mean_payoff, key))
         return _where(new, fresh, state)
 
     def observe(

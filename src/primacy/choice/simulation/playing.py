@@ -24,6 +24,7 @@ from primacy.choice.trials import Trials
 from primacy.errors import PrimacyError
 
 _MISSED, _INVALID = -1, -2
+_FOR_THE_BLOCK = 2**31  # Far from the small numbers that a model may fold into its keys.
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,8 +164,14 @@ def _play(
 ) -> Any:
     """The choices of a group of learners, by trial and lane."""
 
+    def block_key(luck: Any) -> Any:
+        return jax.random.fold_in(_key_of(luck), _FOR_THE_BLOCK) if stepper.choose else None
+
+    def begin(p: Any, mean_payoff: Any, luck: Any) -> Any:
+        return stepper.first(p, mean_payoff, block_key(luck))
+
     def trial(p: Any, state: Any, row: _Rows, payoffs: Any, luck: Any) -> Any:
-        state = stepper.enter(p, state, row.new_block, row.mean_payoff)
+        state = stepper.enter(p, state, row.new_block, row.mean_payoff, block_key(luck))
         offered = jnp.ones(stepper.options, bool) if row.offered is None else row.offered
         choice = jnp.where(row.missed, _MISSED, _choose(stepper, p, state, offered, luck))
         shown = jnp.zeros_like(offered) if row.shown is None else row.shown
@@ -179,16 +186,18 @@ def _play(
         )
         return vectorise(trial)(p, state, *now)
 
-    state = vectorise(stepper.first)(p, rows.mean_payoff[first])
+    state = vectorise(begin)(p, rows.mean_payoff[first], luck[first])
     return jax.lax.scan(step, state, jnp.arange(length))[1]
+
+
+def _key_of(luck: Any) -> Any:
+    bits = jax.lax.bitcast_convert_type(luck, jnp.uint32)
+    return jax.random.wrap_key_data(bits, impl="threefry2x32")
 
 
 def _choose(stepper: Stepper, p: Any, state: Any, offered: Any, luck: Any) -> Any:
     if stepper.choose:
-        bits = jax.lax.bitcast_convert_type(luck, jnp.uint32)
-        choice = stepper.choose(
-            p, state, offered, jax.random.wrap_key_data(bits, impl="threefry2x32")
-        )
+        choice = stepper.choose(p, state, offered, _key_of(luck))
         return jnp.where(pick(offered, choice), choice, _INVALID)
     probabilities = jnp.exp(stepper.policy(p, state, offered))
     whole, below, choice = total(probabilities), jnp.zeros(()), jnp.zeros((), int)

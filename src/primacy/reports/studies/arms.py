@@ -1,6 +1,6 @@
 """The page that the deep RL studies share. It draws the tables of `compare_arms`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,9 +15,7 @@ from primacy.reports.score_figures import (
     draw_curves,
     draw_intervals,
 )
-from primacy.studies.study import StudyResult
-
-Tables = Mapping[str, pd.DataFrame]
+from primacy.studies.study import StudyResult, Tables
 
 SMALL = (
     "These are small agents and short runs, with few seeds. They say nothing certain about the "
@@ -103,7 +101,7 @@ def _findings(tables: Tables, prefix: str) -> Iterator[Block]:
         right.axvline(0, color=GREY, linewidth=0.8)
         right.set_xlabel("Gain in final score")
     yield Plot(f"{prefix}finals", figure, "Final scores and gains, with 95% intervals.")
-    yield Table(gains, "Gains. `better` counts the pairs of runs in which the arm won.")
+    yield Table(gains, "Gains, and in how many of the pairs of runs the arm was better.")
     seeds = finals.assign(seed="seed " + finals["seed"].astype(str))
     every = seeds.pivot_table("return", ["agent", "task"], "seed", sort=False)
     yield Table(every.reset_index(), "The final score of every run.")

@@ -12,10 +12,11 @@ from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.playing import Given
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps
-from primacy.studies.outcome_primacy.findings import Tables, joined, measures, measures_over
+from primacy.studies.outcome_primacy.findings import joined, measures, measures_over
 from primacy.studies.outcome_primacy.learners import in_estimation_set
 from primacy.studies.outcome_primacy.prediction import fit_homogeneous, predict, scores
 from primacy.studies.outcome_primacy.published import BASELINES, HOMOGENEOUS
+from primacy.studies.study import Tables
 
 SETS = ("estimation", "competition")
 _PLAYERS = 64  # One full group of the simulator.

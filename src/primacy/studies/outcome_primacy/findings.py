@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-Tables = dict[str, pd.DataFrame]
+from primacy.studies.study import Tables
+
 """Tables by name. "results" has `learner`, `measure`, `measured` and what is known of its error."""
 
 SPREAD = ["measured", "standard_error", "ci_low", "ci_high"]

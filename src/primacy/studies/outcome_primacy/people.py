@@ -9,7 +9,8 @@ from primacy.choice.measures import first_outcome, openings, rarity
 from primacy.choice.measures.contrast import Contrast
 from primacy.choice.measures.rarity import RareEvents
 from primacy.choice.trials import Trials
-from primacy.studies.outcome_primacy.findings import SPREAD, Tables, measures
+from primacy.studies.outcome_primacy.findings import SPREAD, measures
+from primacy.studies.study import Tables
 
 Values = dict[str, Any]
 

@@ -17,13 +17,13 @@ from primacy.choice.trials import Trials
 from primacy.studies.outcome_primacy import variations
 from primacy.studies.outcome_primacy.blocks import Experiment
 from primacy.studies.outcome_primacy.contest import Contest
-from primacy.studies.outcome_primacy.findings import Tables, joined, measures
+from primacy.studies.outcome_primacy.findings import joined, measures
 from primacy.studies.outcome_primacy.learners import fit_learners, measure_fits
 from primacy.studies.outcome_primacy.parallel import in_parallel
 from primacy.studies.outcome_primacy.people import measure_people
 from primacy.studies.outcome_primacy.results import beside_published
 from primacy.studies.outcome_primacy.simulated import measure_learner
-from primacy.studies.study import Scale
+from primacy.studies.study import Scale, Tables
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.intervals import TTest, t_test
 from primacy.choice.measures.rarity import RARE, anova
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps, paired
-from primacy.studies.outcome_primacy.findings import Tables, measures_over, spread
+from primacy.studies.outcome_primacy.findings import measures_over, spread
+from primacy.studies.study import Tables
 
 _OUTCOMES = range(1, 11)
 

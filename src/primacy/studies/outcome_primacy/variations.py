@@ -9,8 +9,9 @@ from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.intervals import t_test
 from primacy.choice.simulation.bandit import Bandit
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps, paired
-from primacy.studies.outcome_primacy.findings import Tables, measures_over, spread
+from primacy.studies.outcome_primacy.findings import measures_over, spread
 from primacy.studies.outcome_primacy.simulated import kinds
+from primacy.studies.study import Tables
 
 _LONG_BLOCK = 500
 
