@@ -88,7 +88,9 @@ def blocks(study: str) -> Iterator[Block]:
 
 def update(study: str) -> None:
     mark = f"<!-- python docs/update.py {study} -->"
-    (path,) = (each for each in DOCS.glob("*.md") if mark in each.read_text("utf-8"))
+    path = next((each for each in DOCS.glob("*.md") if mark in each.read_text("utf-8")), None)
+    if path is None:
+        sys.exit(f"No page has the mark {mark}")
     before, _, after = path.read_text("utf-8").split(mark)
     text = "\n\n".join([mark, *(markdown(block, study) for block in blocks(study)), mark])
     path.write_text(before + text + after, "utf-8")

@@ -2,6 +2,7 @@
 
 import math
 
+import pandas as pd
 import pytest
 
 from primacy.choice import Trials, check_model, fit, get_model
@@ -77,3 +78,10 @@ def test_the_origin_and_the_unit_of_the_payoffs_do_not_matter(messy):
 
 def test_it_keeps_the_promises_of_a_model():
     assert len(check_model("anchored-habit")) == 4
+
+
+def test_forgetting_leads_back_to_the_anchor():
+    rows = {"participant": 1, "choice": ["a", "a", "a", "b"], "reward": 100}
+    trials = Trials(pd.DataFrame(rows))
+    forgetful = loss(trials, "anchored-habit+forgetting", forgetting_rate=0.5)
+    assert forgetful == pytest.approx(loss(trials, "anchored-habit"))

@@ -3,8 +3,10 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
+from primacy import InputError
 from primacy.choice import Bandit, check_model, draw_problems, simulate
 from primacy.choice.models.network import NETWORK
 from primacy.choice.models.stepping import Stepper, double_precision
@@ -66,3 +68,11 @@ def test_each_block_has_a_network_of_its_own_that_learns_the_better_option():
 
 def test_it_keeps_the_promises_of_a_sampling_model():
     assert len(check_model("network")) == 2
+
+
+def test_a_given_value_replaces_a_default_that_many_options_rule_out():
+    problems = pd.DataFrame({"option": range(8), "payoff": range(8), "probability": 1})
+    bandit = Bandit.from_problems(problems, participants=1, trials=8)
+    assert simulate("network", bandit, {"exploration": 0}).frame["choice"].nunique() == 8
+    with pytest.raises(InputError, match=r"from 0 to 0\.125; got 0\.16"):
+        simulate("network", bandit, {})

@@ -57,7 +57,8 @@ def _compile(
         state = packing.unpack(buffers)
         state = state._replace(replay=learner.replay.add(state.replay, transition))
         state, sums = learner.learn(state, updates)
-        return packing.pack(state), {tuple(sums): jnp.stack(list(sums.values()))}
+        one_array = {tuple(sums): jnp.stack(list(sums.values()))}  # Only a key can carry text out.
+        return packing.pack(state), one_array
 
     def over_seeds(function: Callable[..., Any]) -> Callable[..., Any]:
         return jax.vmap(function, in_axes=(0, 0, None)) if vectorised else function

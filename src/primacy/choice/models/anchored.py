@@ -23,7 +23,8 @@ def _is_first(state: State) -> Array:
 
 
 def _anchor(p: Values, state: State, outcome: Outcome) -> State:
-    return {"values": jnp.where(_is_first(state), outcome.reward, state["values"])}
+    names = "values", "anchor"
+    return {name: jnp.where(_is_first(state), outcome.reward, state[name]) for name in names}
 
 
 def _widen_range(p: Values, state: State, outcome: Outcome) -> State:
@@ -58,7 +59,10 @@ def _curiosity(p: Values, state: State) -> Array:
 
 ANCHORED_PARTS = {
     "anchored-start": Part(
-        "all values starting at the block's first payoff", slot="start", learn=_anchor
+        "all values starting at the block's first payoff",
+        slot="start",
+        start=lambda p, state, block: {"anchor": 0.0},
+        learn=_anchor,
     ),
     "range-softmax": Part(
         "ε-softmax choice on values divided by the range of the payoffs so far, plus a cushion",

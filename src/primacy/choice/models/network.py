@@ -75,7 +75,7 @@ def _learn(p: Values, state: State, outcome: Outcome) -> State:
     }
     key = jax.random.fold_in(jax.random.wrap_key_data(state["key"], impl="threefry2x32"), row)
     reset_key, batch_key = jax.random.split(key)
-    due = (p["reset_every"] >= 1) & (state["trials"] % jnp.maximum(p["reset_every"], 1) < 1)
+    due = (p["reset_every"] > 0) & (state["trials"] % jnp.maximum(p["reset_every"], 1) < 1)
     learner = jax.tree.map(
         lambda fresh, old: jnp.where(due, fresh, old), _draw(reset_key, options), state["learner"]
     )

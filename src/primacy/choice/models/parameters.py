@@ -74,9 +74,10 @@ class Parameter:
             high, domain = max(low, min(high, 1 / options)), (0, 1 / options)
         return replace(self, low=low, high=high, unit="1", domain=domain)
 
-    def check(self, values: ArrayLike) -> None:
-        """Refuse values outside the domain."""
-        numbers, (low, high) = np.atleast_1d(values), self.domain
+    def check(self, values: ArrayLike, options: int | None = None) -> None:
+        """Refuse values outside the domain, which may depend on the number of options."""
+        low, high = (0, 1 / options) if self.per_option and options else self.domain
+        numbers = np.atleast_1d(values)
         wrong = numbers[~(np.isfinite(numbers) & (numbers >= low) & (numbers <= high))]
         if wrong.size:
             raise InputError(

@@ -45,7 +45,8 @@ def _lean_to_first(p: Values, state: State, values: Array) -> Array:
 
 
 def _forget(p: Values, state: State, outcome: Outcome) -> State:
-    drift = p["forgetting_rate"] * (p.get("initial_value", 0.0) - state["values"])
+    initial = state.get("anchor", p.get("initial_value", 0.0))
+    drift = p["forgetting_rate"] * (initial - state["values"])
     return {"values": state["values"] + jnp.where(outcome.seen, 0, drift)}
 
 

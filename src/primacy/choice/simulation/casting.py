@@ -68,8 +68,8 @@ def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
     values = {
         name: pd.to_numeric(table[name], errors="coerce").to_numpy(float) for name in model.bounds
     }
-    for parameter in model.on(1, len(bandit.options)).parameters:
-        parameter.check(values[parameter.name])
+    for parameter in model.parameters:
+        parameter.check(values[parameter.name], len(bandit.options))
     return pd.DataFrame(values, index=people.rename("participant"))
 
 

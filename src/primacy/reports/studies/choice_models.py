@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from primacy.reports.figures import BLUE, GREY, VERMILION, panels
 from primacy.reports.page import Block, Page, Plot, Section, Table, with_interval
-from primacy.studies.choice_models.entrants import OURS, RIVALS, SAMPLER, VARIANTS
+from primacy.studies.choice_models.entrants import CLAIMS, OURS, RIVALS, SAMPLER, VARIANTS
 from primacy.studies.study import StudyResult, Tables
 
 _MODELS = [OURS, *RIVALS, SAMPLER]
@@ -23,6 +23,7 @@ def page(result: StudyResult) -> Page:
     sections = [
         Section("Scores on the competition set", list(_scores(result.tables))),
         Section("One idea changed at a time", list(_variants(result.tables))),
+        Section("The two assumptions of ric", list(_claims(result.tables))),
         Section("Recovery", list(_recovery(result.tables))),
     ]
     lead = f"Is {OURS} both likely and lifelike, and what do its parts say about primacy?"
@@ -46,8 +47,8 @@ def _scores(tables: Tables) -> Iterator[Block]:
     observed = with_interval(people, ".3f", "people", "people_low", "people_high").rename(_MEASURES)
     yield Table(
         _named(pd.concat([observed.to_frame("People").T, _behaviour(tables).reindex(_MODELS)])),
-        f"Each person's fit plays their problems freely, {effort['simulations']} times. A value "
-        "marked ✗ lies outside the people's 95% interval.",
+        f"The fit to each competition person plays their problems freely, {effort['simulations']} "
+        "times. A value marked ✗ lies outside the people's 95% interval.",
     )
     yield Plot(
         "behaviour",
@@ -57,15 +58,25 @@ def _scores(tables: Tables) -> Iterator[Block]:
 
 
 def _variants(tables: Tables) -> Iterator[Block]:
-    names = {OURS: OURS} | {model: name for name, model in VARIANTS.items()}
-    both = pd.concat([_likelihoods(tables), _behaviour(tables).iloc[:, [0, 2]]], axis=1)
-    yield Table(_named(both.reindex(list(names)).rename(names)), "Scored as above.")
+    yield Table(_all_scores(tables, {OURS: OURS} | VARIANTS), "Scored as above.")
     weights = tables["weights"].set_index("quantity")
     columns = {
         "Mean over people": with_interval(weights, ".2f", "estimate", "low", "high"),
         "Median": weights["median"].map("{:z.2f}".format),
     }
     yield Table(_named(pd.DataFrame(columns), "Estimate"))
+
+
+def _claims(tables: Tables) -> Iterator[Block]:
+    caption = "Q-learning with ε-softmax, and values that start at 0. Scored as above."
+    yield Table(_all_scores(tables, CLAIMS), caption)
+
+
+def _all_scores(tables: Tables, models: dict[str, str]) -> pd.DataFrame:
+    errors = tables["errors"].set_index("model")["msd"].map("{:.2f}".format).rename("MSD")
+    losses = _likelihoods(tables)[["Parameters", "Held-out loss minus ours"]]
+    scores = pd.concat([losses, errors, _behaviour(tables)], axis=1)
+    return _named(scores.reindex(models.values()).set_axis(list(models)))
 
 
 def _recovery(tables: Tables) -> Iterator[Block]:
@@ -77,8 +88,9 @@ def _recovery(tables: Tables) -> Iterator[Block]:
         f"{count} simulated participants, with true values from the fits to the estimation set.",
     )
     shares = tables["model_recovery"].pivot_table("share", "simulated", "selected", sort=False)
+    names = {model: name for name, model in VARIANTS.items()}
     yield Table(
-        _named(shares.map("{:.0%}".format), "Simulated"),
+        _named(shares.rename(index=names, columns=names).map("{:.0%}".format), "Simulated"),
         "The share of each model's simulated participants that BIC gives to each model.",
     )
 
@@ -89,7 +101,7 @@ def _likelihoods(tables: Tables) -> pd.DataFrame:
         "Parameters": rows["free_parameters"].astype(str),
         "Fitted loss": rows["negative_log_likelihood"].map("{:,.0f}".format),
         "Held-out loss": rows["held_out"].map("{:,.0f}".format),
-        "Minus ours": with_interval(rows, ",.0f", "excess", "low", "high").drop(OURS),
+        "Held-out loss minus ours": with_interval(rows, ",.0f", "excess", "low", "high").drop(OURS),
         "People for whom it is lower": rows["better_for"].astype(str).drop(OURS),
     }
     return pd.DataFrame(columns)

@@ -10,7 +10,14 @@ import pandas as pd
 from primacy import choice
 from primacy.progress import log
 from primacy.stats.means import mean_interval
-from primacy.studies.choice_models.entrants import OURS, RECOVERED, RIVALS, SAMPLER, VARIANTS
+from primacy.studies.choice_models.entrants import (
+    CLAIMS,
+    OURS,
+    RECOVERED,
+    RIVALS,
+    SAMPLER,
+    VARIANTS,
+)
 from primacy.studies.outcome_primacy.blocks import Experiment
 from primacy.studies.outcome_primacy.prediction import predict
 from primacy.studies.outcome_primacy.published import BASELINES
@@ -44,7 +51,11 @@ def run(out: Path, scale: Scale) -> Tables:
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """Models learn from the people in `seen`, and are scored on those in `unseen`."""
+    """Scores models on the people in `unseen`.
+
+    Predictions and recovery use fits to the people in `seen`. Likelihoods and behaviour use each
+    unseen person's own fit.
+    """
 
     seen: choice.Trials
     unseen: choice.Trials
@@ -53,12 +64,13 @@ class Judge:
     effort: Effort
 
     def tables(self) -> Tables:
-        fits = {name: self._fit(self.unseen, name) for name in (OURS, *RIVALS, *VARIANTS.values())}
+        names = dict.fromkeys([OURS, *RIVALS, *VARIANTS.values(), *CLAIMS.values()])
+        fits = {name: self._fit(self.unseen, name) for name in names}
         scores = pd.concat(
             each.table.merge(choice.held_out_likelihood(each, self.effort.folds, self.checkpoints))
             for each in fits.values()
         )
-        predictions = pd.concat(map(self._predict, (OURS, *RIVALS, SAMPLER)))
+        predictions = pd.concat(map(self.predict, [*names, SAMPLER]))
         behaviour = [*map(self._behave, fits.values()), self._behave(SAMPLER, BASELINES[SAMPLER])]
         tables = {
             "fits": scores,
@@ -76,7 +88,7 @@ class Judge:
     def _fit(self, trials: choice.Trials, model: str) -> choice.Fit:
         return choice.fit(trials, model, starts=self.effort.starts, checkpoints=self.checkpoints)
 
-    def _predict(self, model: str) -> pd.DataFrame:
+    def predict(self, model: str) -> pd.DataFrame:
         """Each fit to the seen people plays every unseen problem. The sampler is not fitted."""
         values = BASELINES[model] if model == SAMPLER else self._fit(self.seen, model).estimates
         players = _SAMPLER_PLAYERS if isinstance(values, dict) else list(values.index)
@@ -147,7 +159,6 @@ def _first_outcome_weights(fits: dict[str, choice.Fit]) -> pd.DataFrame:
     weights = {
         "First learning rate": ours["first_learning_rate"],
         "Later learning rate": ours["learning_rate"],
-        "First minus later": ours["first_learning_rate"] - ours["learning_rate"],
         "Lasting weight of the first outcome": lasting["lasting_weight"],
     }
     return pd.DataFrame(

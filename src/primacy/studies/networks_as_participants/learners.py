@@ -22,7 +22,7 @@ class Learner:
     forgone: bool = False
 
 
-_TABLES, _RATIOS = "People and tabular learners", "Replay ratio"
+_TABLES, _RATIOS = "Without a network", "Replay ratio"
 _PRIMING, _FORGONE = "Priming and resets", "Forgone payoffs shown"
 
 LEARNERS = (

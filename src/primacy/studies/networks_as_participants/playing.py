@@ -22,6 +22,7 @@ class Effort:
     orders: int = 2_048
     fitted_participants: int = 32
     starts: int = 2
+    lengths: tuple[int, ...] = (2, 4, 8, 16)
 
 
 EFFORT = Effort()
@@ -48,8 +49,8 @@ def measure(
                 advance(1)
             curves.append(_mean_curve(runs, each.name, each.group))
             fits.append(_fit(trials, each.name, effort, checkpoints))
-            if not each.forgone:
-                weights = order_weights(each.model, each.parameters, effort.orders)
+            for outcomes in () if each.forgone else effort.lengths:
+                weights = order_weights(each.model, each.parameters, outcomes, effort.orders)
                 orders.append(weights.assign(learner=each.name, group=each.group))
     parts = {"influence": curves, "fits": fits, "orders": orders}
     tables = {name: pd.concat(each, ignore_index=True) for name, each in parts.items()}
@@ -72,13 +73,15 @@ def _fit(trials: choice.Trials, learner: str, effort: Effort, checkpoints: Path)
 
 
 def _results(tables: Tables) -> pd.DataFrame:
-    first = {
-        name: tables[name].query("outcome == 1").set_index("learner")
-        for name in ("influence", "orders")
-    }
+    gaps, weights = (
+        tables[name].query("outcome == 1").set_index("learner") for name in ("influence", "orders")
+    )
     columns = {
-        "A_H - A_L": first["influence"]["difference"],
-        "Extra weight of the first outcome": first["orders"]["weight"],
+        "A_H - A_L": gaps["difference"],
+        **{
+            f"Extra weight of the first of {outcomes} outcomes": own["weight"]
+            for outcomes, own in weights.groupby("outcomes")
+        },
         "Median rate_exponent": tables["fits"].groupby("learner")["rate_exponent"].median(),
     }
     rows = [(f"{name}: {who}", x) for name, column in columns.items() for who, x in column.items()]
