@@ -132,4 +132,4 @@ def _behaviour_figure(behaviour: pd.DataFrame) -> Figure:
 
 
 def _named(table: pd.DataFrame, title: str = "Model") -> pd.DataFrame:
-    return table.fillna("–").rename_axis(index=title, columns=None).reset_index()
+    return table.astype(object).fillna("–").rename_axis(index=title, columns=None).reset_index()
