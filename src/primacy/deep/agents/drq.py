@@ -163,7 +163,8 @@ class Drq:
             return jax.tree.map(lambda a, b: a + b / len(noise), total, found), None
 
         zeros = (jnp.float32(0), jnp.float32(0)), jax.tree.map(jnp.zeros_like, critics)
-        return jax.lax.scan(add, zeros, (parts, noise, jax.random.split(key, len(noise))))[0]
+        each = parts, noise, jax.random.split(key, len(noise))
+        return jax.lax.scan(add, zeros, each, unroll=not on_cpu())[0]  # Elsewhere, one part.
 
     def _in_parts(self, arrays: Any) -> Any:
         """Equal parts of each array, along a new first axis."""
