@@ -35,7 +35,7 @@ _SMALL: list[Arm] = [
         "eval_every": 3_000,
         "grid": {"replay_ratio": [32]},
     },
-    {"agents": ["drq"], "tasks": ["dmc:finger-spin"]},
+    {"agents": ["drq"], "tasks": ["dmc:walker-stand"]},
     {"agents": ["spr"], "tasks": ["atari:Assault"]},
 ]
 

@@ -61,24 +61,25 @@ def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 
 def small(task: str, action_repeat: int | None) -> dict[str, Any]:
-    """Small, plainly drawn frames and a small agent, to fit one core. It is not tuned."""
+    """Small, plainly drawn frames and a small agent, with a short horizon, to fit one core."""
     repeat = action_repeat or (8 if task.startswith("dmc:cartpole") else 4)
     return {
         "action_repeat": repeat,
-        "steps": 10_000 * repeat,
+        "steps": 12_000 * repeat,
         "warmup_steps": 500 * repeat,
-        "eval_every": 1_000 * repeat,
-        "eval_episodes": 3,
+        "eval_every": 2_000 * repeat,
+        "eval_episodes": 5,
         "batch_size": 64,
         "n_step": 3,
-        "reset_every": 5_000 * repeat,
+        "discount": 0.95,
+        "reset_every": 6_000 * repeat,
         "reset_parameters": _ABOVE_THE_ENCODER,
         "image_size": 32,
         "shadows": False,
         "channels": 16,
         "encoder_layers": 3,
         "hidden_width": 128,
-        "shift": 2,
+        "shift": 1,
         "learning_rate": 1e-3,
         "target_rate": 0.01,
     }

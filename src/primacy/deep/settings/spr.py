@@ -89,7 +89,7 @@ def bbf(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 
 def small(task: str, action_repeat: int | None) -> dict[str, Any]:
-    """A coarse encoder and a short prediction, to fit one core. It is not tuned."""
+    """A coarse encoder and a short prediction, to fit one core."""
     return paper(task, action_repeat) | {
         "steps": 8_000,
         "warmup_steps": 1_000,
