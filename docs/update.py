@@ -78,6 +78,9 @@ def blocks(study: str) -> Iterator[Block]:
         plots = (block for block in in_full(page.sections) if isinstance(block, Plot))
         yield from (plot for plot in plots if plot.name.endswith(FIGURES_SHOWN))
         yield Table(pd.DataFrame(arms(tables)))
+        if "random" in tables:
+            scores = (f"{number(row.score)} on {row.task}" for row in tables["random"].itertuples())
+            yield f"Random actions score {', '.join(scores)}."
     elif study == "outcome-primacy":
         yield page.lead
         yield from in_full(each for each in page.sections if each.title != "Every result")

@@ -47,7 +47,8 @@ def _feed(stepper: Stepper, p: Any, payoffs: jax.Array, key: jax.Array) -> jax.A
     """The risky option's value at the end."""
 
     def trial(state: Any, forced: Any) -> Any:
-        return stepper.observe(p, state, *forced, jnp.zeros(2, bool)), None
+        option, payoff = forced
+        return stepper.observe(p, state, option, payoff, jnp.zeros(2, bool)), None
 
     choices = jnp.tile(jnp.array([_RISKY, _SAFE]), len(payoffs))
     paid = jnp.where(choices == _RISKY, payoffs.repeat(2), 0)
