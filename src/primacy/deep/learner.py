@@ -45,6 +45,7 @@ class Learner:
     def draw(self, key: jax.Array) -> AgentState:
         return self.agent.init(key)
 
+    @partial(jax.jit, static_argnums=0, inline=True)
     def explore(self, state: LearnerState, observation: jax.Array, step: jax.Array) -> jax.Array:
         """The action to take in training."""
         key = jax.random.fold_in(jax.random.wrap_key_data(~state.key), step)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from threading import Event
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from primacy.deep.agents.agent import AgentState
 from primacy.deep.environments.environment import Environment, Transition
 from primacy.deep.environments.episodes import Episodes, Stream, derived_seed
 from primacy.deep.environments.tasks import scores
@@ -18,11 +19,13 @@ from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import LearnerState, build_environment, build_learner
 from primacy.deep.resources import require_memory
 from primacy.deep.runs.checkpoints import Checkpoints, named, pack, unpack
-from primacy.deep.runs.folder import RunFolder
+from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.runs.logbook import Logbook
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError, PrimacyError
 from primacy.progress import log
+
+_OF_EPISODES = ("episodes", "last_end", "last_return")
 
 
 class Run:
@@ -40,9 +43,11 @@ class Run:
         require_memory(self.learner)
         self.state = self.learner.init(settings.seed)
         self.episodes = Episodes(environment, settings.seed)
-        self.clock = self._clock_at(0)
+        self.clock = Clock(0, 0, 0, False)
         self._interventions = interventions
         self._memories = {n: i.init(self.learner, self.state) for n, i in interventions.items()}
+        self._stand_in: LearnerState | None = None
+        self._renewals = 0
         self._evaluators: list[Environment] = []
         self._evaluated_at = 0
         self._sums: dict[str, float] = {}
@@ -54,6 +59,10 @@ class Run:
         return self.spaces.random_action(np.random.default_rng(seed))
 
     def step(self, action: np.ndarray) -> Transition:
+        """Take the learner's action, unless another agent stands in for it."""
+        if self._stand_in:
+            step = np.int32(self.clock.step)
+            action = np.array(self.learner.explore(self._stand_in, self.episodes.observation, step))
         self._require_finite({"the action": float(action.sum())})
         return self.episodes.step(action)
 
@@ -61,7 +70,11 @@ class Run:
         """Count one decision and its updates, and record what they gave."""
         before, self.clock = self.clock, self._clock_at(self.clock.decisions + 1)
         if transition.over:
-            self._record("episodes", **{"return": self.episodes.last_return})
+            step, score = self.clock.step, self.episodes.last_return
+            self.clock = self.clock._replace(
+                episodes=before.episodes + 1, last_end=step, last_return=score
+            )
+            self._record("episodes", **{"return": score})
         self._require_finite(sums)
         self._sums = {name: self._sums.get(name, 0.0) + value for name, value in sums.items()}
         self._summed_updates += self.clock.updates - before.updates
@@ -83,6 +96,7 @@ class Run:
             while self._is_due(name):
                 heed(stop)
                 self._intervene(name)
+        self._stand_in = self._find_stand_in()
         return milestone
 
     def save(self) -> None:
@@ -110,11 +124,16 @@ class Run:
                 )
             return self.logbook.open(0, {})
         counters = unpack(arrays, "counters", self._counters())
-        self.clock = self._clock_at(counters["decisions"])
+        self.clock = self._clock_at(counters["decisions"])._replace(
+            **{name: counters[name] for name in _OF_EPISODES}
+        )
         log.info("Resuming from step %d", self.clock.step)
         self._evaluated_at, self._summed_updates = counters["evaluated_at"], counters["summed"]
         self._started -= counters["seconds"]
         self._sums = {name: total.item() for name, total in named(arrays, "sums").items()}
+        if "reset" in self._memories:  # A run that has just branched off has no such memory yet.
+            blank = pack("interventions", {"reset": self._memories["reset"]})
+            arrays = blank | arrays
         self._memories = unpack(arrays, "interventions", self._memories)
         replay = unpack(arrays, "replay", self.state.replay)
         if not self.episodes.restore(**named(arrays, "episode")):
@@ -127,6 +146,7 @@ class Run:
     def _counters(self) -> dict[str, Any]:
         return {
             "decisions": self.clock.decisions,
+            **{name: getattr(self.clock, name) for name in _OF_EPISODES},
             "evaluated_at": self._evaluated_at,
             "summed": self._summed_updates,
             "seconds": time.monotonic() - self._started,
@@ -135,7 +155,7 @@ class Run:
     def _clock_at(self, decisions: int) -> Clock:
         s = self.settings
         step = decisions * s.action_repeat
-        return Clock(decisions, step, s.updates_by(decisions), step >= s.steps)
+        return Clock(decisions, step, s.updates_by(decisions), step >= s.steps, *self.clock[4:])
 
     def _at_milestone(self) -> bool:
         return self.clock.finished or self.clock.step % self.settings.eval_every == 0
@@ -149,24 +169,39 @@ class Run:
         )
         moment = Moment(self.learner, self.state, self.clock, jax.random.key(seed), self._record)
         apply = self._interventions[name].apply
+        renewals = self._renewals
         self.state, self._memories[name] = apply(moment, self._memories[name])
+        if self.settings.eval_resets and self._renewals > renewals:
+            before, after = (self._score(state.agent) for state in (moment.state, self.state))
+            self._record("resets", before=before, after=after)
+
+    def _find_stand_in(self) -> LearnerState | None:
+        for name, each in self._interventions.items():
+            if hasattr(each, "stand_in") and (agent := each.stand_in(self._memories[name])):
+                key = np.array(self.state.key)  # A copy, since training reuses the state's arrays.
+                return LearnerState(agent._replace(optimizer={}), None, key, None)  # type: ignore[arg-type]
+        return None
+
+    def _score(self, agent: AgentState, after_decision: Callable[[], None] = lambda: None) -> float:
+        """The mean return in this step's evaluation episodes."""
+        s = self.settings
+        missing = s.eval_episodes - len(self._evaluators)
+        self._evaluators += [build_environment(s) for _ in range(missing)]
+        seed = derived_seed(s.seed, Stream.EVALUATION, self.clock.step)
+        return float(play(self.learner, agent, self._evaluators, seed, after_decision).mean())
 
     def _evaluate(self, stop: Event) -> None:
         s, step = self.settings, self.clock.step
         if s.eval_episodes:
-            missing = s.eval_episodes - len(self._evaluators)
-            self._evaluators += [build_environment(s) for _ in range(missing)]
-            seed = derived_seed(s.seed, Stream.EVALUATION, step)
-            returns = play(
-                self.learner, self.state.agent, self._evaluators, seed, partial(heed, stop)
-            )
-            self._record("evaluations", **scores(s.task, float(returns.mean())))
-            log.info("Step %d of %d: return %.1f", step, s.steps, returns.mean())
+            score = self._score(self.state.agent, partial(heed, stop))
+            self._record("evaluations", **scores(s.task, score))
+            log.info("Step %d of %d: return %.1f", step, s.steps, score)
         seconds = round(time.monotonic() - self._started, 2)
         self._record("timing", updates=int(self.state.updates), seconds=seconds)
         self._evaluated_at = step
 
     def _record(self, table: str, /, **values: Any) -> None:
+        self._renewals += table == "events" and values.get("event") in RESET_EVENTS
         self.logbook.add(table, self.clock.step, **values)
 
     def _require_finite(self, values: dict[str, float]) -> None:

@@ -95,7 +95,8 @@ def train_together(
                 folder.write(each, label, "running", interventions=own)
                 runs.append(run)
         # Runs that resume from different steps cannot share a clock.
-        for _, group in groupby(sorted(runs, key=lambda r: r.clock), key=lambda r: r.clock):
+        runs.sort(key=lambda run: run.clock.step)
+        for _, group in groupby(runs, key=lambda run: run.clock.step):
             _supervise(list(group), stop)
     return [folder.table("evaluations") for folder in folders]
 
@@ -128,7 +129,7 @@ def _warn_of_idle_schedule(settings: Settings) -> None:
     in_steps = settings.reset_unit == "steps"
     last = settings.decisions - 1
     now = last * settings.action_repeat if in_steps else settings.updates_by(last)
-    if settings.reset == "periodic" and not settings.as_reset().count(now):
+    if settings.reset in ("periodic", "twins") and not settings.as_reset().count(now):
         log.warning("No reset falls before the end of this run. Lower reset_every, or raise steps.")
 
 

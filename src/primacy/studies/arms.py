@@ -15,6 +15,7 @@ from primacy.studies.results import read_scores
 from primacy.studies.study import Scale, Tables
 from primacy.studies.sweeps.definition import Sweep
 from primacy.studies.sweeps.running import sweep
+from primacy.studies.sweeps.sharing import share_starts
 
 Executor = Literal["local", "slurm"]
 
@@ -41,7 +42,10 @@ def compare_arms(design: Design, out: Path, scale: Scale, executor: Executor = "
     Their column `agent` is the arm's label, and `family` is sac, drq or spr. Families are never
     pooled, since their scores have different units.
     """
-    runs = sweep(_saved(design.sweep, out, scale), out / scale, executor)
+    definition = _saved(design.sweep, out, scale)
+    if executor == "local":
+        share_starts(definition, out / scale)
+    runs = sweep(definition, out / scale, executor)
     failed = runs[runs["state"] != "finished"]
     if len(failed):
         first = failed.iloc[0]

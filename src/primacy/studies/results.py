@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from primacy.deep.runs.folder import RunFolder
+from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.errors import InputError
 from primacy.progress import progress
 from primacy.stats.score_tables import read_score_table
@@ -17,7 +17,7 @@ from primacy.tables.reading import read_table, table_files
 from primacy.tables.table import Table
 
 # Settings that leave the learner the same. They enter a name only where two runs would share it.
-_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "log_every", "diagnose", "diagnose_every")
+_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "eval_resets", "log_every", "diagnose", "diagnose_every")
 
 
 def read_scores(
@@ -152,7 +152,7 @@ def _resets(run: _Run) -> pd.DataFrame:
     table = _table(run.folder / "events.csv")
     if table is None:
         return pd.DataFrame({"env_step": []})
-    is_reset = table.cells[table.column("event")].eq("reset").to_numpy()
+    is_reset = table.cells[table.column("event")].isin(RESET_EVENTS).to_numpy()
     return pd.DataFrame({"env_step": table.numbers(table.column("env_step"))[is_reset]})
 
 

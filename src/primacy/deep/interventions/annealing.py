@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import jax.numpy as jnp
 
 from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.interventions.resetting import resets_by
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.replay.frames import Horizon
 from primacy.deep.settings.settings import Settings
@@ -49,16 +50,13 @@ class Annealing:
 
     def due(self, clock: Clock, memory: Cycle) -> bool:
         under_way = memory.changed < min(clock.updates, memory.began + self.updates)
-        return under_way or self._resets(clock) > memory.resets
+        return under_way or resets_by(self.reset, clock) > memory.resets
 
     def apply(self, moment: Moment, memory: Cycle) -> tuple[LearnerState, Cycle]:
-        now, resets = moment.clock.updates, self._resets(moment.clock)
+        now, resets = moment.clock.updates, resets_by(self.reset, moment.clock)
         began = now if resets > memory.resets else memory.began
         n_step, discount = self.horizon(now - began)
         replay = moment.state.replay._replace(
             horizon=Horizon(jnp.int32(n_step), jnp.float32(discount))
         )
         return moment.state._replace(replay=replay), Cycle(resets, began, now)
-
-    def _resets(self, clock: Clock) -> int:
-        return self.reset.count(clock.step if self.reset.unit == "steps" else clock.updates)

@@ -10,12 +10,21 @@ from primacy.deep.learner import Learner, LearnerState
 
 
 class Clock(NamedTuple):
-    """Where a run stands. `updates` counts those that the replay ratio called for."""
+    """Where a run stands.
+
+    Attributes:
+        updates: Those that the replay ratio has called for.
+        episodes: The training episodes that have ended.
+        last_end, last_return: The step at which the last of them ended, and its return.
+    """
 
     decisions: int
     step: int
     updates: int
     finished: bool
+    episodes: int = 0
+    last_end: int = 0
+    last_return: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,9 @@ class Intervention(Protocol):
 
     Its memory is a tree of arrays and numbers, and is saved in checkpoints. The loop applies it
     again and again while it is due, so long work goes in parts that a signal can come between.
+
+    It may also have a method `stand_in(memory)`. While that gives an `AgentState` and not None,
+    this agent chooses the training actions. The learner's own is still trained and evaluated.
     """
 
     def init(self, learner: Learner, state: LearnerState) -> Any:

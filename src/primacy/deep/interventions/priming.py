@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.interventions.teaching import UPDATES_AT_A_TIME
 from primacy.deep.learner import Learner, LearnerState
 from primacy.progress import log
 
-_UPDATES_AT_A_TIME = 500
 _UPDATES_BETWEEN_NOTICES = 25_000
 
 
@@ -26,7 +26,7 @@ class Priming:
     def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
         if memory % _UPDATES_BETWEEN_NOTICES == 0:
             log.info("Priming: %s of %s updates", f"{memory:,}", f"{self.updates:,}")
-        part = min(_UPDATES_AT_A_TIME, self.updates - memory)
+        part = min(UPDATES_AT_A_TIME, self.updates - memory)
         state, _ = moment.learner.learn(moment.state, part)
         state.updates.block_until_ready()
         if memory + part == self.updates:

@@ -20,26 +20,29 @@ class Resetting:
     clear_buffer: bool = False
 
     def init(self, learner: Learner, state: LearnerState) -> int:
-        self._select(learner, state.agent)  # An empty selection fails now, not hours later.
+        selection(self.reset, learner, state.agent)  # An empty one fails now, not hours later.
         return 0
 
     def due(self, clock: Clock, memory: int) -> bool:
-        return self._count(clock) > memory and not clock.finished
+        return resets_by(self.reset, clock) > memory and not clock.finished
 
     def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
         learner, state = moment.learner, moment.state
-        strengths = self._select(learner, state.agent)
+        strengths = selection(self.reset, learner, state.agent)
         agent = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
         replay = learner.empty_replay() if self.clear_buffer else state.replay
         total = len(jax.tree.leaves(agent.parameters))
         moment.note("reset", f"{len(strengths)} of {total} arrays")
-        return state._replace(agent=agent, replay=replay), self._count(moment.clock)
+        return state._replace(agent=agent, replay=replay), resets_by(self.reset, moment.clock)
 
-    def _count(self, clock: Clock) -> int:
-        return self.reset.count(clock.step if self.reset.unit == "steps" else clock.updates)
 
-    def _select(self, learner: Learner, agent: AgentState) -> dict[str, float]:
-        return self.reset.select(parameter_names(agent.parameters), learner.agent.networks)
+def resets_by(reset: Reset, clock: Clock) -> int:
+    return reset.count(clock.step if reset.unit == "steps" else clock.updates)
+
+
+def selection(reset: Reset, learner: Learner, agent: AgentState) -> dict[str, float]:
+    """The strength for each of the agent's arrays that `reset` selects."""
+    return reset.select(parameter_names(agent.parameters), learner.agent.networks)
 
 
 def redraw(

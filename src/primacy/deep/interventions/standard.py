@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from primacy.deep.interventions.alternating import Alternating
 from primacy.deep.interventions.anchoring import Anchoring
 from primacy.deep.interventions.annealing import Annealing
+from primacy.deep.interventions.challenging import Challenging
 from primacy.deep.interventions.diagnosing import Diagnosing
 from primacy.deep.interventions.intervention import Intervention
 from primacy.deep.interventions.priming import Priming
@@ -28,6 +30,10 @@ def interventions_of(settings: Settings) -> dict[str, Intervention]:
         chosen["redo"] = Recycling(settings.redo_every, settings.redo_threshold)
     if settings.reset == "periodic":
         chosen["reset"] = Resetting(settings.as_reset(), settings.reset_clear_buffer)
+    if settings.reset == "twins":
+        chosen["reset"] = Alternating(settings.as_reset())
+    if settings.reset == "auto":
+        chosen["reset"] = Challenging(settings.as_reset(), settings.warmup_steps)
     if getattr(settings.hyperparameters, "anneal_updates", 0):
         chosen["annealing"] = Annealing.of(settings)
     return chosen

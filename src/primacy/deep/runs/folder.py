@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 State = Literal["running", "finished", "interrupted", "failed"]
 
-TABLES = ("evaluations", "episodes", "metrics", "events", "timing", "diagnostics")
+TABLES = ("evaluations", "episodes", "metrics", "events", "resets", "timing", "diagnostics")
+RESET_EVENTS = ("reset", "handover")  # The events after which redrawn weights act.
 _PACKAGES = ("primacy", "jax", "optax", "numpy", "gymnasium", "dm-control", "mujoco", "ale-py")
 
 
@@ -107,6 +108,12 @@ class RunFolder:
             "versions": _versions(),
         }
         write_json(self.path / "run.json", record)
+
+    def branch(self, other: RunFolder, settings: Settings, label: str | None) -> None:
+        """Make `other` a run of `settings` that resumes from where this one stands."""
+        with other.locked(overwrite=True):
+            shutil.copytree(self.path / "checkpoints", other.path / "checkpoints")
+            other.write(settings, label, "interrupted")
 
     @contextmanager
     def locked(self, overwrite: bool = False) -> Iterator[None]:

@@ -15,12 +15,13 @@ from primacy.errors import InputError, unknown_name
 AGENTS = ("sac", "drq", "spr")
 
 _RESET_DETAILS = [name for name in fields_of(Settings) if name.startswith("reset_")]
+_SCHEDULE = ["reset_every", "reset_at", "reset_unit", "reset_limit"]
 
 
 def configure(agent: str, task: str, preset: str = "paper", **overrides: Any) -> Settings:
     """The settings of a run: the preset's, with `overrides` on top. Impossible ones are refused.
 
-    Resets are off until `reset_every`, `reset_at` or `reset="periodic"` asks for them.
+    Resets are off until `reset_every`, `reset_at` or `reset` asks for them.
 
     >>> settings = configure("sac", "gym:Pendulum-v1", "small", steps=9_000, reset_every=3_000)
     >>> settings.reset, settings.hyperparameters.hidden_width
@@ -79,8 +80,8 @@ def _overlay(preset: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
                     f"{name} has no effect while resets are off. "
                     "Ask for them with reset_every, reset_at or reset periodic."
                 )
-    elif scheduled:
-        dropped = ["reset_every", "reset_at", "reset_unit", "reset_limit"]
+    elif scheduled or mode == "auto":
+        dropped = _SCHEDULE
     if given.get("reset_layers") or given.get("reset_parameters"):
         dropped = [*dropped, "reset_layers", "reset_parameters", "reset_strength"]
     kept = {name: value for name, value in preset.items() if name not in dropped}
@@ -110,4 +111,15 @@ def _check_together(settings: Settings) -> None:
             f"Priming needs {s.prime_transitions} transitions, and the run has only "
             f"{s.decisions}. Raise steps, or lower prime_transitions."
         )
+    _check_resets(s)
+
+
+def _check_resets(s: Settings) -> None:
+    for name in _SCHEDULE if s.reset == "auto" else ():
+        if getattr(s, name) != fields_of(Settings)[name].default:
+            raise InputError(f"reset auto keeps no schedule. Remove {name}, or use reset periodic.")
+    if s.reset_clear_buffer and s.reset != "periodic":
+        raise InputError(f"reset {s.reset} learns from the buffer. Remove reset_clear_buffer.")
+    if s.eval_resets and not s.eval_episodes:
+        raise InputError("eval_resets needs evaluation episodes. Raise eval_episodes above 0.")
     s.as_reset()

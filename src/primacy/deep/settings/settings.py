@@ -39,9 +39,14 @@ class Settings:
     n_step: int = setting(1, "Decisions in each bootstrapped target.", 1, 1_000)
     eval_every: int = setting(5_000, "Steps between evaluations.", 1)
     eval_episodes: int = setting(10, "Episodes in each evaluation; 0 for none.", 0, 1_000)
+    eval_resets: bool = setting(False, "Also evaluate just before and just after each reset.")
     log_every: int = setting(1_000, "Steps between rows of metrics.csv.", 1)
 
-    reset: Literal["off", "periodic"] = setting("off", "periodic: reset as the preset does.")
+    reset: Literal["off", "periodic", "twins", "auto"] = setting(
+        "off",
+        "periodic: as the preset does. twins: two agents take turns, on the same schedule. "
+        "auto: a fresh challenger takes over if it plays better.",
+    )
     reset_every: int | None = setting(None, "Reset with this period.", 1)
     reset_at: tuple[int, ...] = setting((), "Reset at these moments.", 1)
     reset_unit: Literal["steps", "updates"] = setting("steps", "What reset times count.")

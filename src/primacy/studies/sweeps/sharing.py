@@ -1,0 +1,88 @@
+"""Training only once the start that runs have in common until their first resets."""
+
+import math
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from primacy.deep.runs.folder import RunFolder
+from primacy.deep.settings.settings import Settings
+from primacy.progress import log
+from primacy.studies.sweeps.definition import Sweep
+from primacy.studies.sweeps.plan import PlannedRun, plan_runs
+from primacy.studies.sweeps.running import sweep
+from primacy.studies.sweeps.states import state_of
+
+
+@dataclass(frozen=True)
+class _Fork:
+    """`run` is the same as its trunk, a run without resets, up to `step`."""
+
+    run: PlannedRun
+    trunk: str
+    step: int
+
+
+def share_starts(definition: Sweep, out: Path) -> None:
+    """Leave the new runs of a sweep checkpointed where they part. They end as they would have."""
+    forks, trunks = _forks(plan_runs(definition, out)), out / "shared-starts"
+    while waiting := [fork for fork in forks if state_of(fork.run)[0] == "pending"]:
+        soonest: dict[str, _Fork] = {}
+        for fork in sorted(waiting, key=lambda fork: fork.step):
+            soonest.setdefault(fork.trunk, fork)
+        arms = {name: _arm(fork.run.settings, fork.step) for name, fork in soonest.items()}
+        plan = Sweep(agents=definition.agents, tasks=definition.tasks, seeds=1, arms=arms)
+        log.info("Training %d shared starts.", len(arms))
+        grown = sweep(plan, trunks, overwrite=True).set_index("arm")
+        due = [fork for fork in waiting if fork.step == soonest[fork.trunk].step]
+        for fork in due:
+            if grown.loc[fork.trunk, "state"] == "finished":  # If not, the run fails by itself.
+                trunk = RunFolder(Path(str(grown.loc[fork.trunk, "folder"])))
+                trunk.branch(RunFolder(fork.run.folder), fork.run.settings, fork.run.label)
+        forks = [fork for fork in waiting if fork not in due]
+    shutil.rmtree(trunks, ignore_errors=True)
+
+
+def _forks(runs: list[PlannedRun]) -> list[_Fork]:
+    families: dict[str, list[PlannedRun]] = defaultdict(list)
+    for run in runs:
+        if _can_branch(run.settings):
+            families[repr(_arm(run.settings, run.settings.steps))].append(run)
+    forks = []
+    for number, family in enumerate(f for f in families.values() if len(f) > 1):
+        partings = [_parting(run.settings) for run in family]
+        for run, parting in zip(family, partings, strict=True):
+            s = run.settings
+            step = min(parting, sorted(partings)[-2], s.steps - 1) // s.eval_every * s.eval_every
+            if s.updates_by(step // s.action_repeat) and _is_primed_by(s, step):
+                forks.append(_Fork(run, str(number), step))
+    return [fork for fork in forks if not RunFolder(fork.run.folder).exists]
+
+
+def _can_branch(s: Settings) -> bool:
+    """Diagnostics add a row at a trunk's end, and annealing follows the resets' schedule."""
+    annealed = getattr(s.hyperparameters, "anneal_updates", 0)
+    return not (s.buffer_from or s.diagnosis_period or annealed)
+
+
+def _is_primed_by(s: Settings, step: int) -> bool:
+    return not s.prime_updates or s.prime_transitions < step // s.action_repeat
+
+
+def _parting(s: Settings) -> int:
+    """The last step up to which the resets have surely done nothing."""
+    if s.reset == "off":
+        return s.steps
+    if s.reset == "periodic" and s.reset_unit == "steps":
+        return int(min([s.reset_every or math.inf, *s.reset_at]))
+    if s.reset_unit == "updates":
+        return 0
+    return int(min([s.warmup_steps, s.reset_every or math.inf, *s.reset_at]))
+
+
+def _arm(s: Settings, steps: int) -> dict[str, Any]:
+    kept = {name: value for name, value in s.flat().items() if not name.startswith("reset")}
+    lists = {f"{name}s": [kept.pop(name)] for name in ("agent", "task", "seed")}
+    return kept | lists | {"reset": "off", "steps": steps}
