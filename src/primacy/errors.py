@@ -14,6 +14,10 @@ class InputError(PrimacyError, ValueError):
     """A file, name or setting was refused. The command line exits with status 2."""
 
 
+class NewerFormatError(InputError):
+    """A later release stored this file. It is sound, so nothing may discard it."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest ones.
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
-import tempfile
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from primacy.errors import InputError
+from primacy.errors import InputError, NewerFormatError, PrimacyError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,9 @@ def output_folder(folder: str | Path, *results: str, overwrite: bool = False) ->
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        probe = folder / f".{uuid.uuid4().hex}"  # On Windows, tempfile retries a refusal for hours.
+        probe.touch()
+        probe.unlink()
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
@@ -47,7 +50,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -80,10 +83,21 @@ def check_format(path: Path, found: object, supported: int) -> None:
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise InputError(f"{path} has no valid format version, so primacy did not write it.")
     if found > supported:
-        raise InputError(
+        raise NewerFormatError(
             f"{path} has format version {found}, and this primacy reads up to {supported}. "
             "Upgrade primacy to open it."
         )
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while another program has `path` open, which is mostly for a moment."""
+    for pause in (0.01, 0.1, 0.5, 1.5, 0):
+        try:
+            partial.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    raise PrimacyError(f"Cannot replace {path}. Close any program that has it open, and try again.")
 
 
 def _as_text(value: Any) -> Any:

@@ -27,7 +27,7 @@ def test_a_tree_comes_back_whole_and_its_large_arrays_are_not_copied():
 def test_a_run_is_the_same_when_every_array_is_donated_as_a_wide_networks_are(
     tmp_path, monkeypatch
 ):
-    settings = tiny(reset_every=100, l2_init_rate=0.01, redo_every=100, diagnose_every=100)
+    settings = tiny(reset_every=100, l2_init_rate=0.01, redo_every_updates=100, diagnose_every=100)
     deep.train(settings, tmp_path / "packed")
     monkeypatch.setattr(packing, "_SMALL", 0)
     deep.train(settings, tmp_path / "donated")

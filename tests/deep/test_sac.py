@@ -75,7 +75,7 @@ def test_the_paper_preset_has_the_published_settings():
         "batch_size": 256,
         "buffer_size": 1_000_000,
         "initial_temperature": 1.0,
-        "target_entropy": -0.5,
+        "entropy_per_dimension": -0.5,
         "warmup_steps": 10_000,
         "replay_ratio": 1,
         "action_repeat": 1,

@@ -11,7 +11,8 @@ from deep.tiny_runs import assert_same_run, final, flags, tiny
 from PIL import Image
 
 from primacy import InputError, PrimacyError
-from primacy.deep import configure, load_policy, train, train_together
+from primacy.deep import configure, load_policy, train
+from primacy.deep.training import train_together
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +68,7 @@ def test_resets_can_count_updates_and_empty_the_buffer(tmp_path):
 
 def test_resets_compile_nothing(plain, tmp_path, caplog):
     with jax.log_compiles(), caplog.at_level(logging.WARNING):
-        train(tiny(reset_every=60, reset_layers=1), tmp_path)
+        train(tiny(reset_every=60, reset_last_layers=1), tmp_path)
         assert "Compiling" not in caplog.text
         jax.jit(lambda x: x + 1)(1)
         assert "Compiling" in caplog.text
@@ -75,7 +76,7 @@ def test_resets_compile_nothing(plain, tmp_path, caplog):
 
 def test_priming_makes_its_updates_on_the_first_transitions(tmp_path):
     train(tiny(prime_updates=1_200, prime_transitions=20), tmp_path)
-    assert events(tmp_path) == [[20, "primed"]]
+    assert events(tmp_path) == [[20, "priming"]]
     assert final(tmp_path, "learner")["learner/updates"] == 1_200 + 502
 
 
@@ -132,13 +133,13 @@ def test_a_policy_is_filmed(tmp_path, lacking):
     settings = tiny("dmc:cartpole-balance", action_repeat=100, steps=500, eval_episodes=0)
     train(settings, tmp_path)
     policy = load_policy(tmp_path)
-    with Image.open(policy.record(tmp_path / "film é.gif")) as film:
+    with Image.open(policy.record_video(tmp_path / "film é.gif")) as film:
         assert (film.n_frames, film.size) == (10, (320, 240))
     with pytest.raises(InputError, match="already exists"):
-        policy.record(tmp_path / "film é.gif")
+        policy.record_video(tmp_path / "film é.gif")
     if not shutil.which("ffmpeg"):
         lacking("ffmpeg is not installed")
-    assert b"avc1" in policy.record(tmp_path / "film.mp4").read_bytes()
+    assert b"avc1" in policy.record_video(tmp_path / "film.mp4").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,7 @@ def test_a_policy_is_filmed(tmp_path, lacking):
         ("sac gym:Pendulum-v1 --learning-rate nan", "must be a finite number"),
         ("sac gym:Pendulum-v1 --discount 1.5", "discount must be at most 1"),
         ("sac gym:Pendulum-v1 --reset-every 0", "reset_every must be at least 1"),
-        ("sac gym:Pendulum-v1 --reset-layers 1", "no effect while resets are off"),
+        ("sac gym:Pendulum-v1 --reset-last-layers 1", "no effect while resets are off"),
         ("sac gym:Pendulum-v1 --reset-every 9 --reset-parameters critc", "matches no parameter"),
         ("sac gym:Pendulum-v1 --action-repeat 7", "multiple of the action repeat"),
         ("sac dmc:dog-run --steps 2000000000 --buffer-size 2000000000", "GB are free"),

@@ -15,7 +15,7 @@ from primacy.deep.replay.frames import Film
 from primacy.deep.resources import check_run, require_memory
 from primacy.deep.settings.drq import PAPER_TASKS
 from primacy.errors import InputError
-from primacy.resets.jax import parameter_names
+from primacy.resets.jax.trees import parameter_names
 from primacy.resets.reset import layers_of
 
 SPACES = {"drq": Spaces((64, 64, 3), 6), "spr": Spaces((84, 84, 4), 6, discrete=True)}
@@ -43,7 +43,7 @@ def test_drq_has_the_authors_parameter_counts_and_temperature():
     counts = [size(part) for part in (parameters["encoder"], critic, parameters["actor"])]
     assert counts == [388_416, 366_232, 286_882]
     h = settings.hyperparameters
-    assert (h.initial_temperature, h.target_entropy) == (0.1, -1)
+    assert (h.initial_temperature, h.entropy_per_dimension) == (0.1, -1)
 
 
 def test_drq_counts_everything_in_environment_steps():
@@ -76,7 +76,7 @@ def test_a_buffer_that_cannot_fit_is_refused():
 def test_drq_resets_four_dense_layers_of_each_network_and_the_temperature():
     names = parameter_names(built("drq")[2])
     assert list(redrawn("drq")) == [name for name in names if not name.startswith("encoder")]
-    assert redrawn("drq", reset_layers=4) == redrawn("drq")
+    assert redrawn("drq", reset_last_layers=4) == redrawn("drq")
 
 
 def test_spr_resets_only_its_two_output_layers():
@@ -85,7 +85,7 @@ def test_spr_resets_only_its_two_output_layers():
 
 
 def test_the_authors_form_of_the_spr_reset_can_be_spelled():
-    strengths = redrawn("spr", reset_layers=None, reset_strength=["head=1", "*_scale=1", "0"])
+    strengths = redrawn("spr", reset_last_layers=None, reset_strength=["head=1", "*_scale=1", "0"])
     moved = {name for name, strength in strengths.items() if strength}
     assert moved == {*redrawn("spr"), "projection.weight_scale", "projection.bias_scale"}
     assert list(strengths) == parameter_names(built("spr")[2])  # All of Adam restarts.
@@ -114,9 +114,10 @@ def test_bbf_anneals_geometrically_and_starts_again_at_a_reset():
     state = LearnerState(None, Film(*[None] * len(Film._fields)), None, None)
     memory, seen = annealing.init(None, state), {}
     for updates in (0, 5_000, 10_000, 20_000, 40_000, 45_000):
-        clock = Clock(0, 0, updates, False)
+        clock = Clock(updates=updates)
         if annealing.due(clock, memory):
-            state, memory = annealing.apply(Moment(None, state, clock, None, None), memory)
+            moment = Moment(learner=None, state=state, clock=clock, key=None, record=None)
+            state, memory = annealing.apply(moment, memory)
             seen[updates] = tuple(x.item() for x in state.replay.horizon)
         assert not annealing.due(clock, memory)
     first, half, last = (10, 0.97), (5, 1 - 0.03 * 0.1**0.5), (3, 0.997)

@@ -137,7 +137,7 @@ def test_recycling_wakes_a_dead_unit_and_leaves_the_values_as_they_were():
 
 
 def test_redo_runs_on_its_schedule_of_updates(tmp_path):
-    deep.train(tiny(redo_every=200, redo_threshold=0.9), tmp_path)
+    deep.train(tiny(redo_every_updates=200, redo_threshold=0.9), tmp_path)
     events = pd.read_csv(tmp_path / "events.csv")
     assert list(events["env_step"]) == [149, 249]
     assert events["detail"].str.fullmatch(r"[1-9]\d* units").all()

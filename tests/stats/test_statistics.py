@@ -103,7 +103,7 @@ CURVES = pd.DataFrame(
 def test_a_run_counts_with_its_latest_evaluation():
     assert stats.final_scores(CURVES)["return"].tolist() == [5, 7]
     assert stats.final_scores(CURVES, at=14)["return"].tolist() == [1, 2]
-    for curve in stats.learning_curves(CURVES), stats.sample_efficiency(CURVES, "mean"):
+    for curve in stats.learning_curves(CURVES), stats.sample_efficiency(CURVES, metric="mean"):
         assert curve[["env_step", "estimate", "low", "high", "runs"]].to_numpy().tolist() == [
             [10, 1.5, 1, 2, 2],
             [15, 4, 1, 7, 2],
@@ -118,7 +118,7 @@ def test_a_run_counts_with_its_latest_evaluation():
         (lambda: stats.aggregate(CURVES, at=5), "No run was evaluated by step 5"),
         (lambda: stats.aggregate(CURVES, resamples=0), "resamples must be"),
         (lambda: stats.aggregate(CURVES, confidence=95), "such as 0.95"),
-        (lambda: stats.sample_efficiency(CURVES, "iqn"), "Did you mean iqm"),
+        (lambda: stats.sample_efficiency(CURVES, metric="iqn"), "Did you mean iqm"),
         (lambda: stats.sample_efficiency(CURVES, steps=[5]), "no evaluation by step 5"),
         (lambda: stats.probability_of_improvement(CURVES, pairs=[("x", "z")]), "Unknown agent"),
     ],

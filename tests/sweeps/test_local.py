@@ -35,7 +35,7 @@ def test_failures_leave_the_other_runs_alone_and_finished_runs_are_kept(gate, tm
     assert "the rod broke" in states["message"][1]
     assert "Traceback" in Path(states["folder"][1], "log.txt").read_text()
     assert "donor" in states["message"][3]
-    assert "buffer inherited" in Path(states["folder"][5], "events.csv").read_text()
+    assert "transfer" in Path(states["folder"][5], "events.csv").read_text()
     assert sys.platform != "linux" or gate.read_text() == "1"
     assert set(read_scores(out).evaluations["agent"]) == {"donor", "heir"}
     assert (

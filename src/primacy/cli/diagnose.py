@@ -24,5 +24,5 @@ def main(run: Path, /, out: Path | None = None, overwrite: bool = False) -> None
     diagnosis = diagnose(run)
     results = "report.html", "diagnosis.csv"
     folder = output_folder(out or run / "diagnosis", *results, overwrite=overwrite)
-    diagnosis.save(folder)
-    print(diagnosis.advice(), reports.report(diagnosis, folder), sep="\n")
+    diagnosis.save(folder, overwrite=True)
+    print(diagnosis.advice(), reports.report(diagnosis, folder, overwrite=True), sep="\n")

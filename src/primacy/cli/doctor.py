@@ -11,7 +11,7 @@ def main() -> None:
 
     Example: primacy doctor
     """
-    from primacy.checkup import check_machine
+    from primacy.doctor import check_machine
 
     checks = check_machine()
     for check, status, detail in checks.itertuples(index=False):

@@ -26,5 +26,5 @@ def main(
     """
     policy = deep.load_policy(run)
     if video:
-        policy.record(video, seed, overwrite)
-    print(policy.evaluate(episodes, seed).to_csv(index=False, lineterminator="\n"), end="")
+        policy.record_video(video, seed=seed, overwrite=overwrite)
+    print(policy.evaluate(episodes, seed=seed).to_csv(index=False, lineterminator="\n"), end="")

@@ -1,6 +1,7 @@
 """The `primacy` command. Each subcommand is the `main` of its own module, loaded on demand."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -36,6 +37,8 @@ COMMANDS = [name for group in GROUPS.values() for name in group]
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit with 2 on bad input, 1 on a failure, and 130 when interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a narrow code page.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler, level = _Notices(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -7,7 +7,7 @@ import tyro
 
 from primacy import reports, stats, studies
 from primacy.errors import InputError
-from primacy.files import output_folder, write_csv
+from primacy.files import output_folder
 from primacy.progress import log
 
 
@@ -47,11 +47,15 @@ def main(
         seed: Seed of the resampling.
         overwrite: Replace a finished report.
     """
+    from primacy.stats.summary import TABLE_FILES
+
+    results = ["report.html", *TABLE_FILES]
+    refuse_replacing_inputs(out, results, runs_or_scores)
     if out.exists():
         output_folder(out, "report.html", overwrite=overwrite)
     scores = studies.read_scores(*runs_or_scores, columns=dict(map(_role_and_name, column)))
     summary = stats.summarize(
-        scores.select(agents, tasks),
+        scores.select(agents=agents, tasks=tasks),
         at,
         common_tasks=common_tasks,
         target=target,
@@ -61,9 +65,8 @@ def main(
     )
     for notice in summary.notices:
         log.warning("%s", notice)
-    for name, table in summary.tables().items():
-        write_csv(output_folder(out) / f"{name}.csv", table)
-    page = reports.report(summary, out)
+    summary.save(out, overwrite=True)
+    page = reports.report(summary, out, overwrite=True)
     print(summary.aggregates.to_string(index=False, float_format="{:.5g}".format))
     print(page)
 

@@ -27,11 +27,12 @@ def main(
         scale: For deep RL studies: small fits two cores, and paper needs a cluster.
         executor: Where the runs of a deep RL study go; by default, this machine.
         mask_zero_filled: Treat the tournament's 635 zero-filled rows as missed trials.
-        overwrite: Replace a finished report.
+        overwrite: Replace a finished report, and any run whose settings are not the study's.
     """
     folder = out or Path("out") / study
     if folder.exists():
         output_folder(folder, "report.html", overwrite=overwrite)
     given: dict[str, Any] = {"executor": executor, "mask_zero_filled": mask_zero_filled}
     options = {name: value for name, value in given.items() if value}
-    print(reports.report(studies.reproduce(study, folder, scale, **options), folder))
+    result = studies.reproduce(study, folder, scale=scale, overwrite=overwrite, **options)
+    print(reports.report(result, folder, overwrite=True))

@@ -44,7 +44,7 @@ def main(
         _print_states(studies.sweep_states(file, folder))
     else:
         states = studies.sweep(
-            file, folder, executor, workers=workers, together=together, overwrite=overwrite
+            file, folder, executor=executor, workers=workers, together=together, overwrite=overwrite
         )
         _print_states(states)
         if unfinished := (states["state"] != "finished").sum():

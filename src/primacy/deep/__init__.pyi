@@ -1,11 +1,13 @@
+from .agents.agent import AgentState as AgentState
 from .diagnosis import Diagnosis as Diagnosis
 from .diagnosis import diagnose as diagnose
 from .interventions.intervention import Clock as Clock
 from .interventions.intervention import Intervention as Intervention
 from .interventions.intervention import Moment as Moment
+from .learner import Learner as Learner
+from .learner import LearnerState as LearnerState
 from .policy import Policy as Policy
 from .policy import load_policy as load_policy
 from .settings.configure import configure as configure
 from .settings.settings import Settings as Settings
 from .training import train as train
-from .training import train_together as train_together

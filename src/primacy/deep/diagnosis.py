@@ -10,7 +10,7 @@ import pandas as pd
 from primacy.deep.interventions.diagnosing import measure
 from primacy.deep.learner import build_environment, build_learner
 from primacy.deep.runs.checkpoints import Checkpoints, unpack
-from primacy.deep.runs.folder import RunFolder
+from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 from primacy.files import output_folder, write_csv
@@ -21,7 +21,7 @@ from primacy.tables.reading import read_table
 _MEASURES = [field.name for field in dataclasses.fields(Diagnostics)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     """What `diagnose` found.
 
@@ -44,11 +44,12 @@ class Diagnosis:
         """What the newest row suggests, in plain words."""
         return f"At step {self.table['env_step'].iloc[-1]:,.0f}: {self.latest.advice()}"
 
-    def save(self, out: str | Path) -> None:
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write `diagnosis.csv`: the table, with the signs that the advice rests on."""
         rows = self.table[_MEASURES].to_dict("records")
         signs = pd.DataFrame([Diagnostics(**row).signs() for row in rows])
-        write_csv(output_folder(out) / "diagnosis.csv", self.table.assign(**signs))
+        folder = output_folder(out, "diagnosis.csv", overwrite=overwrite)
+        write_csv(folder / "diagnosis.csv", self.table.assign(**signs))
 
 
 def diagnose(run: str | Path) -> Diagnosis:
@@ -62,17 +63,17 @@ def diagnose(run: str | Path) -> Diagnosis:
     returns = _numbers(folder, "evaluations", ["return"])
     if returns.empty:
         returns = _numbers(folder, "episodes", ["return"])
-    events = _numbers(folder, "events", [], event="reset")
-    return Diagnosis(settings, table, returns, tuple(events["env_step"]))
+    events = _numbers(folder, "events", [], event=RESET_EVENTS)
+    return Diagnosis(settings=settings, table=table, returns=returns, resets=tuple(events["env_step"]))
 
 
-def _numbers(folder: RunFolder, name: str, columns: list[str], **where: str) -> pd.DataFrame:
+def _numbers(folder: RunFolder, name: str, columns: list[str], **where: tuple[str, ...]) -> pd.DataFrame:
     path = folder.path / f"{name}.csv"
     if not path.is_file():
         return pd.DataFrame(columns=["env_step", *columns])
     table = read_table(path)
-    for column, value in where.items():
-        table = table.take(table.cells[table.column(column)].eq(value).to_numpy())
+    for column, values in where.items():
+        table = table.take(table.cells[table.column(column)].isin(values).to_numpy())
     frame = pd.DataFrame({c: table.numbers(table.column(c)) for c in ["env_step", *columns]})
     if frame["env_step"].isna().any():
         raise InputError(f"{path} has a row without an env_step. Restore it from a backup.")

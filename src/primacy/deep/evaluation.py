@@ -7,9 +7,32 @@ import numpy as np
 from primacy.deep.agents.agent import AgentState
 from primacy.deep.environments.environment import Environment
 from primacy.deep.environments.episodes import Stream, derived_seed
-from primacy.deep.learner import Learner
+from primacy.deep.learner import Learner, build_environment
+from primacy.deep.settings.settings import Settings
 
 _SMALL_BATCH = 16
+
+
+class Evaluator:
+    """A run's evaluations. Any two agents that are scored at one step meet the same episodes."""
+
+    def __init__(self, settings: Settings, learner: Learner) -> None:
+        self._settings, self._learner = settings, learner
+        self._environments: list[Environment] = []
+
+    def score(
+        self,
+        agent: AgentState,
+        step: int,
+        episodes: int,
+        after_decision: Callable[[], None] = lambda: None,
+    ) -> float:
+        """The mean return."""
+        missing = episodes - len(self._environments)
+        self._environments += [build_environment(self._settings) for _ in range(missing)]
+        seed = derived_seed(self._settings.seed, Stream.EVALUATION, step)
+        environments = self._environments[:episodes]
+        return float(play(self._learner, agent, environments, seed, after_decision).mean())
 
 
 def play(

@@ -16,7 +16,10 @@ from primacy.deep.settings.settings import Settings
 
 
 class LearnerState(NamedTuple):
-    """Every random draw is a function of `key` and a counter, so no generator needs saving."""
+    """All that changes in training. Read `agent`, and change it with `_replace(agent=...)`.
+
+    Every random draw is a function of `key` and a counter, so no generator needs saving.
+    """
 
     agent: AgentState
     replay: Any
@@ -26,7 +29,7 @@ class LearnerState(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
-    """Equal learners share their compiled code, across resets and across runs."""
+    """A run's compiled functions. Equal learners share them, across resets and across runs."""
 
     agent: Agent
     replay: Replay
@@ -43,6 +46,7 @@ class Learner:
 
     @partial(jax.jit, static_argnums=0)
     def draw(self, key: jax.Array) -> AgentState:
+        """A fresh agent."""
         return self.agent.init(key)
 
     @partial(jax.jit, static_argnums=0, inline=True)

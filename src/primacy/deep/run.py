@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import Any
@@ -10,11 +11,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from primacy.deep.agents.agent import AgentState
-from primacy.deep.environments.environment import Environment, Transition
+from primacy.deep.environments.environment import Transition
 from primacy.deep.environments.episodes import Episodes, Stream, derived_seed
 from primacy.deep.environments.tasks import scores
-from primacy.deep.evaluation import play
+from primacy.deep.evaluation import Evaluator
 from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import LearnerState, build_environment, build_learner
 from primacy.deep.resources import require_memory
@@ -43,12 +43,12 @@ class Run:
         require_memory(self.learner)
         self.state = self.learner.init(settings.seed)
         self.episodes = Episodes(environment, settings.seed)
-        self.clock = Clock(0, 0, 0, False)
+        self.clock = Clock()
         self._interventions = interventions
         self._memories = {n: i.init(self.learner, self.state) for n, i in interventions.items()}
         self._stand_in: LearnerState | None = None
         self._renewals = 0
-        self._evaluators: list[Environment] = []
+        self._evaluator = Evaluator(settings, self.learner)
         self._evaluated_at = 0
         self._sums: dict[str, float] = {}
         self._summed_updates = 0
@@ -71,8 +71,8 @@ class Run:
         before, self.clock = self.clock, self._clock_at(self.clock.decisions + 1)
         if transition.over:
             step, score = self.clock.step, self.episodes.last_return
-            self.clock = self.clock._replace(
-                episodes=before.episodes + 1, last_end=step, last_return=score
+            self.clock = replace(
+                self.clock, episodes=before.episodes + 1, last_end=step, last_return=score
             )
             self._record("episodes", **{"return": score})
         self._require_finite(sums)
@@ -124,9 +124,8 @@ class Run:
                 )
             return self.logbook.open(0, {})
         counters = unpack(arrays, "counters", self._counters())
-        self.clock = self._clock_at(counters["decisions"])._replace(
-            **{name: counters[name] for name in _OF_EPISODES}
-        )
+        self.clock = Clock(**{name: counters[name] for name in _OF_EPISODES})
+        self.clock = self._clock_at(counters["decisions"])
         log.info("Resuming from step %d", self.clock.step)
         self._evaluated_at, self._summed_updates = counters["evaluated_at"], counters["summed"]
         self._started -= counters["seconds"]
@@ -155,7 +154,8 @@ class Run:
     def _clock_at(self, decisions: int) -> Clock:
         s = self.settings
         step = decisions * s.action_repeat
-        return Clock(decisions, step, s.updates_by(decisions), step >= s.steps, *self.clock[4:])
+        updates, finished = s.updates_by(decisions), step >= s.steps
+        return replace(self.clock, decisions=decisions, step=step, updates=updates, finished=finished)
 
     def _at_milestone(self) -> bool:
         return self.clock.finished or self.clock.step % self.settings.eval_every == 0
@@ -167,13 +167,18 @@ class Run:
         seed = derived_seed(
             self.settings.seed, Stream.INTERVENTIONS, self.clock.step, *name.encode()
         )
-        moment = Moment(self.learner, self.state, self.clock, jax.random.key(seed), self._record)
+        moment = Moment(
+            learner=self.learner, state=self.state, clock=self.clock, key=jax.random.key(seed), record=self._record
+        )
         apply = self._interventions[name].apply
         renewals = self._renewals
         self.state, self._memories[name] = apply(moment, self._memories[name])
-        if self.settings.eval_resets and self._renewals > renewals:
-            before, after = (self._score(state.agent) for state in (moment.state, self.state))
-            self._record("resets", before=before, after=after)
+        if (episodes := self.settings.reset_eval_episodes) and self._renewals > renewals:
+            before, after = (
+                self._evaluator.score(state.agent, self.clock.step, episodes)
+                for state in (moment.state, self.state)
+            )
+            self._record("reset_evaluations", before=before, after=after)
 
     def _find_stand_in(self) -> LearnerState | None:
         for name, each in self._interventions.items():
@@ -182,18 +187,10 @@ class Run:
                 return LearnerState(agent._replace(optimizer={}), None, key, None)  # type: ignore[arg-type]
         return None
 
-    def _score(self, agent: AgentState, after_decision: Callable[[], None] = lambda: None) -> float:
-        """The mean return in this step's evaluation episodes."""
-        s = self.settings
-        missing = s.eval_episodes - len(self._evaluators)
-        self._evaluators += [build_environment(s) for _ in range(missing)]
-        seed = derived_seed(s.seed, Stream.EVALUATION, self.clock.step)
-        return float(play(self.learner, agent, self._evaluators, seed, after_decision).mean())
-
     def _evaluate(self, stop: Event) -> None:
         s, step = self.settings, self.clock.step
         if s.eval_episodes:
-            score = self._score(self.state.agent, partial(heed, stop))
+            score = self._evaluator.score(self.state.agent, step, s.eval_episodes, partial(heed, stop))
             self._record("evaluations", **scores(s.task, score))
             log.info("Step %d of %d: return %.1f", step, s.steps, score)
         seconds = round(time.monotonic() - self._started, 2)

@@ -83,10 +83,11 @@ def train_together(
         for each, folder in zip(settings, folders, strict=True):
             if not overwrite and folder.is_finished(each, own):
                 log.info("%s is already finished. Raise --steps to extend it.", folder.path)
+                folder.relabel(label)
                 continue
             if each.buffer_from and (overwrite or not folder.exists):
                 check_donor(each)
-            chosen = interventions_of(each) | own
+            chosen = interventions_of(each) | {f"own/{name}": one for name, one in own.items()}
             logbook = stack.enter_context(closing(Logbook(folder.path, tensorboard)))
             run = Run(each, folder, chosen, logbook)  # Bad settings fail before a file is touched.
             stack.enter_context(folder.locked(overwrite))

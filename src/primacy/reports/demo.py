@@ -67,6 +67,6 @@ def _fitted(demo: Demo) -> str:
 
 
 def _returns(demo: Demo) -> str:
-    by_arm = demo.priming.tables["finals"].groupby("agent", sort=False)["return"]
+    by_arm = demo.priming.tables["final_scores"].groupby("agent", sort=False)["return"]
     scores = (f"{arm} {' and '.join(f'{x:.0f}' for x in runs)}" for arm, runs in by_arm)
     return f"Each seed's final return was: {'; '.join(scores)}."

@@ -18,7 +18,7 @@ _DRAWN_BY = {
 }
 
 
-def report(result: Any, out: str | Path) -> Path:
+def report(result: Any, out: str | Path, *, overwrite: bool = False) -> Path:
     """Write `report.html` and its figures under `out`, and return the page's path."""
     kind = type(result).__name__
     if isinstance(result, StudyResult):
@@ -27,5 +27,6 @@ def report(result: Any, out: str | Path) -> Path:
         module = _DRAWN_BY[kind]
     else:
         raise TypeError(f"A report needs one of StudyResult, {', '.join(_DRAWN_BY)}; got {kind}.")
+    folder = output_folder(out, "report.html", overwrite=overwrite)
     page = importlib.import_module(f"primacy.reports.{module}").page(result)
-    return write_page(page, output_folder(out) / "report.html")
+    return write_page(page, folder / "report.html")

@@ -80,9 +80,9 @@ def _curves(summary: ScoreSummary, styles: Styles) -> Iterator[Block]:
             draw_curves(axes, summary.sample_efficiency, _on_every_task(resets, tasks), styles)
             axes.set_ylabel(f"IQM of {summary.measure}")
             add_legend(figure, shown)
-        yield Plot("sample-efficiency", figure, "Sample efficiency: the IQM over all tasks.")
+        yield Plot("sample_efficiency", figure, "Sample efficiency: the IQM over all tasks.")
     for number, start in enumerate(range(0, min(len(tasks), _MOST_PANELS), _PANELS_A_FIGURE)):
-        name = "learning-curves" + (f"-{number + 1}" if number else "")
+        name = "learning_curves" + (f"_{number + 1}" if number else "")
         figure = _task_panels(summary, tasks[start : start + _PANELS_A_FIGURE], shown)
         yield Plot(name, figure, f"The mean over seeds on each task.{marks}")
     if len(tasks) > _MOST_PANELS:

@@ -35,8 +35,6 @@ class Reset:
     >>> reset = Reset(every=200_000, last_layers=1)
     >>> reset.count(450_000)
     2
-    >>> reset.select(["hidden.weight", "out.weight", "out.bias"])
-    {'out.weight': 1.0, 'out.bias': 1.0}
     """
 
     every: int | None = None

@@ -35,8 +35,8 @@ def learning_curves(
 
 def sample_efficiency(
     scores: ScoreSource,
-    metric: str = "iqm",
     *,
+    metric: str = "iqm",
     steps: ArrayLike | None = None,
     target: float | None = None,
     resamples: int = 2_000,

@@ -39,7 +39,7 @@ def as_scores(source: ScoreSource) -> Scores:
     if isinstance(source, Scores):
         return source
     scores = read_score_table(source)
-    for note in scores.notes:
+    for note in scores.notices:
         log.info("%s", note)
     return scores
 
@@ -77,7 +77,7 @@ def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
         frame[scored].reset_index(drop=True),
         frame[RUN].drop_duplicates(ignore_index=True),
         measure=NORMALIZED if normalized else RETURN,
-        notes=tuple(notes),
+        notices=tuple(notes),
     )
 
 

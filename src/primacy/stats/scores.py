@@ -19,7 +19,7 @@ _CONTROL_TASK = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scores:
     """Checked evaluations. Agents, tasks and seeds are text.
 
@@ -29,14 +29,14 @@ class Scores:
         runs: `agent`, `task` and `seed` of every known run, evaluated or not.
         resets: `agent`, `task`, `seed` and `env_step` of each known reset.
         measure: What the scores are, for labelling axes.
-        notes: What was skipped or assumed in reading.
+        notices: What was skipped or assumed in reading.
     """
 
     evaluations: pd.DataFrame
     runs: pd.DataFrame
     resets: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*RUN, "env_step"]))
     measure: str = RETURN
-    notes: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
 
     @property
     def target(self) -> float:
@@ -45,10 +45,11 @@ class Scores:
         raw = self.measure == RETURN and self.evaluations["return"].max() > 1
         return 1000.0 if control and raw else 1.0
 
-    def select(self, agents: Sequence[str] = (), tasks: Sequence[str] = ()) -> Scores:
+    def select(self, *, agents: str | Sequence[str] = (), tasks: str | Sequence[str] = ()) -> Scores:
         """Only these agents and tasks. Naming none keeps all."""
         selected = self
-        for column, names in (("agent", agents), ("task", tasks)):
+        for column, given in (("agent", agents), ("task", tasks)):
+            names = [given] if isinstance(given, str) else given
             for name in set(names) - set(self.runs[column]):
                 raise unknown_name(column, name, self.runs[column].unique())
             if names:
@@ -69,14 +70,14 @@ def join_scores(parts: Sequence[Scores]) -> Scores:
     evaluations, runs, resets = (
         pd.concat([frames[name] for frames in renamed], ignore_index=True) for name in renamed[0]
     )
-    notes = [note for part in parts for note in part.notes]
+    notes = [note for part in parts for note in part.notices]
     if same:
         notes.append(
             f"Tasks taken to be the same: {listed(f'{a} = {b}' for a, b in same.items())}."
         )
     _refuse_repeats(evaluations)
     measure = _joint_measure(parts, [frames["runs"] for frames in renamed], notes)
-    return Scores(evaluations, runs.drop_duplicates(), resets, measure, tuple(notes))
+    return Scores(evaluations=evaluations, runs=runs.drop_duplicates(), resets=resets, measure=measure, notices=tuple(notes))
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -21,7 +21,7 @@ def final_scores(scores: ScoreSource, at: float | None = None) -> pd.DataFrame:
 
 
 def incomplete_runs(scores: Scores, at: float | None = None) -> pd.DataFrame:
-    """`agent`, `task`, `seed`, `problem` (short or missing), `last_step` and `expected_step`.
+    """`agent`, `task`, `seed`, `reason` (short or missing), `last_step` and `expected_step`.
 
     A run is short if it ends before `at`, or without `at` before another run on its task. It is
     missing if it has no score by then, or if the agent has more runs on another task.
@@ -31,11 +31,11 @@ def incomplete_runs(scores: Scores, at: float | None = None) -> pd.DataFrame:
     ends = ends.merge(used)
     longest = ends.groupby("task")["last_step"].transform("max")
     ends["expected_step"] = longest if at is None else float(at)
-    short = ends[ends["last_step"] < ends["expected_step"]].assign(problem="short")
+    short = ends[ends["last_step"] < ends["expected_step"]].assign(reason="short")
     expected = _expected_runs(scores.runs).merge(used, how="left", indicator=True)
-    missing = expected.loc[expected["_merge"] == "left_only", RUN].assign(problem="missing")
+    missing = expected.loc[expected["_merge"] == "left_only", RUN].assign(reason="missing")
     found = pd.concat([short, missing], ignore_index=True)
-    return found[[*RUN, "problem", "last_step", "expected_step"]].sort_values(
+    return found[[*RUN, "reason", "last_step", "expected_step"]].sort_values(
         RUN, ignore_index=True
     )
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from primacy.errors import InputError
+from primacy.files import output_folder, write_csv
 from primacy.progress import progress
 from primacy.stats.aggregates import aggregate, performance_profile, probability_of_improvement
 from primacy.stats.curves import learning_curves, sample_efficiency
@@ -21,7 +23,7 @@ _AGENTS_IN_ALL_PAIRS = 6
 _RESAMPLES_FOR_CURVES = 2_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ScoreSummary:
     """The tables of the functions in `primacy.stats`, and how they were made.
 
@@ -45,10 +47,14 @@ class ScoreSummary:
     confidence: float
     seed: int
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The tables that `primacy report` writes, by the name of their file."""
-        named = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {n: _whole_steps(t) for n, t in named.items() if isinstance(t, pd.DataFrame)}
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
+        """Write each table to the folder `out`, as a CSV file of its name."""
+        folder = output_folder(out, *TABLE_FILES, overwrite=overwrite)
+        for name in TABLE_FILES:
+            write_csv(folder / name, _whole_steps(getattr(self, name.removesuffix(".csv"))))
+
+
+TABLE_FILES = [f"{field.name}.csv" for field in fields(ScoreSummary) if field.type is pd.DataFrame]
 
 
 def summarize(
@@ -66,7 +72,7 @@ def summarize(
     _check_size(scores)
     finals, incomplete = final_scores(scores, at), incomplete_runs(scores, at)
     optimum = scores.target if target is None else target
-    notices = (*scores.notes, *_on_gaps(finals, incomplete, at), *_on_counts(finals))
+    notices = (*scores.notices, *_on_gaps(finals, incomplete, at), *_on_counts(finals))
     notices += tuple(_on_spelling(scores.runs))
     if target is None and optimum == 1 and _is_raw(scores):
         notices += ("The optimality gap takes 1 as the best score. Set another with --target.",)
@@ -121,7 +127,7 @@ def _on_common_tasks(scores: Scores, at: float | None) -> Scores:
         raise InputError("No task has scores from every agent. Choose fewer with --agents.")
     dropped = listed(shared.index[~shared])
     note = (f"Left out, since not every agent ran them: {dropped}.",) if dropped else ()
-    return replace(scores.select(tasks=list(shared.index[shared])), notes=scores.notes + note)
+    return replace(scores.select(tasks=list(shared.index[shared])), notices=scores.notices + note)
 
 
 def _until(scores: Scores, at: float | None) -> Scores:
@@ -147,11 +153,11 @@ def _on_gaps(finals: pd.DataFrame, incomplete: pd.DataFrame, at: float | None) -
         "short": "Each counts with its last score",
         "missing": "They are left out, which flatters an agent whose bad runs crash",
     }
-    for problem, runs in incomplete.groupby("problem"):
+    for reason, runs in incomplete.groupby("reason"):
         names = listed((f"{r.agent} on {r.task} seed {r.seed}" for r in runs.itertuples()), most=3)
-        yield f"{len(runs)} {problem} run(s): {names}. {treatments[str(problem)]}."
+        yield f"{len(runs)} {reason} run(s): {names}. {treatments[str(reason)]}."
     if at is not None:
-        between = (finals["env_step"] < at).sum() - (incomplete["problem"] == "short").sum()
+        between = (finals["env_step"] < at).sum() - (incomplete["reason"] == "short").sum()
         if between:
             yield f"{between} run(s) have no evaluation at step {at:,.0f}; the one before counts."
         if untimed := finals["env_step"].isna().sum():

@@ -1,6 +1,6 @@
 """What the deep RL studies share: run a sweep's arms, and compare them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -8,8 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from primacy import stats
-from primacy.errors import PrimacyError
-from primacy.progress import log
+from primacy.errors import InputError, PrimacyError
 from primacy.stats.means import mean_interval
 from primacy.studies.results import read_scores
 from primacy.studies.study import Scale, Tables
@@ -36,16 +35,29 @@ class Design:
     published: Mapping[str, float] = field(default_factory=dict)
 
 
-def compare_arms(design: Design, out: Path, scale: Scale, executor: Executor = "local") -> Tables:
+def runner(design: Callable[[Scale], Design]) -> Callable[..., Tables]:
+    """The `run` of a study that only compares the arms of its design."""
+
+    def run(
+        out: Path, scale: Scale, *, executor: Executor = "local", overwrite: bool = False
+    ) -> Tables:
+        return compare_arms(design(scale), out, scale, executor, overwrite)
+
+    return run
+
+
+def compare_arms(
+    design: Design, out: Path, scale: Scale, executor: Executor = "local", overwrite: bool = False
+) -> Tables:
     """Train whatever is not finished in `out`, and return the study's tables.
 
-    Their column `agent` is the arm's label, and `family` is sac, drq or spr. Families are never
+    Their column `agent` is the arm's label, and `algorithm` is sac, drq or spr. Algorithms are never
     pooled, since their scores have different units.
     """
     definition = _saved(design.sweep, out, scale)
     if executor == "local":
         share_starts(definition, out / scale)
-    runs = sweep(definition, out / scale, executor)
+    runs = sweep(definition, out / scale, executor=executor, overwrite=overwrite)
     failed = runs[runs["state"] != "finished"]
     if len(failed):
         first = failed.iloc[0]
@@ -53,10 +65,10 @@ def compare_arms(design: Design, out: Path, scale: Scale, executor: Executor = "
             f"{len(failed)} run(s) did not finish; run the same command to try them again. "
             f"The first is {first['folder']}: {first['message']}"
         )
-    families = [_tables_of(own) for _, own in runs.groupby("agent", sort=False)]
-    tables = {name: pd.concat([each[name] for each in families]) for name in families[0]}
+    algorithms = [_tables_of(own) for _, own in runs.groupby("agent", sort=False)]
+    tables = {name: pd.concat([each[name] for each in algorithms]) for name in algorithms[0]}
     tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
-    tables["contrasts"] = pd.DataFrame(_contrast(tables["finals"], *c) for c in design.contrasts)
+    tables["contrasts"] = pd.DataFrame(_contrast(tables["final_scores"], *c) for c in design.contrasts)
     tables["design"] = pd.DataFrame({"description": [design.description]})
     return tables | {"results": _results(tables, design.published)}
 
@@ -64,11 +76,14 @@ def compare_arms(design: Design, out: Path, scale: Scale, executor: Executor = "
 def _saved(definition: Sweep, out: Path, scale: Scale) -> Sweep:
     """Leave the sweep as a file. A `[slurm]` table that the user has added there is kept."""
     file = out / f"{scale}.toml"
-    if file.exists():
+    if seen := file.exists():
         definition = replace(definition, slurm=Sweep.read(file).slurm)
     definition.write(file)
-    if scale == "paper":
-        log.info("This scale needs a cluster: add [slurm] to %s, and pass --executor slurm.", file)
+    if scale == "paper" and not seen:
+        raise InputError(
+            f"This scale needs a cluster, so nothing was started. Add a [slurm] table to {file}, "
+            "such as `gpus = 1`, and run the command again with --executor slurm."
+        )
     return definition
 
 
@@ -77,14 +92,14 @@ def _tables_of(runs: pd.DataFrame) -> Tables:
     aggregates = stats.aggregate(scores)
     tables = {
         "aggregates": aggregates,
-        "finals": stats.final_scores(scores),
-        "curves": stats.learning_curves(scores),
-        "efficiency": stats.sample_efficiency(scores),
+        "final_scores": stats.final_scores(scores),
+        "learning_curves": stats.learning_curves(scores),
+        "sample_efficiency": stats.sample_efficiency(scores),
         "resets": scores.resets,
     }
     return {
         name: table.sort_values("agent", key=lambda c: c.map(order.index), kind="stable").assign(
-            family=runs["agent"].iloc[0]
+            algorithm=runs["agent"].iloc[0]
         )
         for name, table in tables.items()
     }

@@ -1,10 +1,9 @@
 """Can a fresh agent learn from a failed agent's buffer?"""
 
-from pathlib import Path
 from typing import Any
 
-from primacy.studies.arms import Design, Executor, compare_arms
-from primacy.studies.study import Scale, Tables
+from primacy.studies.arms import Design, runner
+from primacy.studies.study import Scale
 from primacy.studies.sweeps.definition import Sweep
 
 CONTRASTS = [
@@ -56,5 +55,4 @@ def _arms(prime_updates: int, ratio: int, fresh: dict[str, Any]) -> dict[str, di
     }
 
 
-def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
-    return compare_arms(design(scale), out, scale, executor)
+run = runner(design)

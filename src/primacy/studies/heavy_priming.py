@@ -1,9 +1,7 @@
 """Does overtraining on the first 100 transitions cripple SAC, and does a reset rescue it?"""
 
-from pathlib import Path
-
-from primacy.studies.arms import Design, Executor, compare_arms
-from primacy.studies.study import Scale, Tables
+from primacy.studies.arms import Design, runner
+from primacy.studies.study import Scale
 from primacy.studies.sweeps.definition import Sweep
 
 CONTRASTS = [("primed", "plain"), ("primed then reset", "primed"), ("primed then reset", "plain")]
@@ -51,5 +49,4 @@ def design(scale: Scale) -> Design:
     )
 
 
-def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
-    return compare_arms(design(scale), out, scale, executor)
+run = runner(design)

@@ -1,10 +1,8 @@
 """How does the gain from resets depend on the length of the bootstrapped target?"""
 
-from pathlib import Path
-
-from primacy.studies.arms import Design, Executor, compare_arms
+from primacy.studies.arms import Design, runner
 from primacy.studies.gain_curves import paper_design, small_design
-from primacy.studies.study import Scale, Tables
+from primacy.studies.study import Scale
 
 
 def design(scale: Scale) -> Design:
@@ -15,5 +13,4 @@ def design(scale: Scale) -> Design:
     return paper_design(description, "n_step", [1, 3, 5], [3, 5, 10, 20], {}, replay_ratio=9)
 
 
-def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
-    return compare_arms(design(scale), out, scale, executor)
+run = runner(design)

@@ -1,10 +1,8 @@
 """How does the gain from resets depend on the updates for each decision?"""
 
-from pathlib import Path
-
-from primacy.studies.arms import Design, Executor, compare_arms
+from primacy.studies.arms import Design, runner
 from primacy.studies.gain_curves import paper_design, small_design
-from primacy.studies.study import Scale, Tables
+from primacy.studies.study import Scale
 
 # At 1M steps, from the curves that the authors released.
 AUTHORS_IQM = {
@@ -22,5 +20,4 @@ def design(scale: Scale) -> Design:
     return paper_design(description, "replay_ratio", [1, 3, 9, 32], [1, 2, 4], AUTHORS_IQM)
 
 
-def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
-    return compare_arms(design(scale), out, scale, executor)
+run = runner(design)

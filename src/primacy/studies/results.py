@@ -8,16 +8,19 @@ from typing import Any
 
 import pandas as pd
 
+from primacy.deep.environments.tasks import scores as columns_of
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
+from primacy.deep.settings.configure import all_settings, has_presets_resets, recorded
 from primacy.errors import InputError
 from primacy.progress import progress
 from primacy.stats.score_tables import read_score_table
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
+from primacy.studies.sweeps.plan import shown
 from primacy.tables.reading import read_table, table_files
 from primacy.tables.table import Table
 
 # Settings that leave the learner the same. They enter a name only where two runs would share it.
-_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "eval_resets", "log_every", "diagnose", "diagnose_every")
+_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "reset_eval_episodes", "log_every", "diagnose", "diagnose_every")
 
 
 def read_scores(
@@ -43,7 +46,8 @@ def read_scores(
     if not sources:
         raise InputError("Name at least one run folder or score table.")
     raw = (columns or {}).get("return") == "return"
-    return join_scores([*_read_runs(list(folders.values()), raw), *parts])
+    theirs = {agent for part in parts for agent in part.runs["agent"]}
+    return join_scores([*_read_runs(list(folders.values()), raw, theirs), *parts])
 
 
 @dataclass(frozen=True)
@@ -59,14 +63,14 @@ class _Run:
         return {"agent": str(self.name), "task": str(task), "seed": str(seed)}
 
 
-def _read_runs(folders: list[Path], raw: bool) -> Iterator[Scores]:
+def _read_runs(folders: list[Path], raw: bool, theirs: set[str]) -> Iterator[Scores]:
     """One `Scores` for the runs with raw returns, and one for those with normalised scores."""
-    runs = _named([_open(folder) for folder in folders])
+    runs = _named([_open(folder) for folder in folders], theirs)
     notes = list(_remarks(runs))
     by_measure: dict[str, list[tuple[_Run, pd.DataFrame]]] = defaultdict(list)
     with progress("Reading runs", len(runs)) as advance:
         for run in runs:
-            normalized = run.key["task"].startswith("atari:") and not raw
+            normalized = "human_normalized" in columns_of(run.key["task"], 0) and not raw
             scores = _evaluations(run, "human_normalized" if normalized else "return", notes)
             by_measure[NORMALIZED if normalized else RETURN].append((run, scores))
             advance(1)
@@ -76,7 +80,7 @@ def _read_runs(folders: list[Path], raw: bool) -> Iterator[Scores]:
             runs=pd.DataFrame([run.key for run, _ in read]),
             resets=_stacked([(run, _resets(run)) for run, _ in read]),
             measure=measure,
-            notes=tuple(notes),
+            notices=tuple(notes),
         )
         notes = []
 
@@ -85,15 +89,21 @@ def _open(folder: Path) -> _Run:
     record = RunFolder(folder).record()
     for name in {"agent", "task", "seed"} - record["settings"].keys():
         raise InputError(f"{folder / 'run.json'} has no {name}. Restore it from a backup.")
-    donor = {"buffer_from": "donor"} if record["settings"].get("buffer_from") else {}  # One a seed.
-    return _Run(folder, record.get("label"), record["settings"] | donor, record["state"])
+    settings = recorded(record["settings"])
+    values = settings.flat()
+    if settings.buffer_from:
+        values["buffer_from"] = "donor"  # Each seed has its own.
+    if has_presets_resets(settings):  # These vary by task, and must not split an agent.
+        values |= {name: None for name in values if name.startswith("reset_")}
+    return _Run(folder, record.get("label"), values, record["state"])
 
 
-def _named(runs: list[_Run]) -> list[_Run]:
+def _named(runs: list[_Run], taken: set[str]) -> list[_Run]:
+    """Only a label can join runs to an agent of a table, whose names are `taken`."""
     unlabelled = [run for run in runs if not run.name]
     for ignored in (_INCIDENTAL, ()):
         differing = _differing(unlabelled, ignored)
-        named = [run if run.name else replace(run, name=_name(run, differing)) for run in runs]
+        named = [replace(run, name=run.name or _name(run, differing, taken)) for run in runs]
         folders: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for run in named:
             folders[tuple(run.key.values())].append(run.folder)
@@ -119,13 +129,18 @@ def _differing(runs: Sequence[_Run], ignored: Sequence[str]) -> dict[str, list[s
     return differing
 
 
-def _name(run: _Run, differing: Mapping[str, list[str]]) -> str:
+def _name(run: _Run, differing: Mapping[str, list[str]], taken: set[str]) -> str:
     values = {name: run.settings.get(name) for name in differing.get(run.settings["agent"], [])}
-    shown = {name: value for name, value in values.items() if value not in (None, [])}
-    if shown.get("reset") == "off" or shown.keys() & {"reset_every", "reset_at"}:
-        shown.pop("reset", None)
-    parts = (f"{n}={v:g}" if isinstance(v, float) else f"{n}={v}" for n, v in shown.items())
-    return " ".join([run.settings["agent"], *parts])
+    fields = all_settings()
+    told = {
+        name: value
+        for name, value in values.items()
+        if value is not None and not (name.startswith("reset") and value == fields[name].default)
+    }
+    if told.get("reset") == "periodic" and told.keys() & {"reset_every", "reset_at"}:
+        del told["reset"]
+    name = " ".join([run.settings["agent"], *(f"{n}={shown(v)}" for n, v in told.items())])
+    return f"{name} (your runs)" if name in taken else name
 
 
 def _remarks(runs: list[_Run]) -> Iterator[str]:

@@ -41,14 +41,23 @@ class StudyResult:
     tables: Tables
 
 
-def reproduce(study: str, out: str | Path, scale: Scale = "small", **options: Any) -> StudyResult:
-    """Run a study, and write each of its tables to `out` as CSV. Finished work there is reused."""
+def reproduce(
+    study: str, out: str | Path, *, scale: Scale = "small", overwrite: bool = False, **options: Any
+) -> StudyResult:
+    """Run a study, and write each of its tables to `out` as CSV. Finished work there is reused.
+
+    Args:
+        overwrite: Discard the runs in `out` whose settings are no longer the study's.
+        options: `executor` for a deep RL study, and `mask_zero_filled` for one on the tournament.
+    """
     if study not in STUDIES:
         raise unknown_name("study", study, STUDIES)
     if scale not in ("small", "paper"):
         raise unknown_name("scale", scale, ["small", "paper"])
     run = importlib.import_module(f"primacy.studies.{STUDIES[study]}").run
-    for option in options.keys() - inspect.signature(run).parameters.keys():
+    takes = inspect.signature(run).parameters.keys()
+    options |= {"overwrite": overwrite} if "overwrite" in takes else {}
+    for option in options.keys() - takes:
         raise InputError(f"The study {study} has no option --{option.replace('_', '-')}.")
     folder = output_folder(out)
     tables = run(folder, scale, **options)

@@ -1,11 +1,10 @@
 """Which parts of a reset matter, and would L2 or dropout do as well?"""
 
-from pathlib import Path
 from typing import Any
 
-from primacy.studies.arms import Design, Executor, compare_arms
+from primacy.studies.arms import Design, runner
 from primacy.studies.paper_tasks import DRQ, SAC
-from primacy.studies.study import Scale, Tables
+from primacy.studies.study import Scale
 from primacy.studies.sweeps.definition import Sweep
 
 Arms = dict[str, dict[str, Any]]
@@ -15,14 +14,13 @@ def design(scale: Scale) -> Design:
     return _small() if scale == "small" else _paper()
 
 
-def run(out: Path, scale: Scale, executor: Executor = "local") -> Tables:
-    return compare_arms(design(scale), out, scale, executor)
+run = runner(design)
 
 
 def _variations(usual: dict[str, Any], actor: list[str], critics: list[str]) -> Arms:
     return {
-        "last layer": usual | {"reset_layers": 1},
-        "last two layers": usual | {"reset_layers": 2},
+        "last layer": usual | {"reset_last_layers": 1},
+        "last two layers": usual | {"reset_last_layers": 2},
         "actor only": usual | {"reset_parameters": [*actor, "temperature"]},
         "critics only": usual | {"reset_parameters": critics},
         "optimiser kept": usual | {"reset_keep_optimizer": True},

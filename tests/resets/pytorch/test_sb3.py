@@ -204,7 +204,7 @@ def test_diagnostics_are_logged_and_never_alter_the_run(algorithm):
     assert list(callback.history) == [20]
     assert np.isfinite(list(vars(callback.history[20]).values())).all()
     assert (
-        diagnosed.logger.name_to_value["plasticity/probe_loss"] == callback.history[20].probe_loss
+        diagnosed.logger.name_to_value["diagnostics/probe_loss"] == callback.history[20].probe_loss
     )
 
 

@@ -77,7 +77,7 @@ class Sac:
             parameters["actor"], parameters, observations, noise, key
         )
         temperature = jnp.exp(parameters["temperature"])
-        excess = entropy - self.hyperparameters.target_entropy * self.action_size
+        excess = entropy - self.hyperparameters.entropy_per_dimension * self.action_size
         gradients = {"actor": gradient, "temperature": temperature * excess}
         metrics = {"actor_loss": loss, "entropy": entropy, "temperature": temperature}
         return descend(self.optimizer, state, gradients), metrics

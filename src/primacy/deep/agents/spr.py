@@ -194,5 +194,5 @@ def build(settings: Settings, spaces: Spaces) -> tuple[Spr, FrameReplay]:
         clip_rewards=h.clip_rewards,
         annealed=h.anneal_updates > 0,
     )
-    target_every = h.target_every or math.ceil(settings.replay_ratio)
+    target_every = h.target_every_updates or math.ceil(settings.replay_ratio)
     return Spr(h, spaces, settings.warmup_steps, target_every), replay

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import jax
 
 from primacy.deep.learner import Learner, LearnerState
 
 
-class Clock(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Clock:
     """Where a run stands.
 
     Attributes:
@@ -18,16 +19,16 @@ class Clock(NamedTuple):
         last_end, last_return: The step at which the last of them ended, and its return.
     """
 
-    decisions: int
-    step: int
-    updates: int
-    finished: bool
+    decisions: int = 0
+    step: int = 0
+    updates: int = 0
+    finished: bool = False
     episodes: int = 0
     last_end: int = 0
     last_return: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Moment:
     """What an intervention sees when it is applied.
 
@@ -43,6 +44,7 @@ class Moment:
     record: Callable[..., None]
 
     def note(self, event: str, detail: str) -> None:
+        """Add a row to the run's `events.csv`."""
         self.record("events", event=event, detail=detail)
 
 

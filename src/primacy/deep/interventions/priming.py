@@ -30,5 +30,5 @@ class Priming:
         state, _ = moment.learner.learn(moment.state, part)
         state.updates.block_until_ready()
         if memory + part == self.updates:
-            moment.note("primed", f"{self.updates} updates on {self.transitions} transitions")
+            moment.note("priming", f"{self.updates} updates on {self.transitions} transitions")
         return state, memory + part

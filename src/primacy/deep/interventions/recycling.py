@@ -37,7 +37,7 @@ class Recycling:
         learner, state = moment.learner, moment.state
         fresh = learner.draw(moment.key).parameters
         agent, units = _recycle_dormant(learner, state, fresh, moment.key, self.threshold)
-        moment.note("recycled", f"{int(units)} units")
+        moment.note("redo", f"{int(units)} units")
         return state._replace(agent=agent), moment.clock.updates // self.every
 
 

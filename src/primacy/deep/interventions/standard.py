@@ -26,8 +26,8 @@ def interventions_of(settings: Settings) -> dict[str, Intervention]:
         chosen["diagnostics"] = Diagnosing(period)
     if settings.l2_init_rate:
         chosen["l2_init"] = Anchoring(settings.l2_init_rate)
-    if settings.redo_every:
-        chosen["redo"] = Recycling(settings.redo_every, settings.redo_threshold)
+    if settings.redo_every_updates:
+        chosen["redo"] = Recycling(settings.redo_every_updates, settings.redo_threshold)
     if settings.reset == "periodic":
         chosen["reset"] = Resetting(settings.as_reset(), settings.reset_clear_buffer)
     if settings.reset == "twins":

@@ -31,7 +31,7 @@ class BufferTransfer:
         replay = moment.learner.replay
         saved = Checkpoints(self.donor).required("replay")
         inherited = replay.cut(unpack(saved, "replay", moment.state.replay))
-        moment.note("buffer inherited", f"{replay.rows(inherited)} transitions")
+        moment.note("transfer", f"{replay.rows(inherited)} transitions")
         return moment.state._replace(replay=inherited), True
 
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,8 @@ class Checkpoints:
         # A later file can only be a damaged one that this run has fallen back from.
         kept = [each for each in self._newest_first() if each <= path][:_KEPT]
         for stale in set(self._newest_first()) - set(kept):
-            stale.unlink()
+            with suppress(PermissionError):  # Windows keeps a file that someone is reading.
+                stale.unlink()
 
     def newest(self, part: str = "") -> Arrays | None:
         """The arrays of the newest sound checkpoint whose names start with `part`."""

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import filelock
 
-from primacy.deep.settings.configure import configure
+from primacy.deep.settings.configure import recorded
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 from primacy.files import check_format, output_folder, write_json
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 State = Literal["running", "finished", "interrupted", "failed"]
 
-TABLES = ("evaluations", "episodes", "metrics", "events", "resets", "timing", "diagnostics")
+TABLES = ("evaluations", "episodes", "metrics", "events", "reset_evaluations", "timing", "diagnostics")
 RESET_EVENTS = ("reset", "handover")  # The events after which redrawn weights act.
 _PACKAGES = ("primacy", "jax", "optax", "numpy", "gymnasium", "dm-control", "mujoco", "ale-py")
 
@@ -54,7 +54,7 @@ class RunFolder:
             raise InputError(f"{file} is damaged ({error}). Restore it from a backup.") from error
 
     def settings(self) -> Settings:
-        return configure(**self.record()["settings"])
+        return recorded(self.record()["settings"])
 
     def table(self, name: str) -> pd.DataFrame:
         import pandas as pd
@@ -95,6 +95,9 @@ class RunFolder:
     ) -> None:
         """A `label` or `interventions` of None keeps what is recorded."""
         old = self.record() if self.exists else {}
+        versions = old.get("versions", [])  # One entry for each set of packages that trained it.
+        if (now := _versions()) not in versions[-1:]:
+            versions.append(now)
         record = {
             "format_version": FORMAT_VERSION,
             "state": state,
@@ -105,9 +108,14 @@ class RunFolder:
             else [*interventions],
             "donor": settings.buffer_from and self._way_to(settings.buffer_from),
             "settings": settings.flat(),
-            "versions": _versions(),
+            "versions": versions,
         }
         write_json(self.path / "run.json", record)
+
+    def relabel(self, label: str | None) -> None:
+        record = self.record()
+        if label and record.get("label") != label:
+            write_json(self.path / "run.json", record | {"label": label})
 
     def branch(self, other: RunFolder, settings: Settings, label: str | None) -> None:
         """Make `other` a run of `settings` that resumes from where this one stands."""

@@ -39,8 +39,11 @@ class Logbook:
     def add(self, table: str, step: int, /, **values: Any) -> None:
         row = {"env_step": step, **values}
         parts = self._texts.setdefault(_checked(table), [])
+        header = next(csv.reader([parts[0].partition("\n")[0]])) if parts else [*row]
+        if set(header) != set(row):
+            raise InputError(f"{table}.csv has the columns {header}, and a new row has {[*row]}.")
         text = io.StringIO()
-        lines = [[*row.values()]] if parts else [[*row], [*row.values()]]
+        lines = [[row[name] for name in header]] if parts else [header, [*row.values()]]
         csv.writer(text, lineterminator="\n").writerows(lines)
         with (self._folder / f"{table}.csv").open("ab" if parts else "wb") as file:
             file.write(text.getvalue().encode())

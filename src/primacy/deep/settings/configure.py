@@ -2,13 +2,14 @@
 
 import dataclasses
 import importlib
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
 from primacy.deep.environments.tasks import check_task
 from primacy.deep.settings.fields import checked, fields_of
-from primacy.deep.settings.settings import MOST, Settings
-from primacy.errors import InputError, unknown_name
+from primacy.deep.settings.settings import MOST, Settings, strength_of
+from primacy.errors import InputError, NewerFormatError, unknown_name
 
 # Each agent has a module of its name here, with `Hyperparameters`, `PRESETS` and perhaps `check`,
 # and one in `primacy.deep.agents`, with `environment` and `build`.
@@ -30,26 +31,51 @@ def configure(agent: str, task: str, preset: str = "paper", **overrides: Any) ->
     module = _module_of(agent)
     if preset not in module.PRESETS:
         raise unknown_name(f"{agent} preset", preset, module.PRESETS)
-    own = fields_of(module.Hyperparameters)
-    fields = fields_of(Settings) | own
+    fields = fields_of(Settings) | fields_of(module.Hyperparameters)
     for name in overrides.keys() - fields.keys():
         raise unknown_name(f"{agent} setting", name, fields)
+    if "reset_strength" in overrides:
+        overrides["reset_strength"] = _strengths(overrides["reset_strength"])
     given = {name: checked(fields[name], value) for name, value in overrides.items()}
     check_task(task)
     base = module.PRESETS[preset](task, given.get("action_repeat"))
     merged = _overlay(base, given)
-    values = {  # A preset may give a function of the other settings.
-        name: checked(fields[name], value(merged) if callable(value) else value)
-        for name, value in merged.items()
-    }
-    hyperparameters = module.Hyperparameters(**{n: values.pop(n) for n in own if n in values})
-    settings = Settings(
-        agent=agent, task=task, preset=preset, hyperparameters=hyperparameters, **values
-    )
+    # A preset may give a function of the other settings.
+    values = {name: value(merged) if callable(value) else value for name, value in merged.items()}
+    settings = recorded({"agent": agent, "task": task, "preset": preset} | values)
     _check_together(settings)
     if hasattr(module, "check"):
         module.check(settings)
     return settings
+
+
+def recorded(values: Mapping[str, Any]) -> Settings:
+    """The settings that `Settings.flat` gave, in this release or in an earlier one.
+
+    No preset is read, since presets may change. A setting that did not exist then has its default,
+    so the default of a new setting must keep the old behaviour.
+    """
+    names = {name: str(values.get(name)) for name in ("agent", "task", "preset")}
+    hyperparameters = _module_of(names["agent"]).Hyperparameters
+    own, shared = fields_of(hyperparameters), fields_of(Settings)
+    for name in values.keys() - {*names, *own, *shared}:
+        raise NewerFormatError(f"This primacy has no setting {name}. Upgrade it to open the run.")
+    ours, common = (
+        {name: checked(field, values[name]) for name, field in fields.items() if name in values}
+        for fields in (own, shared)
+    )
+    return Settings(**names, hyperparameters=hyperparameters(**ours), **common)
+
+
+def has_presets_resets(settings: Settings) -> bool:
+    """Whether naming the mode alone, as in `reset="periodic"`, gives this run's resets."""
+    s, presets = settings, _module_of(settings.agent).PRESETS
+    if s.preset not in presets:
+        return False
+    usual = _overlay(presets[s.preset](s.task, s.action_repeat), {"reset": s.reset})
+    fields = fields_of(Settings)
+    wanted = {name: usual.get(name, fields[name].default) for name in _RESET_DETAILS}
+    return all(callable(x) or checked(fields[n], x) == getattr(s, n) for n, x in wanted.items())
 
 
 def all_settings() -> dict[str, dataclasses.Field[Any]]:
@@ -82,10 +108,18 @@ def _overlay(preset: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
                 )
     elif scheduled or mode == "auto":
         dropped = _SCHEDULE
-    if given.get("reset_layers") or given.get("reset_parameters"):
-        dropped = [*dropped, "reset_layers", "reset_parameters", "reset_strength"]
+    if given.get("reset_last_layers") or given.get("reset_parameters"):
+        dropped = [*dropped, "reset_last_layers", "reset_parameters", "reset_strength"]
     kept = {name: value for name, value in preset.items() if name not in dropped}
     return kept | given | {"reset": mode}
+
+
+def _strengths(given: Any) -> list[str]:
+    """Entries `PATTERN=SHARE` in one spelling, from a share, a mapping or a list of either form."""
+    if isinstance(given, Mapping):
+        given = [f"{pattern}={share}" for pattern, share in given.items()]
+    entries = checked(fields_of(Settings)["reset_strength"], given)
+    return ["{}={}".format(*strength_of(entry)) for entry in entries]
 
 
 def _check_together(settings: Settings) -> None:
@@ -120,6 +154,4 @@ def _check_resets(s: Settings) -> None:
             raise InputError(f"reset auto keeps no schedule. Remove {name}, or use reset periodic.")
     if s.reset_clear_buffer and s.reset != "periodic":
         raise InputError(f"reset {s.reset} learns from the buffer. Remove reset_clear_buffer.")
-    if s.eval_resets and not s.eval_episodes:
-        raise InputError("eval_resets needs evaluation episodes. Raise eval_episodes above 0.")
     s.as_reset()

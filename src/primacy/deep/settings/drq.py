@@ -12,7 +12,7 @@ from primacy.errors import InputError
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters(sac.Hyperparameters):
     initial_temperature: float = setting(0.1, "Weight of the entropy at the start.", POSITIVE)
-    target_entropy: float = setting(-1.0, "Entropy to aim for, for each action dimension.")
+    entropy_per_dimension: float = setting(-1.0, "Entropy to aim for, for each action dimension.")
     image_size: int = setting(64, "Side of DrQ's square frames, in pixels.", 8, 256)
     shadows: bool = setting(True, "Draw shadows, reflections and fine meshes. It is slow.")
     channels: int = setting(32, "Width of the encoder's first layer.", 1, 1_024)

@@ -13,7 +13,7 @@ class Hyperparameters:
     learning_rate: float = setting(3e-4, "Adam's step size.", POSITIVE)
     target_rate: float = setting(0.005, "How far the targets follow in one update.", POSITIVE, 1)
     initial_temperature: float = setting(1.0, "Weight of the entropy at the start.", POSITIVE)
-    target_entropy: float = setting(-0.5, "Entropy to aim for, for each action dimension.")
+    entropy_per_dimension: float = setting(-0.5, "Entropy to aim for, for each action dimension.")
     layer_norm: bool = setting(False, "Normalise the critics' hidden layers.")
     dropout: float = setting(0.0, "Share of hidden units dropped in an update.", 0, BELOW_ONE)
     l2: float = setting(0.0, "Add this times the squared norm of the weights to the losses.", 0)

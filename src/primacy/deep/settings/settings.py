@@ -39,7 +39,6 @@ class Settings:
     n_step: int = setting(1, "Decisions in each bootstrapped target.", 1, 1_000)
     eval_every: int = setting(5_000, "Steps between evaluations.", 1)
     eval_episodes: int = setting(10, "Episodes in each evaluation; 0 for none.", 0, 1_000)
-    eval_resets: bool = setting(False, "Also evaluate just before and just after each reset.")
     log_every: int = setting(1_000, "Steps between rows of metrics.csv.", 1)
 
     reset: Literal["off", "periodic", "twins", "auto"] = setting(
@@ -47,22 +46,25 @@ class Settings:
         "periodic: as the preset does. twins: two agents take turns, on the same schedule. "
         "auto: a fresh challenger takes over if it plays better.",
     )
-    reset_every: int | None = setting(None, "Reset with this period.", 1)
+    reset_every: int | None = setting(None, "Reset with this period, in steps by default.", 1)
     reset_at: tuple[int, ...] = setting((), "Reset at these moments.", 1)
     reset_unit: Literal["steps", "updates"] = setting("steps", "What reset times count.")
     reset_limit: int | None = setting(None, "Stop after this many resets.", 1)
-    reset_layers: int | None = setting(None, "Reset this many last layers of each network.", 1)
+    reset_last_layers: int | None = setting(None, "Reset this many last layers of each network.", 1)
     reset_parameters: tuple[str, ...] = setting((), "Reset only these, such as 'critic_*'.")
     reset_strength: tuple[str, ...] = setting(
         (), "Shrink and perturb by a share from 0 to 1, or by PATTERN=SHARE for each part."
     )
     reset_keep_optimizer: bool = setting(False, "Leave the optimiser state alone in a reset.")
     reset_clear_buffer: bool = setting(False, "Also empty the replay buffer in a reset.")
+    reset_eval_episodes: int = setting(
+        0, "Episodes that measure the return just before and just after each reset.", 0, 1_000
+    )
 
     prime_updates: int = setting(0, "Heavy priming: extra updates on the first transitions.", 0)
     prime_transitions: int = setting(100, "How many transitions heavy priming uses.", 1)
 
-    redo_every: int | None = setting(None, "ReDo: updates between recyclings of dormant units.", 1)
+    redo_every_updates: int | None = setting(None, "ReDo: recycle dormant units this often.", 1)
     redo_threshold: float = setting(0.1, "ReDo: the highest score of a dormant unit.", 0, BELOW_ONE)
     l2_init_rate: float = setting(
         0.0, "Share of the way back to the initial weights that each update goes.", 0, BELOW_ONE
@@ -101,9 +103,9 @@ class Settings:
             at=self.reset_at,
             unit=self.reset_unit,
             limit=self.reset_limit,
-            last_layers=self.reset_layers,
+            last_layers=self.reset_last_layers,
             parameters=self.reset_parameters or None,
-            strength=dict(map(_strength, self.reset_strength)),
+            strength=dict(map(strength_of, self.reset_strength)),
             keep_optimizer=self.reset_keep_optimizer,
         )
 
@@ -114,7 +116,7 @@ class Settings:
         return {name: getattr(self, name) for name in names} | own
 
 
-def _strength(entry: str) -> tuple[str, float]:
+def strength_of(entry: str) -> tuple[str, float]:
     pattern, _, share = entry.rpartition("=")
     try:
         return pattern or "*", float(share)

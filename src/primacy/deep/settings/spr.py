@@ -32,7 +32,7 @@ class Hyperparameters:
     adam_epsilon: float = setting(1.5e-4, "Adam's ε.", POSITIVE)
     weight_decay: float = setting(0.0, "AdamW's decay of the weights, not of the biases.", 0)
     target_rate: float = setting(1.0, "How far the targets follow in one update.", POSITIVE, 1)
-    target_every: int | None = setting(
+    target_every_updates: int | None = setting(
         None, "Updates between moves of the targets; by default, those of one decision.", 1
     )
     act_with_targets: bool = setting(False, "Choose actions with the target weights.")
@@ -53,7 +53,7 @@ def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
         "eval_every": 10_000,
         "eval_episodes": 100,
         "reset_every": 20_000,
-        "reset_layers": 1,
+        "reset_last_layers": 1,
     }
 
 
@@ -63,13 +63,13 @@ def sr_spr(task: str, action_repeat: int | None) -> dict[str, Any]:
         "replay_ratio": 8,
         "weight_noise": 0,
         "target_rate": 0.005,
-        "target_every": 1,
+        "target_every_updates": 1,
         "act_with_targets": True,
         "reset": "periodic",
         "reset_every": 40_000,
         "reset_unit": "updates",
         "reset_limit": _leaving_a_whole_period,
-        "reset_layers": None,
+        "reset_last_layers": None,
         "reset_strength": _shrinking(0.2),
     }
 
@@ -117,7 +117,7 @@ def vector(task: str, action_repeat: int | None) -> dict[str, Any]:
         "exploration_steps": 2_000 * repeat,
         "eval_every": 2_000 * repeat,
         "reset_every": 5_000 * repeat,
-        "reset_layers": 1,
+        "reset_last_layers": 1,
         "batch_size": 64,
         "n_step": 5,
         "encoder": "dense",

@@ -35,11 +35,11 @@ def arms_page(result: StudyResult, title: str, question: str, *context: Block) -
     if result.scale == "small":
         opening.append(Notice(SMALL))
     sections = [Section("Design", opening)]
-    families = tables["finals"]["family"].unique()
-    for family in families:
-        own = of_family(tables, family)
-        prefix = f"{family}-" if len(families) > 1 else ""
-        sections.append(Section(f"Results for {family.upper()}", list(_findings(own, prefix))))
+    algorithms = tables["final_scores"]["algorithm"].unique()
+    for algorithm in algorithms:
+        own = of_algorithm(tables, algorithm)
+        prefix = f"{algorithm}-" if len(algorithms) > 1 else ""
+        sections.append(Section(f"Results for {algorithm.upper()}", list(_findings(own, prefix))))
     results = tables["results"].dropna(axis=1, how="all")
     closing: list[Block] = [
         Table(results, "Published values, where there are any, are quoted."),
@@ -48,19 +48,19 @@ def arms_page(result: StudyResult, title: str, question: str, *context: Block) -
     return Page(title, question, [*sections, Section("All numbers", closing)])
 
 
-def of_family(tables: Tables, family: str) -> Tables:
-    arms = tables["finals"].query("family == @family")["agent"]
+def of_algorithm(tables: Tables, algorithm: str) -> Tables:
+    arms = tables["final_scores"].query("algorithm == @algorithm")["agent"]
     return {name: t[t["agent"].isin(arms)] for name, t in tables.items() if "agent" in t}
 
 
 def curves_figure(tables: Tables) -> Figure:
     """A panel for each task; for each contrast if the arms are many; the IQM if the tasks are."""
-    styles, curves = agent_styles(tables["finals"]["agent"]), tables["curves"]
+    styles, curves = agent_styles(tables["final_scores"]["agent"]), tables["learning_curves"]
     tasks = curves["task"].unique()
     if len(styles) > _ARMS_IN_A_PANEL:
-        return _by_contrast(tables, curves if len(tasks) == 1 else tables["efficiency"])
+        return _by_contrast(tables, curves if len(tasks) == 1 else tables["sample_efficiency"])
     by_task = {task: curves[curves["task"] == task] for task in tasks}
-    shown = by_task if len(tasks) <= 3 else {f"IQM over {len(tasks)} tasks": tables["efficiency"]}
+    shown = by_task if len(tasks) <= 3 else {f"IQM over {len(tasks)} tasks": tables["sample_efficiency"]}
     with panels(1, len(shown), (5.6, 3) if len(shown) == 1 else (3.8, 2.8)) as (figure, grid):
         for axes, (title, own) in zip(grid, shown.items(), strict=True):
             draw_curves(axes, own, tables["resets"] if "task" in own else None, styles)
@@ -91,7 +91,7 @@ def _findings(tables: Tables, prefix: str) -> Iterator[Block]:
     yield Plot(
         f"{prefix}curves", curves_figure(tables), "Learning curves. Dotted lines mark resets."
     )
-    finals, gains = tables["finals"], tables["contrasts"]
+    finals, gains = tables["final_scores"], tables["contrasts"]
     levels = tables["aggregates"].query("metric == 'iqm'")
     with panels(1, 2, (4.8, 0.9 + 0.36 * max(len(levels), len(gains)))) as (figure, (left, right)):
         draw_intervals(left, levels, {arm: {"color": BLUE} for arm in levels["agent"]})

@@ -3,6 +3,5 @@
 from primacy.resets.jax.diagnosing import diagnose
 from primacy.resets.jax.optimizers import per_parameter
 from primacy.resets.jax.resetter import Resetter
-from primacy.resets.jax.trees import parameter_names as parameter_names
 
 __all__ = ["Resetter", "diagnose", "per_parameter"]

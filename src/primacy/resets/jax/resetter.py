@@ -58,13 +58,13 @@ class Resetter:
         now: Any,
         key: jax.Array,
         parameters: Tree,
-        state: Tree = None,
+        optimizer_state: Tree = None,
         targets: Tree = None,
         *,
         since: Any = None,
     ) -> tuple[Tree, Tree, Tree]:
         """`apply` if a reset falls at `now`. Give `since` if the count moves by more than one."""
-        trees = parameters, state, targets
+        trees = parameters, optimizer_state, targets
         due = self.reset.is_due(now, since)
 
         def applied() -> tuple[Tree, Tree, Tree]:
@@ -77,10 +77,10 @@ class Resetter:
         return eqx.combine(chosen, rest)
 
     def apply(
-        self, key: jax.Array, parameters: Tree, state: Tree = None, targets: Tree = None
+        self, key: jax.Array, parameters: Tree, optimizer_state: Tree = None, targets: Tree = None
     ) -> tuple[Tree, Tree, Tree]:
         """New parameters, optimiser state and targets. A target has its parameter's name."""
-        _, strengths, restarted = self._plan
+        state, (_, strengths, restarted) = optimizer_state, self._plan
         for name in strengths.keys() - self._checked(parameters, "parameters"):
             raise InputError(f"The parameters lack {name}, which `init` makes.")
         self._checked(targets, "targets")

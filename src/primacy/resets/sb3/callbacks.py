@@ -83,7 +83,7 @@ class ResetCallback(BaseCallback):
 
 
 class DiagnosticsCallback(BaseCallback):
-    """Logs the diagnostics under `plasticity/`, and keeps them in `history` by step.
+    """Logs the diagnostics under `diagnostics/`, and keeps them in `history` by step.
 
     Args:
         every: The period in steps; by default, whatever takes 10,000 updates.
@@ -106,7 +106,7 @@ class DiagnosticsCallback(BaseCallback):
             found = diagnose(self.model, initialize=self._initialize)
             self.history[self.model.num_timesteps] = found
             for name, value in dataclasses.asdict(found).items():
-                self.logger.record(f"plasticity/{name}", value)
+                self.logger.record(f"diagnostics/{name}", value)
 
     def _on_step(self) -> bool:
         return True

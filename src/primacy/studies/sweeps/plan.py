@@ -2,6 +2,7 @@
 
 import math
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
@@ -89,13 +90,14 @@ def _variants(sweep: Sweep, arm: _Arm, out: Path, name_agent: bool) -> Iterator[
     """The arm's runs without their seeds."""
     for agent, task, *values in product(arm.agents, arm.tasks, *arm.grid.values()):
         point = dict(zip(arm.grid, values, strict=True))
-        words = [agent, arm.name, *(f"{key}={_shown(value)}" for key, value in point.items())]
+        words = [agent, arm.name, *(f"{key}={shown(value)}" for key, value in point.items())]
         label = " ".join(filter(None, words if name_agent or not arm.name else words[1:]))
         try:
             settings = configure(agent, task, **_overrides(sweep, arm, task, point))
         except InputError as error:
             raise InputError(f"In {label} on {task}: {error}") from error
-        folder = out / _slug(" ".join(filter(None, words))) / _slug(task)
+        name = " ".join(filter(None, [*words[:2], *sorted(words[2:])]))  # In any order of the grid.
+        folder = out / _slug(name) / _slug(task)
         yield PlannedRun(label, arm.name, settings, folder)
 
 
@@ -164,7 +166,7 @@ def _distinct(values: Any, name: str, kind: type = object) -> list[Any]:
     items = list(values) if isinstance(values, list | tuple | range) else [values]
     if not items or not all(isinstance(item, kind) for item in items):
         raise InputError(f"{name} must list one or more {'names' if kind is str else 'values'}.")
-    if len(set(map(_shown, items))) < len(items):
+    if len(set(map(shown, items))) < len(items):
         raise InputError(f"{name} lists a value twice. Remove the repeat.")
     return items
 
@@ -175,9 +177,9 @@ def _table(value: Any, name: str) -> Mapping[str, Any]:
     return value
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return "+".join(map(_shown, value)) or "none"
+        return "+".join(map(shown, value)) or "none"
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return f"{value:.12g}" if isinstance(value, float) else str(value)
@@ -185,4 +187,5 @@ def _shown(value: Any) -> str:
 
 def _slug(text: str) -> str:
     """A name that is safe as one folder on any system."""
-    return re.sub(r"[^\w.+-]+", "_", text.replace("=", "-"))[:80].strip(".")
+    slug = re.sub(r"[^\w.+-]+", "_", text.replace("=", "-")).strip(".")
+    return slug if len(slug) <= 80 else f"{slug[:71]}-{zlib.crc32(text.encode()):08x}"

@@ -22,7 +22,7 @@ from primacy.studies.sweeps.jobs import Job, Watcher, group_into_jobs
 from primacy.studies.sweeps.local import run_locally
 from primacy.studies.sweeps.machine import Needs, slots_for
 from primacy.studies.sweeps.plan import PlannedRun, plan_runs
-from primacy.studies.sweeps.states import mark_failed, relabel, run_states, state_of, step_of
+from primacy.studies.sweeps.states import mark_failed, run_states, state_of, step_of
 
 # A login node cannot see the cluster's GPUs, so a small one is assumed.
 _CLUSTER_GPU_BYTES = 12_000_000_000
@@ -31,8 +31,8 @@ _CLUSTER_GPU_BYTES = 12_000_000_000
 def sweep(
     definition: Sweep | str | Path,
     out: str | Path,
-    executor: Literal["local", "slurm"] = "local",
     *,
+    executor: Literal["local", "slurm"] = "local",
     workers: int | None = None,
     together: int | None = None,
     overwrite: bool = False,
@@ -162,7 +162,7 @@ def _tidy(runs: Sequence[PlannedRun], changed: set[Path]) -> None:
             with RunFolder(run.folder).locked(overwrite=True):
                 log.info("Discarded %s.", run.folder)
         elif state_of(run)[0] == "finished":
-            relabel(run)
+            RunFolder(run.folder).relabel(run.label)  # A second agent changes every label.
 
 
 def _stages(runs: Sequence[PlannedRun]) -> Iterator[list[PlannedRun]]:

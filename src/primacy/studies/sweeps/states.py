@@ -9,8 +9,7 @@ import filelock
 import pandas as pd
 
 from primacy.deep.runs.folder import TABLES, RunFolder
-from primacy.errors import InputError
-from primacy.files import write_json
+from primacy.errors import InputError, NewerFormatError
 from primacy.studies.sweeps.plan import PlannedRun
 
 
@@ -37,6 +36,8 @@ def state_of(run: PlannedRun) -> tuple[str, str]:
     try:
         if folder.is_finished(run.settings):
             return "finished", ""
+    except NewerFormatError:
+        raise
     except InputError as error:
         return "changed", str(error)
     record = folder.record()
@@ -76,10 +77,3 @@ def mark_failed(run: PlannedRun, message: str) -> None:
     with suppress(OSError, InputError), folder.locked():
         if not folder.is_finished(run.settings):
             folder.write(run.settings, run.label, "failed", message)
-
-
-def relabel(run: PlannedRun) -> None:
-    """Labels gain the agent's name when a sweep gains a second agent. Finished runs follow."""
-    record = RunFolder(run.folder).record()
-    if record.get("label") != run.label:
-        write_json(run.folder / "run.json", record | {"label": run.label})

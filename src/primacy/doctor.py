@@ -16,6 +16,8 @@ from primacy.cache import cache_folder
 from primacy.deep.environments.tasks import make_environment
 from primacy.errors import InputError, PrimacyError
 
+__all__ = ["check_machine"]
+
 # By the module that each optional extra provides: the extra, and what it is for.
 _EXTRAS = {
     "torch": ("torch", "resets and diagnostics for PyTorch"),
@@ -77,7 +79,7 @@ def _devices() -> str:
     found = f"JAX {version('jax')} computes on: {kinds}"
     if jax.default_backend() == "cpu" and shutil.which("nvidia-smi"):
         raise InputError(
-            f'{found}, though an NVIDIA driver is here. To use it, run: pip install "jax[cuda12]", '
+            f'{found}, though an NVIDIA driver is here. To use it, run: pip install "jax[cuda13]", '
             "and leave JAX_PLATFORMS unset."
         )
     return found
