@@ -59,7 +59,9 @@ def arms(tables: Tables) -> Iterator[dict[str, str]]:
     """A row for each arm, with every run's final score, and the gains over its baselines."""
     for _, level in tables["aggregates"].query("metric == 'iqm'").iterrows():
         arm = level["agent"]
-        finals, gains = (tables[n][tables[n]["agent"] == arm] for n in ("final_scores", "contrasts"))
+        finals, gains = (
+            tables[n][tables[n]["agent"] == arm] for n in ("final_scores", "contrasts")
+        )
         by_task = finals.sort_values("seed").groupby("task")["return"]
         yield {
             "Arm": arm,

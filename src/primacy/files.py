@@ -7,7 +7,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -39,6 +39,15 @@ def output_folder(folder: str | Path, *results: str, overwrite: bool = False) ->
                 f"{folder / name} already exists. Choose another --out, or pass --overwrite."
             )
     return folder
+
+
+def refuse_replacing_inputs(
+    out: Path, results: Iterable[str], inputs: Iterable[str | Path | None]
+) -> None:
+    """Refuse results in `out` that would take the place of one of `inputs`."""
+    given = {Path(each).resolve() for each in inputs if each}
+    for path in given & {(out / name).resolve() for name in results}:
+        raise InputError(f"The results would replace the input {path}. Choose another --out.")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import tyro
 
 from primacy import reports, stats, studies
 from primacy.errors import InputError
-from primacy.files import output_folder
+from primacy.files import output_folder, refuse_replacing_inputs
 from primacy.progress import log
 
 

@@ -64,10 +64,14 @@ def diagnose(run: str | Path) -> Diagnosis:
     if returns.empty:
         returns = _numbers(folder, "episodes", ["return"])
     events = _numbers(folder, "events", [], event=RESET_EVENTS)
-    return Diagnosis(settings=settings, table=table, returns=returns, resets=tuple(events["env_step"]))
+    return Diagnosis(
+        settings=settings, table=table, returns=returns, resets=tuple(events["env_step"])
+    )
 
 
-def _numbers(folder: RunFolder, name: str, columns: list[str], **where: tuple[str, ...]) -> pd.DataFrame:
+def _numbers(
+    folder: RunFolder, name: str, columns: list[str], **where: tuple[str, ...]
+) -> pd.DataFrame:
     path = folder.path / f"{name}.csv"
     if not path.is_file():
         return pd.DataFrame(columns=["env_step", *columns])

@@ -155,7 +155,9 @@ class Run:
         s = self.settings
         step = decisions * s.action_repeat
         updates, finished = s.updates_by(decisions), step >= s.steps
-        return replace(self.clock, decisions=decisions, step=step, updates=updates, finished=finished)
+        return replace(
+            self.clock, decisions=decisions, step=step, updates=updates, finished=finished
+        )
 
     def _at_milestone(self) -> bool:
         return self.clock.finished or self.clock.step % self.settings.eval_every == 0
@@ -168,7 +170,11 @@ class Run:
             self.settings.seed, Stream.INTERVENTIONS, self.clock.step, *name.encode()
         )
         moment = Moment(
-            learner=self.learner, state=self.state, clock=self.clock, key=jax.random.key(seed), record=self._record
+            learner=self.learner,
+            state=self.state,
+            clock=self.clock,
+            key=jax.random.key(seed),
+            record=self._record,
         )
         apply = self._interventions[name].apply
         renewals = self._renewals
@@ -190,7 +196,9 @@ class Run:
     def _evaluate(self, stop: Event) -> None:
         s, step = self.settings, self.clock.step
         if s.eval_episodes:
-            score = self._evaluator.score(self.state.agent, step, s.eval_episodes, partial(heed, stop))
+            score = self._evaluator.score(
+                self.state.agent, step, s.eval_episodes, partial(heed, stop)
+            )
             self._record("evaluations", **scores(s.task, score))
             log.info("Step %d of %d: return %.1f", step, s.steps, score)
         seconds = round(time.monotonic() - self._started, 2)

@@ -74,8 +74,8 @@ def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
     _refuse_repeats(table, frame[scored])
     normalized = name_key(score) in map(name_key, _NORMALIZED_NAMES.split())
     return Scores(
-        frame[scored].reset_index(drop=True),
-        frame[RUN].drop_duplicates(ignore_index=True),
+        evaluations=frame[scored].reset_index(drop=True),
+        runs=frame[RUN].drop_duplicates(ignore_index=True),
         measure=NORMALIZED if normalized else RETURN,
         notices=tuple(notes),
     )

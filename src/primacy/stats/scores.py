@@ -45,7 +45,9 @@ class Scores:
         raw = self.measure == RETURN and self.evaluations["return"].max() > 1
         return 1000.0 if control and raw else 1.0
 
-    def select(self, *, agents: str | Sequence[str] = (), tasks: str | Sequence[str] = ()) -> Scores:
+    def select(
+        self, *, agents: str | Sequence[str] = (), tasks: str | Sequence[str] = ()
+    ) -> Scores:
         """Only these agents and tasks. Naming none keeps all."""
         selected = self
         for column, given in (("agent", agents), ("task", tasks)):
@@ -77,7 +79,13 @@ def join_scores(parts: Sequence[Scores]) -> Scores:
         )
     _refuse_repeats(evaluations)
     measure = _joint_measure(parts, [frames["runs"] for frames in renamed], notes)
-    return Scores(evaluations=evaluations, runs=runs.drop_duplicates(), resets=resets, measure=measure, notices=tuple(notes))
+    return Scores(
+        evaluations=evaluations,
+        runs=runs.drop_duplicates(),
+        resets=resets,
+        measure=measure,
+        notices=tuple(notes),
+    )
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -35,9 +35,7 @@ def incomplete_runs(scores: Scores, at: float | None = None) -> pd.DataFrame:
     expected = _expected_runs(scores.runs).merge(used, how="left", indicator=True)
     missing = expected.loc[expected["_merge"] == "left_only", RUN].assign(reason="missing")
     found = pd.concat([short, missing], ignore_index=True)
-    return found[[*RUN, "reason", "last_step", "expected_step"]].sort_values(
-        RUN, ignore_index=True
-    )
+    return found[[*RUN, "reason", "last_step", "expected_step"]].sort_values(RUN, ignore_index=True)
 
 
 def _expected_runs(runs: pd.DataFrame) -> pd.DataFrame:

@@ -51,8 +51,8 @@ def compare_arms(
 ) -> Tables:
     """Train whatever is not finished in `out`, and return the study's tables.
 
-    Their column `agent` is the arm's label, and `algorithm` is sac, drq or spr. Algorithms are never
-    pooled, since their scores have different units.
+    Their column `agent` is the arm's label, and `algorithm` is sac, drq or spr. Algorithms are
+    never pooled, since their scores have different units.
     """
     definition = _saved(design.sweep, out, scale)
     if executor == "local":
@@ -68,7 +68,9 @@ def compare_arms(
     algorithms = [_tables_of(own) for _, own in runs.groupby("agent", sort=False)]
     tables = {name: pd.concat([each[name] for each in algorithms]) for name in algorithms[0]}
     tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
-    tables["contrasts"] = pd.DataFrame(_contrast(tables["final_scores"], *c) for c in design.contrasts)
+    tables["contrasts"] = pd.DataFrame(
+        _contrast(tables["final_scores"], *c) for c in design.contrasts
+    )
     tables["design"] = pd.DataFrame({"description": [design.description]})
     return tables | {"results": _results(tables, design.published)}
 

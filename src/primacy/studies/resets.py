@@ -61,7 +61,9 @@ def design(scale: Scale) -> Design:
     )
 
 
-def run(out: Path, scale: Scale, *, executor: Executor = "local", overwrite: bool = False) -> Tables:
+def run(
+    out: Path, scale: Scale, *, executor: Executor = "local", overwrite: bool = False
+) -> Tables:
     chosen = design(scale)
     tables = compare_arms(chosen, out, scale, executor, overwrite)
     return tables | ({"random": _random_play(chosen.sweep, out)} if scale == "small" else {})

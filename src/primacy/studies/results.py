@@ -20,7 +20,15 @@ from primacy.tables.reading import read_table, table_files
 from primacy.tables.table import Table
 
 # Settings that leave the learner the same. They enter a name only where two runs would share it.
-_INCIDENTAL = ("steps", "eval_every", "eval_episodes", "reset_eval_episodes", "log_every", "diagnose", "diagnose_every")
+_INCIDENTAL = (
+    "steps",
+    "eval_every",
+    "eval_episodes",
+    "reset_eval_episodes",
+    "log_every",
+    "diagnose",
+    "diagnose_every",
+)
 
 
 def read_scores(

@@ -42,8 +42,10 @@ class Alternating:
             state, twin = teach(learner, state, memory.agent, part)
             return state, memory._replace(agent=twin, matched=memory.matched + part)
         strengths = selection(self.reset, learner, state.agent)
-        retired = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
+        retired = redraw(
+            state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer
+        )
         moment.note("handover", "The twins changed places, as scheduled.")
         turns = resets_by(self.reset, moment.clock)
-        twin = Twin(jax.tree.map(jnp.copy, retired), memory.matched, turns)
-        return state._replace(agent=memory.agent), twin
+        resting = Twin(jax.tree.map(jnp.copy, retired), memory.matched, turns)
+        return state._replace(agent=memory.agent), resting

@@ -54,7 +54,9 @@ class Challenging:
         if m.owed:
             part = min(UPDATES_AT_A_TIME, m.owed)
             state, challenger = teach(moment.learner, state, m.challenger, part)
-            return state, m._replace(challenger=challenger, owed=m.owed - part, spent=m.spent + part)
+            return state, m._replace(
+                challenger=challenger, owed=m.owed - part, spent=m.spent + part
+            )
         lately = clock.updates - m.paid_at
         m = m._replace(seen=clock.episodes, played=m.played + 1, paid_at=clock.updates)
         n, score = max(2, m.wait // 4), clock.last_return
@@ -65,7 +67,13 @@ class Challenging:
             if m.played < m.wait:
                 return state, m
             rows = int(moment.learner.replay.rows(state.replay))
-            owed = max(0, min(int(credit - self.online * lately * self.practice), int(self.per_transition * rows)))
+            owed = max(
+                0,
+                min(
+                    int(credit - self.online * lately * self.practice),
+                    int(self.per_transition * rows),
+                ),
+            )
             fresh = moment.learner.draw(moment.key)
             challenger = redraw(state.agent, fresh, selection(self.reset, moment.learner, fresh))
             moment.note("challenge", f"{owed} updates, bar {m.bar:.0f}")

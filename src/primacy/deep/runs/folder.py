@@ -26,7 +26,15 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 State = Literal["running", "finished", "interrupted", "failed"]
 
-TABLES = ("evaluations", "episodes", "metrics", "events", "reset_evaluations", "timing", "diagnostics")
+TABLES = (
+    "evaluations",
+    "episodes",
+    "metrics",
+    "events",
+    "reset_evaluations",
+    "timing",
+    "diagnostics",
+)
 RESET_EVENTS = ("reset", "handover")  # The events after which redrawn weights act.
 _PACKAGES = ("primacy", "jax", "optax", "numpy", "gymnasium", "dm-control", "mujoco", "ale-py")
 

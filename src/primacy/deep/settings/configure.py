@@ -55,7 +55,7 @@ def recorded(values: Mapping[str, Any]) -> Settings:
     No preset is read, since presets may change. A setting that did not exist then has its default,
     so the default of a new setting must keep the old behaviour.
     """
-    names = {name: str(values.get(name)) for name in ("agent", "task", "preset")}
+    names: dict[str, Any] = {name: str(values.get(name)) for name in ("agent", "task", "preset")}
     hyperparameters = _module_of(names["agent"]).Hyperparameters
     own, shared = fields_of(hyperparameters), fields_of(Settings)
     for name in values.keys() - {*names, *own, *shared}:

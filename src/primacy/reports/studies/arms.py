@@ -60,7 +60,11 @@ def curves_figure(tables: Tables) -> Figure:
     if len(styles) > _ARMS_IN_A_PANEL:
         return _by_contrast(tables, curves if len(tasks) == 1 else tables["sample_efficiency"])
     by_task = {task: curves[curves["task"] == task] for task in tasks}
-    shown = by_task if len(tasks) <= 3 else {f"IQM over {len(tasks)} tasks": tables["sample_efficiency"]}
+    shown = (
+        by_task
+        if len(tasks) <= 3
+        else {f"IQM over {len(tasks)} tasks": tables["sample_efficiency"]}
+    )
     with panels(1, len(shown), (5.6, 3) if len(shown) == 1 else (3.8, 2.8)) as (figure, grid):
         for axes, (title, own) in zip(grid, shown.items(), strict=True):
             draw_curves(axes, own, tables["resets"] if "task" in own else None, styles)
