@@ -1,6 +1,7 @@
 """Folders, wide tables, raw exports, and the files of real labs."""
 
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -51,6 +52,34 @@ def test_members_of_an_archive_and_sheets_are_participants(tmp_path):
             frame.to_excel(book, sheet_name=name, index=False)
     for name in ("all.zip", "all.xlsx"):
         assert read_trials(tmp_path / name).participants == ("s1", "s2")
+
+
+@pytest.mark.parametrize("given", ["packed/study.zip", "packed"])
+def test_an_archive_is_read_like_the_folder_that_it_was(save, tmp_path, given):
+    save("choice,reward\na,1\nb,2", "study/s1.csv")
+    save("choice,reward\nb,3", "study/s2.csv")
+    save("choice,reward\na,9", "study/pilot/s0.csv")
+    save("choice,reward", "study/aborted.csv")
+    save('{"rig": ', "study/setup.json")
+    shutil.make_archive(tmp_path / "packed/study", "zip", tmp_path / "study")
+    loose, packed = read_trials(tmp_path / "study"), read_trials(tmp_path / given)
+    assert played(packed) == played(loose) == ["s1:a1", "s1:b2", "s2:b3"]
+    for name in ("pilot", "aborted", "setup"):
+        assert any(name in notice for notice in packed.source.notices)
+
+
+def test_data_frames_are_joined_as_files_are(save):
+    frames = [pd.DataFrame({"choice": [label], "reward": [1]}) for label in "ab"]
+    assert played(read_trials(frames)) == ["data frame 1:a1", "data frame 2:b1"]
+    named = [frame.assign(subject=name) for frame, name in zip(frames, "xy", strict=True)]
+    file = save("subject,choice,reward\nz,a,2")
+    assert played(read_trials([*named, file])) == ["x:a1", "y:b1", "z:a2"]
+
+
+def test_two_accounts_of_the_offers_are_refused(save):
+    data = save("pair,left,right,choice,reward\n1,a,b,a,1")
+    with pytest.raises(InputError, match="Give only one"):
+        read_trials(data, offered="left,right", options_by="pair")
 
 
 def test_files_that_do_not_belong_together_are_refused(save, tmp_path):

@@ -70,6 +70,7 @@ SAVED = {
     "cp1252": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2, fastest": bz2.compress(CLEAN.encode(), 1),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(**{"a.csv": CLEAN, "__MACOSX/._a.csv": "\0", "README.txt": "Hello"}),

@@ -6,8 +6,10 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -24,12 +26,22 @@ from primacy.tables.typed import read_frame, read_parquet, read_workbook
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq"}
 _SUFFIXES |= {".json", ".jsonl"}
 _PACKED_SUFFIXES = {".gz", ".bz2", ".xz"}
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+# Text may begin with "BZh1" too, so bzip2's signature takes in that of its first block.
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ": lzma}
+_UNPACKERS |= {b"BZh%d1AY&SY" % level: bz2 for level in range(1, 10)}
 _OLD_EXCEL, _ZIP, _PARQUET = b"\xd0\xcf\x11\xe0", b"PK\x03\x04", b"PAR1"
 _DAMAGE = (
     *(OSError, EOFError, ValueError, LookupError, TypeError, SyntaxError, RuntimeError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException),
 )
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file in a folder or archive. Like `open_file`, `open` gives its table or its members."""
+
+    path: Path
+    open: Callable[[], "Table | list[Member]"]
 
 
 def read_table(source: str | Path | pd.DataFrame) -> Table:
@@ -44,6 +56,11 @@ def read_tables(source: str | Path | pd.DataFrame) -> list[Table]:
     """As `read_table`, but with a table for each file in a zip archive."""
     if isinstance(source, pd.DataFrame):
         return [read_frame(source)]
+    return _all_tables(open_file(source), str(source))
+
+
+def open_file(source: str | Path) -> Table | list[Member]:
+    """A file's table or, for a zip archive, its members, which are not yet read."""
     path, sheet = Path(source).expanduser(), None
     if not path.exists() and "#" in path.name:
         name, _, sheet = path.name.rpartition("#")
@@ -63,6 +80,16 @@ def table_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if _is_table_name(path.relative_to(folder)))
 
 
+def _all_tables(opened: Table | list[Member], name: str) -> list[Table]:
+    if isinstance(opened, Table):
+        return [opened]
+    tables: list[Table] = []
+    for member in opened:
+        tables += _all_tables(member.open(), name)
+        limits.check_shape(name, sum(table.cells.size for table in tables), 1)
+    return tables
+
+
 def _is_table_name(path: PurePath) -> bool:
     hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
     inner = path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
@@ -72,7 +99,7 @@ def _is_table_name(path: PurePath) -> bool:
 
 def _read_content(
     content: bytes, name: str, sheet: str | None, packed: int, depth: int
-) -> list[Table]:
+) -> Table | list[Member]:
     """`packed` is the size on disk, so that nesting does not multiply the allowed expansion."""
     if depth > 2:
         raise InputError(f"{name} is an archive within archives. Unpack it first.")
@@ -86,26 +113,32 @@ def _read_content(
         if content.startswith(_ZIP):
             return _read_zip(content, name, sheet, packed, depth)
         if content.startswith(_PARQUET) and b"\0" in content:
-            return [read_parquet(content, name)]
-    return [(read_records if is_json(content) else read_delimited)(content, name)]
+            return read_parquet(content, name)
+    return (read_records if is_json(content) else read_delimited)(content, name)
 
 
-def _read_zip(content: bytes, name: str, sheet: str | None, packed: int, depth: int) -> list[Table]:
+def _read_zip(
+    content: bytes, name: str, sheet: str | None, packed: int, depth: int
+) -> Table | list[Member]:
     archive = zipfile.ZipFile(io.BytesIO(content))
     # No member is ever read past the size that it declares.
     limits.check_bytes(name, sum(member.file_size for member in archive.infolist()), packed)
     if "xl/workbook.xml" in archive.namelist():
-        return [read_workbook(content, name, sheet)]
-    members = [m for m in archive.infolist() if _is_table_name(PurePath(m.filename))]
+        return read_workbook(content, name, sheet)
+    members = [
+        m for m in archive.infolist() if _is_table_name(PurePath(m.filename)) and not m.is_dir()
+    ]
     if not members:
         raise InputError(f"{name} holds no CSV, TSV, Excel or Parquet file. Save the table as CSV.")
-    tables: list[Table] = []
-    for member in sorted(members, key=lambda member: member.filename):
+
+    def read(member: zipfile.ZipInfo) -> Table | list[Member]:
         inner_name = f"{name}/{member.filename}"
-        inner = _read_within_limits(archive.open(member), inner_name, packed)
-        tables += _read_content(inner, inner_name, sheet, member.compress_size, depth + 1)
-        limits.check_shape(name, sum(table.cells.size for table in tables), 1)
-    return tables
+        with _reporting_damage(inner_name):
+            inner = _read_within_limits(archive.open(member), inner_name, packed)
+        return _read_content(inner, inner_name, sheet, member.compress_size, depth + 1)
+
+    members.sort(key=lambda member: member.filename)
+    return [Member(Path(f"{name}/{each.filename}"), partial(read, each)) for each in members]
 
 
 def _read_within_limits(file: io.IOBase | Any, name: str, packed: int | None) -> bytes:

@@ -57,12 +57,6 @@ class Table:
         others = len(self.sources) - 1
         return self.sources[0].name + (f" (and {others} more)" if others else "")
 
-    @property
-    def files(self) -> pd.Series:
-        """The name of each row's source."""
-        names = pd.Series([source.name for source in self.sources], dtype="str")
-        return names.take(self.source_of_row).reset_index(drop=True)
-
     def place(self, row: int) -> str:
         """Where a row is, for a message: `data.csv, line 12`."""
         source = self.sources[self.source_of_row[row]]

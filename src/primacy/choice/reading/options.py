@@ -79,6 +79,8 @@ def labelled_columns(table: Table, text: str) -> list[tuple[str, str]]:
 
 def on_offer(table: Table, column: str, choices: Choices, settings: Settings) -> np.ndarray | None:
     """Rows by options, or None where nothing says that the offer changes."""
+    if choices.slots and settings.options_by:
+        raise InputError("--offered and --options-by both say what was on offer. Give only one.")
     every = np.arange(len(choices.labels))
     if choices.slots:
         offered = np.any([slot[:, None] == every for slot in choices.slots.values()], axis=0)

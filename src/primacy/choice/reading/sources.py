@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
@@ -18,8 +19,9 @@ from primacy.choice.reading.wide import choice_series, lengthen, series_of
 from primacy.errors import InputError
 from primacy.progress import progress
 from primacy.tables import limits
-from primacy.tables.reading import read_tables, table_files
+from primacy.tables.reading import Member, open_file, table_files
 from primacy.tables.table import EmptyTable, Table, concatenate, name_key
+from primacy.tables.typed import read_frame
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
@@ -30,8 +32,14 @@ _SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz
 
 def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Table:
     """Read every source, and join the tables."""
-    tables = _with_one_spelling([t for each in sources for t in _open(each, settings, notes)])
-    tables = [_without_totals(_without_questions(table)) for table in tables]
+    tables: list[Table] = []
+    for number, source in enumerate(sources, start=1):
+        if isinstance(source, pd.DataFrame):
+            name = f"data frame {number}" if len(sources) > 1 else "the data frame"
+            tables.append(read_frame(source, name))
+        else:
+            tables += _tables_in(str(source), _open(source), settings, notes)
+    tables = [_without_totals(_without_questions(table)) for table in _with_one_spelling(tables)]
     _refuse_repeats(tables)
     if not any(_has_choices(t, settings) for t in tables) and choice_series(tables, settings):
         return lengthen(tables, settings, notes)
@@ -56,35 +64,52 @@ def _parts(name: str) -> list[str]:
     return [_SUFFIXES.sub("", part) or part for part in path.parts]
 
 
-def _open(source: Data, settings: Settings, notes: list[str]) -> list[Table]:
-    if isinstance(source, pd.DataFrame) or not Path(source).expanduser().is_dir():
-        tables = read_tables(source)
-        return _relevant(tables, settings, notes) or tables
-    files = sorted(table_files(Path(source).expanduser()), key=lambda path: len(path.parts))
+def _open(source: str | Path) -> Table | list[Member]:
+    if (folder := Path(source).expanduser()).is_dir():
+        return [Member(path, partial(open_file, path)) for path in table_files(folder)]
+    return open_file(source)
+
+
+def _tables_in(
+    name: str, opened: Table | list[Member], settings: Settings, notes: list[str]
+) -> list[Table]:
+    """A file's table, or the data in a folder or archive, at the shallowest depth that has any."""
+    if isinstance(opened, Table):
+        return [opened]
+    members = sorted(opened, key=_depth)
     tables, unreadable = [], dict[Path, InputError]()
-    for depth, level in groupby(files, key=lambda path: len(path.parts)):
-        tables += _read_all(list(level), unreadable, notes)
+    for depth, level in groupby(members, key=_depth):
+        tables += _read_all(list(level), unreadable, settings, notes)
         if relevant := _relevant(tables, settings, notes):
             _excuse(unreadable, relevant, notes)
-            if deeper := [path for path in files if len(path.parts) > depth]:
+            if deeper := [member.path for member in members if _depth(member) > depth]:
                 notes.append(f"Left out the files in deeper folders: {listing(deeper, 3)}.")
             return relevant
     for error in unreadable.values():
         raise error
     if not tables:
-        raise InputError(f"{source} holds no CSV, TSV, JSON, Excel or Parquet file with data.")
+        raise EmptyTable(f"{name} holds no CSV, TSV, JSON, Excel or Parquet file with data.")
     return tables
 
 
+def _depth(member: Member) -> int:
+    return len(member.path.parts)
+
+
 def _read_all(
-    paths: Sequence[Path], unreadable: dict[Path, InputError], notes: list[str]
+    members: Sequence[Member],
+    unreadable: dict[Path, InputError],
+    settings: Settings,
+    notes: list[str],
 ) -> list[Table]:
     tables: list[Table] = []
     cells = 0
-    with progress("Reading", len(paths)) as advance:
-        for path in paths:
+    with progress("Reading", len(members)) as advance:
+        for member in members:
+            path = member.path
+            advance(1)
             try:
-                read = read_tables(path)
+                read = _tables_in(str(path), member.open(), settings, notes)
             except EmptyTable:
                 notes.append(f"Left out {path}, which has no rows.")
                 continue
@@ -95,7 +120,6 @@ def _read_all(
                 continue
             tables, cells = tables + read, cells + sum(table.cells.size for table in read)
             limits.check_shape(f"{path} with the files before it", cells, 1)
-            advance(1)
     return tables
 
 
