@@ -91,7 +91,7 @@ def peer_python() -> Path:
 def cohort(size: int) -> pd.DataFrame:
     arms = {"option": [0, 0, 1, 1], "payoff": [1, 0, 1, 0], "probability": [0.7, 0.3, 0.3, 0.7]}
     bandit, random = (
-        choice.Bandit.from_problems(pd.DataFrame(arms), size, TRIALS),
+        choice.Bandit.from_problems(pd.DataFrame(arms), participants=size, trials=TRIALS),
         np.random.default_rng(0),
     )
     truth = {

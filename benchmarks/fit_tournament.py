@@ -16,7 +16,7 @@ import pandas as pd
 from primacy import choice
 from primacy.cache import cache_folder
 
-REPETITIONS = 100
+SIMULATIONS = 100
 
 
 def fit_in_a_process(model: str, out: str) -> tuple[float, float]:
@@ -43,7 +43,7 @@ def against_reference(fits: pd.DataFrame, model: str) -> str:
 
 def simulated_per_second(model: str, fits: pd.DataFrame) -> float:
     bandit = choice.Bandit.from_trials(choice.read_trials("tournament"))
-    plays = choice.replicate(model, bandit, fits, repetitions=REPETITIONS + 1)
+    plays = choice.replicate(model, bandit, fits, simulations=SIMULATIONS + 1)
     next(plays)
     began = time.perf_counter()
     return sum(len(play.choices) for play in plays) / (time.perf_counter() - began)
@@ -57,7 +57,7 @@ def main() -> None:
     for model in sys.argv[1:] or ["ric", "arbitrary"]:
         with tempfile.TemporaryDirectory() as out:
             seconds, memory = fit_in_a_process(model, out)
-            fits = choice.read_fits(out, model)
+            fits = choice.read_fits(out, model=model)
         print(
             f"| `{model}` | {seconds:.1f} | {memory:.2f} | "
             f"{fits['negative_log_likelihood'].sum():,.1f} | {against_reference(fits, model)} | "

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 READERS = {
-    "`read_trials`": "from primacy.choice.reader import read_trials as read",
+    "`read_trials`": "from primacy.choice.reading.reader import read_trials as read",
     "`pandas.read_csv`, unchecked": "from pandas import read_csv as read",
 }
 MEASURE = """

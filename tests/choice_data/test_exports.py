@@ -10,7 +10,7 @@ import pytest
 
 from primacy import InputError
 from primacy.choice.auditing import audit
-from primacy.choice.reader import read_trials
+from primacy.choice.reading.reader import read_trials
 
 
 def played(trials):

@@ -85,14 +85,14 @@ def test_row_order_and_the_reward_scale_do_not_matter(cohort, seed, scale, shift
     assert astuple(outcome_primacy(other)) == pytest.approx(
         astuple(outcome_primacy(one)), nan_ok=True
     )
-    assert permutation_test(other, 99) == permutation_test(one, 99)
+    assert permutation_test(other, permutations=99) == permutation_test(one, permutations=99)
 
 
 @pytest.mark.parametrize(("problems", "spread"), [(3, 0.0), (12, 0.1)])
 def test_clustered_intervals_cover_the_true_effect(cohort, problems, spread):
     frames = (cohort(24, problems, 8, 0.1, spread, seed) for seed in range(80))
     effects = [outcome_primacy(Trials(frame)) for frame in frames]
-    assert mean(each.ci_low < 0.1 < each.ci_high for each in effects) >= 0.9
+    assert mean(each.low < 0.1 < each.high for each in effects) >= 0.9
     typical = np.nanmean([each.standard_error for each in effects])
     assert typical == pytest.approx(np.std([each.difference for each in effects]), rel=0.2)
 
@@ -141,11 +141,11 @@ def test_problems_are_never_pooled(cohort):
         outcome_primacy(Trials(frame.drop(columns="problem")))
     with pytest.raises(DesignError, match="p_high differs"):
         outcome_primacy(Trials(frame.assign(problem=1, p_high=frame["problem"] / 3)))
-    assert "predict its later ones" in analyze(Trials(frame.assign(problem=1))).cautions[0]
-    assert analyze(Trials(frame)).cautions == ()
+    assert "predict its later ones" in analyze(Trials(frame.assign(problem=1))).warnings[0]
+    assert analyze(Trials(frame)).warnings == ()
     alone = analyze(Trials(frame[frame["problem"] == 1].drop(columns="problem")))
     assert alone.outcome_primacy.problems == 1
-    assert "all blocks count as the same" in alone.cautions[0]
+    assert "all blocks count as the same" in alone.warnings[0]
 
 
 def test_conditions_are_measured_one_by_one(cohort):
@@ -154,9 +154,9 @@ def test_conditions_are_measured_one_by_one(cohort):
         part.assign(condition=name, participant=name + part["participant"].astype(str))
         for name, part in parts.items()
     )
-    table = primacy_by(Trials(frame)).set_index("condition")
+    table = primacy_by(Trials(frame)).set_index("level")
     assert list(table["difference"][:2]) == pytest.approx([0, 0.4], abs=0.06)
-    assert "several blocks" in table["reason"]["tiny"]
+    assert "several blocks" in table["unsupported"]["tiny"]
 
 
 def test_conditions_that_take_turns_share_the_first_outcome():
@@ -186,7 +186,7 @@ def test_sizes_are_bounded(cohort, monkeypatch):
     monkeypatch.setattr("primacy.choice.measures.offers.MAX_OFFERS", 100)
     found = analyze(Trials(cohort()))
     assert found.alternation["trial"].max() == 5
-    assert "the limit" in found.reasons["outcome_primacy"]
+    assert "the limit" in found.unsupported["outcome_primacy"]
 
 
 def test_a_stray_payoff_does_not_make_the_sure_option_risky(cohort):
@@ -233,6 +233,6 @@ def test_any_small_data_set_gets_a_result_or_a_reason(rows, risky):
     frame = pd.DataFrame(
         [(1, 1, "a", 0), *rows], columns=["participant", "problem", "choice", "reward"]
     )
-    found = analyze(Trials(frame, ("a", "b"), risky))
+    found = analyze(Trials(frame, options=("a", "b"), risky=risky))
     for name in ("outcome_primacy", "primacy_curve", "influence_curve", "rare_events"):
-        assert (getattr(found, name) is None) == (name in found.reasons)
+        assert (getattr(found, name) is None) == (name in found.unsupported)

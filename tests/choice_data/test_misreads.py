@@ -8,7 +8,7 @@ from primacy import InputError
 from primacy.choice.auditing import audit
 from primacy.choice.measures.first_outcome import primacy_by
 from primacy.choice.measures.offers import DesignError
-from primacy.choice.reader import read_trials
+from primacy.choice.reading.reader import read_trials
 
 DATA = "choice,reward\na,1\nb,0"
 NOTES = "Lab notes\ns1 was late, tired\ns2 fine, but slow, and then, left\nend"
@@ -43,7 +43,7 @@ def test_the_remedies_work(save):
         ("subject,trial,choice,reward\n1,2,a,1\n1,1,b,0", "Sorted the rows by trial"),
         ("subject,block,choice,reward\n1,1,a,1\n1,2,b,0\n1,1,a,1", "goes on after another"),
         ("subject,trial,choice,reward\n1,1,a,1", "No column names the block"),
-        ("participant,block,trial,choice,reward,payoff_a\n1,1,1,a,1,1", "--forgone none"),
+        ("participant,block,trial,choice,reward,forgone_a\n1,1,1,a,1,1", "--forgone none"),
     ],
 )
 def test_assumptions_are_stated(save, text, notice):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from primacy import InputError
 from primacy.choice.auditing import audit
-from primacy.choice.reader import read_trials
+from primacy.choice.reading.reader import read_trials
 from primacy.choice.trials import Trials
 from primacy.files import write_csv
 
@@ -151,19 +151,19 @@ def test_options_offered_in_changing_pairs(save, settings):
         [False, True, True],
         [False, False, True],
     ]
-    assert rows(trials, "payoff_A", "payoff_B", "payoff_C")[:2] == [[1, 2, None], [4, None, 3]]
+    assert rows(trials, "forgone_A", "forgone_B", "forgone_C")[:2] == [[1, 2, None], [4, None, 3]]
 
 
 def test_payoffs_that_were_not_shown_are_not_kept(save):
     trials = read_trials(save("subject,choice,r1,r2\n1,2,5,6\n1,1,7,8"), payoffs="r1,r2")
     assert list(trials.frame["reward"]) == [6, 7]
-    assert trials.frame.filter(like="payoff").empty
+    assert trials.frame.filter(like="forgone").empty
 
 
 def test_one_column_holds_the_payoff_not_chosen_and_our_own_file_reads_back(save, tmp_path):
     trials = read_trials(save("subject,choice,reward,other\n1,b,5,6\n1,a,7,8"), forgone="other")
-    assert rows(trials, "payoff_a", "payoff_b") == [[6, 5], [7, 8]]
-    own = trials.frame.assign(offered_a=True, offered_b=True, offered_c=False, payoff_c=np.nan)
+    assert rows(trials, "forgone_a", "forgone_b") == [[6, 5], [7, 8]]
+    own = trials.frame.assign(offered_a=True, offered_b=True, offered_c=False, forgone_c=np.nan)
     write_csv(tmp_path / "own.csv", own)
     pd.testing.assert_frame_equal(read_trials(tmp_path / "own.csv").frame, own, check_like=True)
 

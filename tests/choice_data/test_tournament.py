@@ -11,7 +11,7 @@ import pytest
 
 from primacy.choice import tournament as source
 from primacy.choice.measures import first_outcome, openings, rarity
-from primacy.choice.reader import read_trials
+from primacy.choice.reading.reader import read_trials
 
 
 def digits(*values, places):
@@ -33,10 +33,14 @@ def test_outcome_primacy(tournament):
     effect = first_outcome.outcome_primacy(tournament)
     assert (effect.problems, effect.df) == (88, 174)
     assert (effect.after_low, effect.after_high) == digits(0.3099, 0.4710, places=4)
-    assert (effect.t_ci_low, effect.t_ci_high) == digits(0.0970, 0.2252, places=4)
+    assert (effect.t_low, effect.t_high) == digits(0.0970, 0.2252, places=4)
     assert (effect.t, effect.hedges_g) == digits(4.961, 0.745, places=3)
     every = first_outcome.outcome_primacy(tournament, all_cells=True)
-    assert (every.high_cells, every.low_cells, round(every.hedges_g, 3)) == (105, 103, 0.840)
+    assert (every.cells_after_high, every.cells_after_low, round(every.hedges_g, 3)) == (
+        105,
+        103,
+        0.840,
+    )
     cells = first_outcome.primacy_cells(tournament).query("paired")
     assert tuple(cells.groupby("first_outcome")["rate"].sem()) == digits(0.024, 0.022, places=3)
 
@@ -79,9 +83,9 @@ def test_how_blocks_open(tournament):
 
 def test_rare_events(tournament):
     rare = rarity.rare_events(tournament)
-    assert (rare.rate_high, rare.rate_low) == digits(0.5056, 0.2705, places=4)
+    assert (rare.rate_common, rare.rate_rare) == digits(0.5056, 0.2705, places=4)
     assert (rare.test.t, rare.test.df, rare.explained) == digits(9.107, 89, 0.598, places=3)
-    assert round(rare.predicted_high - rare.predicted_low, 4) == 0.1406
+    assert round(rare.predicted_common - rare.predicted_rare, 4) == 0.1406
     assert tuple(rare.cells["rate"]) == digits(0.254, 0.502, 0.344, 0.513, places=3)
     assert list(rare.cells["cells"]) == [43, 28, 31, 48]
     assert tuple(rare.anova["F"]) == digits(36.13, 2.08, 1.28, places=2)

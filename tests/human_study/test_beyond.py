@@ -42,7 +42,7 @@ def test_a_running_mean_ignores_order():
     assert found[["weight", "low", "high"]].to_numpy() == pytest.approx(0, abs=1e-12)
 
 
-def test_prediction_errors_are_paired_by_problem():
+def test_prediction_standard_errors_are_paired_by_problem():
     observed = np.linspace(0, 1, 10)
     predictions = pd.concat(
         pd.DataFrame({"problem": range(10), "model": model, "observed": observed}).assign(
@@ -93,8 +93,8 @@ def test_the_model_that_made_the_data_wins_the_contest(tmp_path, monkeypatch):
 
 def test_predictions_owe_nothing_to_the_people_who_are_predicted(tmp_path):
     (seen, _), (unseen, problems) = cohort(0), cohort(1)
-    others = choice.simulate("chance", choice.Bandit.from_trials(unseen, problems), {})
-    effort = scoring.Effort(starts=1, prediction_error=0.05)
+    others = choice.simulate("chance", choice.Bandit.from_trials(unseen, problems=problems), {})
+    effort = scoring.Effort(starts=1, prediction_standard_error=0.05)
     one, other = (
         scoring.Judge(seen, people, problems, tmp_path, effort).predict("ric")
         for people in (unseen, others)

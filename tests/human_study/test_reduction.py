@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from primacy.choice import Bandit, read_trials, tournament_problems
+from primacy.choice import Bandit, read_problems, read_trials
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment
 from primacy.studies.outcome_primacy.findings import spread
 from primacy.studies.outcome_primacy.people import measure_people
@@ -33,8 +33,8 @@ def test_the_spread_is_that_of_one_experiment():
 
 @pytest.fixture(scope="module")
 def masked(data_folder):
-    trials, problems = read_trials("tournament", mask_zero_filled=True), tournament_problems()
-    return trials, Experiment(Bandit.from_trials(trials, problems), problems)
+    trials, problems = read_trials("tournament", mask_zero_filled=True), read_problems("tournament")
+    return trials, Experiment(Bandit.from_trials(trials, problems=problems), problems)
 
 
 def test_the_people_reduce_to_their_public_measures(masked):

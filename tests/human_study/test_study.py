@@ -1,4 +1,4 @@
-"""The whole study through its command, with fewer starts and repetitions.
+"""The whole study through its command, with fewer starts and simulations.
 
 Fitting has tests of its own, so here only `arbitrary` with Q0 ≥ 0 is searched for.
 """
@@ -14,7 +14,12 @@ from primacy.cli.main import main
 from primacy.studies.outcome_primacy import learners, reproduction
 
 QUICK = reproduction.Effort(
-    starts=1, repetitions=6, figure_repetitions=2, shifts=3, evaluations=6, prediction_error=0.01
+    starts=1,
+    simulations=6,
+    figure_simulations=2,
+    shifts=3,
+    evaluations=6,
+    prediction_standard_error=0.01,
 )
 
 
@@ -42,7 +47,9 @@ def quick_fit(data_folder, trials, model, **settings):
         failure="",
     )
     table = table.set_index("participant").loc[list(trials.participants)].reset_index()
-    return Fit(model.on(reward_scale=30, options=2), table, trials, starts=1, seed=0)
+    return Fit(
+        model=model.on(reward_scale=30, options=2), table=table, trials=trials, starts=1, seed=0
+    )
 
 
 @pytest.fixture(scope="module")

@@ -51,9 +51,9 @@ def messy():
                     {"participant": person, "block": block, "choice": choice}
                     | {"reward": payoffs.get(choice)}
                     | {f"offered_{k}": k in offered for k in "xyz"}
-                    | {f"payoff_{k}": payoffs[k] if k in shown else np.nan for k in "xyz"}
+                    | {f"forgone_{k}": payoffs[k] if k in shown else np.nan for k in "xyz"}
                 )
-    return Trials(pd.DataFrame(rows), tuple("xyz"))
+    return Trials(pd.DataFrame(rows), options=tuple("xyz"))
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +64,7 @@ def two_armed():
         table = pd.DataFrame({"choice": list(choices), "reward": rewards, "block": blocks})
         idle = pd.DataFrame({"choice": [None] * 25, "reward": np.nan, "block": 99})
         return Trials(
-            pd.concat([table, idle], ignore_index=True).assign(participant="p"), ("a", "b")
+            pd.concat([table, idle], ignore_index=True).assign(participant="p"), options=("a", "b")
         )
 
     return trials

@@ -52,7 +52,7 @@ def slow_loss(trials, name):
             total -= math.log((1 - 0.005 * len(weights)) * share + 0.005)
             past.append(row["choice"])
             for k in seen:
-                payoff = row["reward"] if k == row["choice"] else row[f"payoff_{k}"]
+                payoff = row["reward"] if k == row["choice"] else row[f"forgone_{k}"]
                 seen[k] += [] if math.isnan(payoff) else [payoff]
     return total
 
@@ -71,7 +71,7 @@ def test_the_likelihood_matches_a_slow_implementation_on_ragged_data(messy, name
 
 def test_the_origin_and_the_unit_of_the_payoffs_do_not_matter(messy):
     paid = messy.frame.filter(regex="^(reward|payoff_)")
-    moved = Trials(messy.frame.assign(**(100 * paid - 7_000)), messy.options)
+    moved = Trials(messy.frame.assign(**(100 * paid - 7_000)), options=messy.options)
     expected = loss(messy, "anchored-habit")
     assert loss(moved, "anchored-habit", cushion=40) == pytest.approx(expected, rel=1e-10)
 

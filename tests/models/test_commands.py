@@ -29,7 +29,7 @@ def unlisted(out, listed):
 
 def test_simulate_fit_and_simulate_again(primacy, tmp_path):
     first, fits, second = (tmp_path / name for name in ("first", "fits", "second"))
-    assert primacy("simulate", "--set", *RIC, *DESIGN, "--out", first).status == 0
+    assert primacy("simulate", "--fix", *RIC, *DESIGN, "--out", first).status == 0
     assert "were simulated" in (first / "report.html").read_text(encoding="utf-8")
     options = ["--model", "ric", "--model", "win-stay", "--fix", "exploration=0.1", "--starts", 2]
     options += [
@@ -40,7 +40,7 @@ def test_simulate_fit_and_simulate_again(primacy, tmp_path):
         "--hierarchical",
     ]
     assert primacy("fit", first / "trials.csv", *options, "--out", fits).status == 0
-    table = read_fits(fits, "ric")
+    table = read_fits(fits, model="ric")
     assert table["learning_rate"].median() == pytest.approx(0.4, abs=0.15)
     assert set(table["exploration"]) == {0.1} and table["inverse_temperature"].max() <= 20
     assert json.loads((fits / "fits.json").read_text())["models"][0]["starts"] == 2
@@ -77,11 +77,21 @@ def test_compare_writes_the_whole_workflow(primacy, data, tmp_path):
 
 
 def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
-    options = ["--model", "ric", "win-stay", "--simulated", 20, "--simulations", 3, "--starts", 2]
+    options = [
+        "--model",
+        "ric",
+        "win-stay",
+        "--simulated-participants",
+        20,
+        "--simulations",
+        3,
+        "--starts",
+        2,
+    ]
     assert primacy("recover", data, *options, "--out", tmp_path / "out").status == 0
-    confusion = pd.read_csv(tmp_path / "out/confusion.csv").query("simulated == selected")
+    confusion = pd.read_csv(tmp_path / "out/model_recovery.csv").query("simulated == selected")
     assert confusion[["share", "inverse", "group_share"]].min(axis=None) > 0.8
-    parameters = pd.read_csv(tmp_path / "out/parameters.csv")
+    parameters = pd.read_csv(tmp_path / "out/parameter_recovery.csv")
     assert parameters["coverage"].mean() > 0.85 and parameters["correlation"].min() > 0.3
     assert "simulated participants" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert not unlisted(tmp_path / "out", results.RECOVER)
@@ -95,8 +105,8 @@ def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
         (["fit", "DATA", "--where", "participant=1", "--hierarchical"], "at least 5"),
         (["compare", "DATA", "--folds", 1], "folds must be"),
         (["simulate"], "needs a value for learning_rate"),
-        (["simulate", "DATA", "--trials", 5, "--set", *RIC], "already sets the design"),
-        (["simulate", "--participants", 0, "--set", *RIC], "participants must be"),
+        (["simulate", "DATA", "--trials", 5, "--fix", *RIC], "already sets the design"),
+        (["simulate", "--participants", 0, "--fix", *RIC], "participants must be"),
         (["recover", "--sample-sizes", 0], "participants must be"),
     ],
 )

@@ -53,7 +53,7 @@ def slow_loss(trials, parts, p):
         total -= math.log((1 - len(offered) * epsilon) * share + epsilon)
         for k in q:
             trace[k] += p.get("trace_rate", 0) * ((k == choice) - trace[k])
-            payoff = row["reward"] if k == choice else row[f"payoff_{k}"]
+            payoff = row["reward"] if k == choice else row[f"forgone_{k}"]
             if math.isnan(payoff):
                 q[k] += p.get("forgetting_rate", 0) * (start - q[k])
             else:
@@ -161,7 +161,7 @@ def test_lanes_agree_with_vmap():
 
 @given(st.sampled_from(["linear", "log", "logit"]), st.floats(0.01, 0.99))
 def test_scales_invert_and_have_the_right_slope(scale, position):
-    parameter, at = Parameter("x", 0.5, 40, scale), np.array([position])
+    parameter, at = Parameter("x", 0.5, 40, scale=scale), np.array([position])
     assert parameter.position_of(parameter.value_at(at)) == pytest.approx(position)
     slope = (parameter.value_at(at + 1e-6) - parameter.value_at(at - 1e-6)) / 2e-6
     assert parameter.slope_at(at) == pytest.approx(slope, rel=1e-5)

@@ -18,7 +18,7 @@ from primacy.choice import (
     rare_events,
     reliability,
     residuals,
-    sensitivity,
+    robustness,
     simulate,
 )
 from primacy.choice.evaluation.selection import exceedance, random_effects
@@ -89,7 +89,7 @@ def test_the_people_are_measured_as_in_the_analysis(cohort, fitted):
         ("rare_events", rare_events(cohort)),
     ):
         found = people.loc[name, ["people", "people_low", "people_high"]]
-        assert list(found) == pytest.approx([effect.difference, effect.ci_low, effect.ci_high])
+        assert list(found) == pytest.approx([effect.difference, effect.low, effect.high])
 
 
 def test_the_true_model_is_calibrated_with_flat_residuals(fitted):
@@ -109,10 +109,12 @@ def test_reliability_tells_real_differences_from_noise(bandit):
     assert varied > 0.85 and constant < 0.5
 
 
-def test_sensitivity_refits_under_other_bounds_and_priors(fitted):
-    table = sensitivity(fitted).query("parameter == 'inverse_temperature'").set_index("variant")
+def test_robustness_refits_under_other_bounds_and_priors(fitted):
+    table = robustness(fitted).query("parameter == 'inverse_temperature'").set_index("variant")
     assert len(table) == 5
-    assert table["high"]["wider bounds"] == pytest.approx(10 * table["high"]["as fitted"])
+    assert table["upper_bound"]["wider bounds"] == pytest.approx(
+        10 * table["upper_bound"]["as fitted"]
+    )
     losses = table["negative_log_likelihood"]
     assert losses["as fitted"] < losses["hierarchical, prior weight 5"]
 

@@ -67,7 +67,7 @@ def test_an_independent_optimiser_finds_nothing_better(cohort, fitted):
 def test_a_result_depends_neither_on_row_order_nor_on_the_others(cohort, fitted):
     rows = cohort.frame[cohort.frame["participant"].isin(["3", "11"])]
     shuffled = rows.sample(frac=1, random_state=0).sort_values("block", kind="stable")
-    alone = fit(Trials(shuffled, cohort.options), fitted.model, starts=4)
+    alone = fit(Trials(shuffled, options=cohort.options), fitted.model, starts=4)
     pd.testing.assert_frame_equal(
         alone.estimates.sort_index(), fitted.estimates.loc[["11", "3"]], check_exact=True
     )
@@ -79,7 +79,9 @@ def test_other_code_keeps_its_precision(fitted):
 
 
 def test_default_bounds_follow_the_reward_scale(cohort, fitted):
-    scaled = Trials(cohort.frame.assign(reward=cohort.frame["reward"] * 1000), cohort.options)
+    scaled = Trials(
+        cohort.frame.assign(reward=cohort.frame["reward"] * 1000), options=cohort.options
+    )
     result = fit(scaled, "ric", starts=4)
     np.testing.assert_allclose(result.table[LOSS], fitted.table[LOSS], atol=0.01)
     ratio = np.divide(*(each.model.bounds["inverse_temperature"] for each in (fitted, result)))
@@ -151,7 +153,7 @@ def test_pooling_beats_individual_fits_on_a_homogeneous_group(bandit):
 def test_latents_align_with_the_input_and_give_the_likelihood(messy):
     given = messy.frame.sample(frac=1, random_state=0).reset_index(drop=True)
     model = get_model("ric").fix(learning_rate=0.3, inverse_temperature=2, exploration=0.1)
-    result = fit(Trials(given, messy.options), model)
+    result = fit(Trials(given, options=messy.options), model)
     latents = latent_variables(result)
     pd.testing.assert_series_equal(latents["choice"], given["choice"])
     assert -np.log(latents["choice_probability"]).sum() == pytest.approx(result.table[LOSS].sum())
@@ -182,7 +184,7 @@ def test_fits_read_back_and_a_newer_format_is_refused(fitted, tmp_path):
     names = ["007", "=1+1", "NA", *fitted.table["participant"][3:]]
     renamed = replace(fitted, table=fitted.table.assign(participant=names))
     path = save_fits([renamed], tmp_path)
-    back = read_fits(tmp_path, "ric")
+    back = read_fits(tmp_path, model="ric")
     pd.testing.assert_frame_equal(back[list(renamed.table)], renamed.table, check_dtype=False)
     path.write_text(path.read_text().replace("likelihood,1\n", "likelihood,2\n"))
     with pytest.raises(InputError, match="Upgrade"):

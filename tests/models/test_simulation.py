@@ -40,7 +40,7 @@ def test_simulated_choices_follow_the_likelihoods_probabilities(bandit):
 
 def test_nothing_carries_over_between_blocks_or_runs(bandit):
     # Without exploration, ric tries both options first, unless it remembers them.
-    for play in replicate("ric", bandit, RIC | {"exploration": 0}, repetitions=3):
+    for play in replicate("ric", bandit, RIC | {"exploration": 0}, simulations=3):
         blocks = play.choices.reshape(-1, 25)
         assert (blocks[:, 0] != blocks[:, 1]).all()
 
@@ -49,7 +49,7 @@ def test_a_participants_run_depends_on_the_seed_and_not_on_the_others(bandit, tr
     backwards = bandit.recast(bandit.participants[::-1])
     same = simulate("ric", backwards, truth).frame.sort_index()
     pd.testing.assert_frame_equal(same, cohort.frame)
-    first, second = replicate("ric", bandit, truth, repetitions=2)
+    first, second = replicate("ric", bandit, truth, simulations=2)
     assert (first.choices == cohort.choice_codes).all()
     assert (first.choices != second.choices).any()
     assert (simulate("ric", bandit, truth, seed=1).choice_codes != first.choices).any()
@@ -60,13 +60,13 @@ def test_a_ragged_design_is_repeated_with_its_offers_misses_and_feedback(messy):
     design = ["participant", "block", "trial", "offered_x", "offered_y", "offered_z"]
     pd.testing.assert_frame_equal(played[design], messy.frame[design])
     assert (played["choice"].isna() == messy.frame["choice"].isna()).all()
-    assert played["payoff_x"].notna().any()
-    assert played["payoff_x"][messy.frame["payoff_x"].isna()].isna().all()
+    assert played["forgone_x"].notna().any()
+    assert played["forgone_x"][messy.frame["forgone_x"].isna()].isna().all()
 
 
 def test_payoffs_follow_the_table(bandit):
     table = draw_problems(8, seed=1).set_index("problem").loc[bandit.design["problem"]]
-    plays = list(replicate("ric", bandit, RIC, repetitions=5))
+    plays = list(replicate("ric", bandit, RIC, simulations=5))
     safe, risky = np.array([play.payoffs for play in plays]).transpose(2, 0, 1)
     assert (safe == table["medium"].to_numpy()).all()
     high = risky == table["high"].to_numpy()
@@ -86,7 +86,9 @@ def test_alias_slots_keep_every_probability(weights):
 def test_a_file_of_outcomes_gives_noise_and_offers(tmp_path):
     lines = ["Problem;Option;Payoff;SD", "01;a;1,5;2", "01;b;0;0", "02;b;3;0", "02;c;4;0"]
     (tmp_path / "problems.csv").write_text("\n".join(lines))
-    bandit = Bandit.from_problems(read_problems(tmp_path / "problems.csv"), 1, 1)
+    bandit = Bandit.from_problems(
+        read_problems(tmp_path / "problems.csv"), participants=1, trials=1
+    )
     assert list(bandit.design["problem"]) == ["01", "02"]
     assert bandit.offered.tolist() == [[True, True, False], [False, True, True]]
     noisy = bandit.payoffs.main[: bandit.payoffs.count[0]]
@@ -106,7 +108,7 @@ def test_observed_payoffs_are_pooled_only_where_they_are_alike(means, method):
     table = {"block": np.arange(400) // 50, "choice": random.integers(2, size=400)}
     table |= {"participant": 1, "reward": random.normal(means)}
     bandit = Bandit.from_trials(Trials(pd.DataFrame(table)))
-    assert bandit.description.endswith(method)
+    assert bandit.payoff_description.endswith(method)
     assert np.abs(bandit.payoffs.means[bandit.distribution] - means[:, None]).mean() < 0.7
 
 
@@ -130,7 +132,7 @@ def test_drawn_problems_follow_the_recipe():
             ),
             "add up",
         ),
-        (lambda b: Bandit.from_problems(draw_problems(60), 10**6), "the limit"),
+        (lambda b: Bandit.from_problems(draw_problems(60), participants=10**6), "the limit"),
         (lambda b: simulate("ric", b, {"learning_rate": 0.1}), "needs a value"),
         (lambda b: simulate("ric", b, RIC | {"learning_rate": 3}), "from 0 to 1"),
         (lambda b: simulate("ric", b, pd.DataFrame(RIC, index=[1])), "19 participants"),
@@ -144,7 +146,7 @@ def test_bad_designs_and_parameters_are_refused(bandit, make, message):
 def test_headings_match_however_they_are_spelled_and_totals_are_refused(bandit, tmp_path):
     path = tmp_path / "table.csv"
     path.write_text("Participant,MODEL,Stay after win,Shift after loss\n1,win-stay,1,0\n")
-    played = simulate("win-stay", bandit.recast(["1"]), read_fits(path, "win-stay")).frame
+    played = simulate("win-stay", bandit.recast(["1"]), read_fits(path, model="win-stay")).frame
     assert (played.groupby("block")["choice"].nunique() == 1).all()
     path.write_text("problem,high,p_high,low,medium\n1,4,0.8,0,3\nTotal,4,0.8,0,3\n")
     with pytest.raises(InputError, match=r"line 3.*row of totals"):
@@ -153,7 +155,7 @@ def test_headings_match_however_they_are_spelled_and_totals_are_refused(bandit, 
 
 OWN = {
     "name": "own",
-    "parameters": [Parameter("weight", 0.1, 1000, "log")],
+    "parameters": [Parameter("weight", 0.1, 1000, scale="log")],
     "start": lambda p, block: {"values": jnp.zeros(block.options)},
     "learn": lambda p, state, outcome: {"values": state["values"] + outcome.payoffs},
     "policy": lambda p, state, offered: log_softmax(p["weight"] * state["values"], offered),
@@ -186,7 +188,7 @@ def test_a_sampling_model_gets_fresh_keys_and_the_mean_payoff():
     problems = pd.DataFrame(
         {"problem": [1, 1, 2, 2], "option": [0, 1] * 2, "payoff": [0, 0.4, 1, 0.8]}
     )
-    frame = simulate(coin, Bandit.from_problems(problems, 10, 200)).frame
+    frame = simulate(coin, Bandit.from_problems(problems, participants=10, trials=200)).frame
     assert list((frame["choice"] == "1").groupby(frame["problem"]).mean()) == pytest.approx(
         [0.2, 0.9], abs=0.03
     )

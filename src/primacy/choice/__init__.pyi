@@ -8,10 +8,10 @@ from .evaluation.behaviour import check_behaviour as check_behaviour
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
 from .evaluation.conformance import check_model as check_model
-from .evaluation.detection import power as power
+from .evaluation.power import power as power
 from .evaluation.recovery import Recovery as Recovery
 from .evaluation.recovery import recover as recover
-from .evaluation.robustness import sensitivity as sensitivity
+from .evaluation.robustness import robustness as robustness
 from .evaluation.splitting import held_out_likelihood as held_out_likelihood
 from .evaluation.splitting import reliability as reliability
 from .inference.fitting import Fit as Fit
@@ -42,7 +42,7 @@ from .models.model import Model as Model
 from .models.model import Outcome as Outcome
 from .models.parameters import Parameter as Parameter
 from .models.probabilities import log_softmax as log_softmax
-from .reader import read_trials as read_trials
+from .reading.reader import read_trials as read_trials
 from .simulation.bandit import Bandit as Bandit
 from .simulation.playing import Play as Play
 from .simulation.playing import replicate as replicate
@@ -50,5 +50,4 @@ from .simulation.playing import simulate as simulate
 from .simulation.problems import draw_problems as draw_problems
 from .simulation.problems import read_problems as read_problems
 from .tournament import fetch_tournament as fetch_tournament
-from .tournament import tournament_problems as tournament_problems
 from .trials import Trials as Trials

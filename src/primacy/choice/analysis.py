@@ -15,22 +15,21 @@ from primacy.choice.trials import Trials
 from primacy.files import output_folder, write_csv, write_json
 
 FORMAT_VERSION = 1
-PERMUTATIONS = 9999
 _FEW_BLOCKS = 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Analysis:
     """What `analyze` found. A measure that the design cannot support is None.
 
-    `reasons` then says why, under the measure's name. `risky` has the options whose first outcomes
-    were compared, and `cautions` what limits that comparison.
+    `unsupported` then says why, under the measure's name. `risky` has the options whose first
+    outcomes were compared, and `warnings` what limits that comparison.
     """
 
     audit: Audit
     risky: tuple[str, ...]
-    cautions: tuple[str, ...]
-    reasons: Mapping[str, str]
+    warnings: tuple[str, ...]
+    unsupported: Mapping[str, str]
     seed: int
     outcome_primacy: Contrast | None
     permutation_p: float | None
@@ -45,20 +44,20 @@ class Analysis:
 
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`."""
-        effect = None
+        contrast = None
         if self.outcome_primacy is not None:
             values = {**asdict(self.outcome_primacy), "permutation_p": self.permutation_p}
-            effect = {name: None if pd.isna(value) else value for name, value in values.items()}
+            contrast = {name: None if pd.isna(value) else value for name, value in values.items()}
         return {
             "format_version": FORMAT_VERSION,
             **self.audit.counts,
             "option_labels": list(self.audit.options["option"]),
             "risky": list(self.risky),
-            "outcome_primacy": effect,
-            "unsupported": dict(self.reasons),
+            "outcome_primacy": contrast,
+            "unsupported": dict(self.unsupported),
             "columns": dict(self.audit.columns.itertuples(index=False)),
             "notices": list(self.audit.notices),
-            "warnings": [*self.audit.warnings, *self.cautions],
+            "warnings": [*self.audit.warnings, *self.warnings],
             "seed": self.seed,
         }
 
@@ -93,11 +92,11 @@ def save_table(path: Path, table: pd.DataFrame | None) -> None:
         write_csv(path, table)
 
 
-def analyze(trials: Trials, seed: int = 0) -> Analysis:
+def analyze(trials: Trials, *, seed: int = 0) -> Analysis:
     """Audit `trials` and take every model-free measure. `seed` drives the permutation test."""
     measures: dict[str, Callable[[Trials], Any]] = {
         "outcome_primacy": first_outcome.outcome_primacy,
-        "permutation_p": lambda each: first_outcome.permutation_test(each, PERMUTATIONS, seed),
+        "permutation_p": lambda each: first_outcome.permutation_test(each, seed=seed),
         "primacy_cells": first_outcome.primacy_cells,
         "primacy_curve": first_outcome.primacy_curve,
         "influence_curve": first_outcome.influence_curve,
@@ -108,19 +107,26 @@ def analyze(trials: Trials, seed: int = 0) -> Analysis:
         "rare_events": rarity.rare_events,
     }
     results: dict[str, Any] = dict.fromkeys(measures)
-    reasons = {}
+    unsupported = {}
     for name, measure in measures.items():
         try:
             results[name] = measure(trials)
         except DesignError as error:
-            reasons[name] = str(error)
+            unsupported[name] = str(error)
     effect = results["outcome_primacy"]
     risky = () if effect is None else risky_options(trials)
-    cautions = () if effect is None else tuple(_cautions(trials, effect))
-    return Analysis(audit(trials), risky, cautions, reasons, seed, **results)
+    warnings = () if effect is None else tuple(_warnings(trials, effect))
+    return Analysis(
+        audit=audit(trials),
+        risky=risky,
+        warnings=warnings,
+        unsupported=unsupported,
+        seed=seed,
+        **results,
+    )
 
 
-def _cautions(trials: Trials, effect: Contrast) -> Iterator[str]:
+def _warnings(trials: Trials, effect: Contrast) -> Iterator[str]:
     if "problem" not in trials.frame:
         yield (
             "No column names the problem, so all blocks count as the same one. If the options' "

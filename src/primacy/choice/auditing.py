@@ -18,7 +18,7 @@ _MISS_CODE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit:
     """An account of a data set.
 
@@ -57,7 +57,15 @@ def audit(trials: Trials) -> Audit:
     )
     source = trials.source
     columns = pd.DataFrame(list(source.columns.items()), columns=["role", "column"])
-    return Audit(counts, source.files, columns, options, people, source.notices, warnings)
+    return Audit(
+        counts=counts,
+        files=source.files,
+        columns=columns,
+        options=options,
+        participants=people,
+        notices=source.notices,
+        warnings=warnings,
+    )
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:
@@ -87,9 +95,15 @@ def _participants(trials: Trials) -> pd.DataFrame:
 def _options(trials: Trials) -> pd.DataFrame:
     rewards = trials.frame["reward"].groupby(trials.choice_codes)
     table = rewards.agg(
-        choices="count", payoffs="nunique", lowest="min", mean="mean", highest="max", sd="std"
+        choices="count",
+        distinct_rewards="nunique",
+        lowest="min",
+        mean="mean",
+        highest="max",
+        sd="std",
     ).reindex(range(len(trials.options)))
-    table[["choices", "payoffs"]] = table[["choices", "payoffs"]].fillna(0).astype(int)
+    counts = ["choices", "distinct_rewards"]
+    table[counts] = table[counts].fillna(0).astype(int)
     spellings = [trials.source.spellings.get(label, (label,)) for label in trials.options]
     table.insert(0, "option", trials.options)
     table.insert(1, "written_as", [", ".join(each) for each in spellings])

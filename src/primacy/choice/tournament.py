@@ -39,7 +39,7 @@ def fetch_tournament() -> list[Path]:
     return [file.download() for file in FILES.values()]
 
 
-def read_tournament(mask_zero_filled: bool = False) -> Trials:
+def read_tournament(*, mask_zero_filled: bool = False) -> Trials:
     """Both sets: 200 participants, 120 problems, 240,000 trials.
 
     635 rows have a safe choice that paid 0 where the safe payoff is not 0. They count as safe
@@ -64,7 +64,7 @@ def read_tournament(mask_zero_filled: bool = False) -> Trials:
     log.info("%s", notice)
     files = tuple(file.name for file in FILES.values())
     source = Source(files, _ROLES, {"safe": ("0",), "risky": ("1",)}, (notice,))
-    return Trials(frame, ("safe", "risky"), "risky", source)
+    return Trials(frame, options=("safe", "risky"), risky="risky", source=source)
 
 
 def tournament_problems() -> pd.DataFrame:

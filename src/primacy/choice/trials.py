@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,8 @@ class Trials:
 
     `frame` needs `participant`, `choice` (missing on a missed trial) and `reward`. It may have
     `block`, `trial`, `problem`, `condition`, `offered_LABEL` (whether that option was on offer)
-    and `payoff_LABEL` (its payoff, where that was shown). Other columns are carried along.
+    and `forgone_LABEL` (its payoff, where that was shown; if it was chosen, the reward). Other
+    columns are carried along.
 
     Participants and blocks keep the order in which they first appear. Rows are sorted by `trial`
     within a block, which then counts from 1, and each row keeps its index label.
@@ -45,6 +46,7 @@ class Trials:
     """
 
     frame: pd.DataFrame
+    _: KW_ONLY
     options: tuple[str, ...] = ()
     risky: str | None = None
     source: Source = field(default_factory=Source)
@@ -64,6 +66,7 @@ class Trials:
         return f"Trials({self.describe()})"
 
     def describe(self) -> str:
+        """The counts of participants, blocks, choices and misses, and the options."""
         missed = int((self.choice_codes < 0).sum())
         counts = {
             "participant": len(self.participants),
@@ -75,6 +78,7 @@ class Trials:
 
     @cached_property
     def participants(self) -> tuple[str, ...]:
+        """Their names, in playing order."""
         return tuple(self.frame["participant"].unique())
 
     @cached_property
@@ -134,7 +138,7 @@ def _typed(given: pd.DataFrame) -> pd.DataFrame:
     for name in frame.columns:
         if name in _LABELS:
             frame[name] = as_labels(frame[name])
-        elif name in ("reward", "trial") or str(name).startswith("payoff_"):
+        elif name in ("reward", "trial") or str(name).startswith("forgone_"):
             frame[name] = _as_numbers(frame[name])
     for name in frame.columns.intersection(["participant", "block", "trial", "problem"]):
         _refuse(frame, frame[name].isna(), f"has no {name}. Fill it in, or drop the row")

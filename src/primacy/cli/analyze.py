@@ -29,9 +29,9 @@ def main(
     from primacy.reports.choice.analysis import headline
 
     with replacing(out, ANALYZE, data, overwrite):
-        analysis = choice.analyze(reading.read(data), seed)
-        for caution in analysis.cautions:
-            log.warning("%s", caution)
+        analysis = choice.analyze(reading.read(data), seed=seed)
+        for warning in analysis.warnings:
+            log.warning("%s", warning)
         analysis.save(out)
         report = reports.report(analysis, out)
     print(headline(analysis), report, sep="\n")

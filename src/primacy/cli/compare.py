@@ -41,7 +41,7 @@ def main(
             simulations=simulations,
             starts=fitting.starts,
             seed=fitting.seed,
-            bandit=choice.Bandit.from_trials(trials, choice.read_problems(problems))
+            bandit=choice.Bandit.from_trials(trials, problems=choice.read_problems(problems))
             if problems
             else None,
             checkpoints=checkpoints,

@@ -22,7 +22,7 @@ class ReadingFlags(Settings):
     """A choice code that marks a missed trial, such as -1."""
 
     def read(self, data: Sequence[str]) -> "Trials":
-        from primacy.choice.reader import read_trials
+        from primacy.choice.reading.reader import read_trials
 
         return read_trials(data, **asdict(self))
 

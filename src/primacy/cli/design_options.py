@@ -41,13 +41,13 @@ class DesignFlags:
             raise InputError("Give --problems or --draw, not both.")
         if self.problems:
             return choice.read_problems(self.problems)
-        return None if has_data else choice.draw_problems(_or(self.draw, 12), seed)
+        return None if has_data else choice.draw_problems(_or(self.draw, 12), seed=seed)
 
     def bandit(self, trials: "Trials | None", seed: int, names: Sequence[str] = ()) -> "Bandit":
         """The experiment. If some participants have parameters, under `names`, only they play."""
         problems = self.table(trials is not None, seed)
         if trials is not None:
-            bandit = choice.Bandit.from_trials(trials, problems)
+            bandit = choice.Bandit.from_trials(trials, problems=problems)
             known = set(names)
             if fitted := [name for name in bandit.participants if name in known]:
                 bandit = bandit.recast(fitted)
@@ -55,7 +55,9 @@ class DesignFlags:
             if names and self.participants is not None:
                 raise InputError("--fits already names the participants. Leave out --participants.")
             people, length = names or _or(self.participants, 20), _or(self.trials, 100)
-            bandit = choice.Bandit.from_problems(problems, people, length, blocks=self.blocks)
+            bandit = choice.Bandit.from_problems(
+                problems, participants=people, trials=length, blocks=self.blocks
+            )
         return bandit.with_forgone_payoffs() if self.show_forgone else bandit
 
 

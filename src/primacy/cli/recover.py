@@ -13,7 +13,7 @@ def main(
     data: tuple[str, ...] = (),
     /,
     out: Path = Path("out/recover"),
-    simulated: int = 100,
+    simulated_participants: int = 100,
     sample_sizes: tuple[int, ...] = (),
     simulations: int = 100,
     overwrite: bool = False,
@@ -29,7 +29,7 @@ def main(
         data: Files, folders or the name tournament. True values come from fits to these trials;
             without any, from each parameter's range.
         out: Folder for the results. An interrupted run resumes there.
-        simulated: How many participants each model plays, to be fitted.
+        simulated_participants: How many participants each model plays, to be fitted.
         sample_sizes: Numbers of participants at which to find the power; by default the design's.
         simulations: Simulated experiments for each power.
         overwrite: Replace finished results.
@@ -39,10 +39,10 @@ def main(
     with replacing(out, RECOVER, inputs, overwrite), resumable(out) as checkpoints:
         trials = reading.read(data) if data else None
         recovery = choice.recover(
-            design.bandit(trials, fitting.seed),
+            trials,
             models,
-            fitted_to=trials,
-            simulated=simulated,
+            bandit=design.bandit(trials, fitting.seed),
+            simulated_participants=simulated_participants,
             sample_sizes=sample_sizes,
             simulations=simulations,
             starts=fitting.starts,

@@ -33,7 +33,7 @@ COMPARE = [
 SIMULATE = ["report.html", *_MEASURES, *_tables("trials parameters problems")]
 RECOVER = [
     *("report.html", *_figures("parameter_recovery model_recovery power")),
-    *_tables("estimates parameters trade_offs confusion power"),
+    *_tables("estimates parameter_recovery trade_offs model_recovery power"),
 ]
 
 

@@ -17,7 +17,7 @@ def main(
     data: tuple[str, ...] = (),
     /,
     model: str | None = None,
-    fix: Annotated[Names, tyro.conf.arg(metavar="NAME=VALUE", aliases=["--set"])] = (),
+    fix: Annotated[Names, tyro.conf.arg(metavar="NAME=VALUE")] = (),
     fits: Path | None = None,
     out: Path = Path("out/simulate"),
     seed: int = 0,
@@ -27,7 +27,7 @@ def main(
 ) -> None:
     """Let a model play bandit problems. Writes trials.csv, parameters.csv and report.html.
 
-    Example: primacy simulate --set learning_rate=0.4 inverse_temperature=52 exploration=0.2
+    Example: primacy simulate --fix learning_rate=0.4 inverse_temperature=52 exploration=0.2
 
     Example: primacy simulate tournament --fits fits/fits.csv --model ric --out simulated
 
@@ -50,7 +50,9 @@ def main(
         bandit = design.bandit(reading.read(data) if data else None, seed, names)
         trials = choice.simulate(player, bandit, estimates, seed=seed)
         parameters = parameter_table(player, bandit, estimates)
-        report = page(choice.analyze(trials, seed), player, parameters, bandit.description, seed)
+        report = page(
+            choice.analyze(trials, seed=seed), player, parameters, bandit.payoff_description, seed
+        )
         if (problems := design.table(bool(data), seed)) is not None:
             write_csv(out / "problems.csv", problems)
         write_csv(out / "parameters.csv", parameters.reset_index().assign(model=player.name))

@@ -31,13 +31,14 @@ class Demo:
 def demo(out: Path) -> Demo:
     simulated = not any(file.path.exists() for file in FILES.values())
     log.info("1/3 Analysing %s.", "a SIMULATED cohort" if simulated else "the tournament's people")
-    problems = choice.draw_problems(60, seed=0) if simulated else choice.tournament_problems()
+    problems = choice.draw_problems(60, seed=0) if simulated else choice.read_problems("tournament")
     trials = _cohort(problems) if simulated else choice.read_trials("tournament")
     analysis = choice.analyze(trials)
 
     log.info("2/3 Fitting ric to each participant, and letting the fits play.")
     fit = choice.fit(trials, "ric")
-    replayed = choice.analyze(choice.simulate(fit, choice.Bandit.from_trials(trials, problems)))
+    bandit = choice.Bandit.from_trials(trials, problems=problems)
+    replayed = choice.analyze(choice.simulate(fit, bandit))
 
     log.info("3/3 Training small SAC agents: plain, heavily primed, and primed then reset.")
     priming = StudyResult("heavy-priming", "small", compare_arms(_priming(), out, "small"))

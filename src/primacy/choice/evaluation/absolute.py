@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from primacy.choice.checks import check_count
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.latents import in_playing_order
-from primacy.choice.models.limits import check_count
 from primacy.choice.models.stepping import by_option
 
 
-def calibration(fitted: Fit, bins: int = 10) -> pd.DataFrame:
+def calibration(fitted: Fit, *, bins: int = 10) -> pd.DataFrame:
     """In each bin of `predicted` probability, the share of those `offers` that was `observed`."""
     check_count("bins", bins, 2, 1000)
     predicted, chosen = _predictions(fitted)

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from primacy.choice.checks import check_count
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.contrast import difference, paired
 from primacy.choice.measures.first_outcome import rates_after
 from primacy.choice.measures.intervals import Estimate, mean_over
 from primacy.choice.measures.offers import DesignError, clusters, offers, risky_against_safe
-from primacy.choice.measures.rarity import rare_events
-from primacy.choice.models.limits import check_count
+from primacy.choice.measures.rarity import KINDS, common_minus_rare, rare_events
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.casting import Given, unpack
@@ -63,7 +63,7 @@ def check_behaviour(
     measures = dict(_measures(trials))
     people, runs = _take(measures, trials), []
     with progress(f"Simulating {name}", simulations) as advance:
-        for play in replicate(model, bandit, parameters, repetitions=simulations, seed=seed):
+        for play in replicate(model, bandit, parameters, simulations=simulations, seed=seed):
             runs.append(
                 {key: each.value for key, each in _take(measures, play.to_trials()).items()}
             )
@@ -130,10 +130,8 @@ def _share_of(label: str, trials: Trials) -> Estimate:
 def _rare_event_gap(risky: str, kinds: pd.Series, trials: Trials) -> Estimate:
     chosen = trials.choice_codes == trials.options.index(risky)
     kind = trials.frame["problem"].map(kinds).to_numpy()
-    common, rare = (_block_means(trials, chosen, kind == each) for each in ("high", "low"))
-    return mean_over(common, common["value"], common["problem"]) - mean_over(
-        rare, rare["value"], rare["problem"]
-    )
+    blocks = (_block_means(trials, chosen, kind == each) for each in KINDS)
+    return common_minus_rare(*(each.rename(columns={"value": "rate"}) for each in blocks))
 
 
 def _mean(trials: Trials, values: np.ndarray, counted: np.ndarray | bool) -> Estimate:

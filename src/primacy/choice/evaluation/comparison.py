@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.analysis import Analysis, analyze, save_table
+from primacy.choice.checks import check_count
 from primacy.choice.evaluation.absolute import calibration, residuals
 from primacy.choice.evaluation.behaviour import MEASURES, MOST_SIMULATIONS, check_behaviour
 from primacy.choice.evaluation.selection import random_effects
@@ -17,7 +18,6 @@ from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hiera
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.storage import save_fits
 from primacy.choice.models.catalogue import get_models
-from primacy.choice.models.limits import check_count
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.trials import Trials
@@ -26,14 +26,14 @@ from primacy.files import output_folder, write_csv
 from primacy.progress import log
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison:
     """What `compare` found.
 
     Attributes:
         table: One row a model, best BIC first. Sums over the participants whom every model fitted:
             `negative_log_likelihood`, `aic`, `bic`, `held_out`. Then `delta_bic` and
-            `delta_held_out` from the best, with standard errors over participants;
+            `delta_held_out` from the best, each with a `_standard_error` over participants;
             `likelihood_per_trial`, to set beside `chance`; `best_for` (by BIC) and
             `best_held_out_for`, counts of participants; `frequency`, `exceedance` and
             `protected_exceedance` from random-effects selection; and `fails`,
@@ -62,7 +62,7 @@ class Comparison:
     warnings: tuple[str, ...]
     folds: int
     simulations: int
-    payoffs: str
+    payoff_description: str
 
     def __repr__(self) -> str:
         shown = ["model", "bic", "held_out", "protected_exceedance", "fails"]
@@ -104,7 +104,7 @@ def compare(
     """
     check_count("folds", folds, 2, MOST_FOLDS)
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
-    found, analysis = _checked(get_models(models)), analyze(trials, seed)
+    found, analysis = _checked(get_models(models)), analyze(trials, seed=seed)
     fits = {
         model.name: fit(trials, model, starts=starts, seed=seed, checkpoints=checkpoints)
         for model in found
@@ -132,14 +132,14 @@ def compare(
         behaviour=behaviour,
         calibration=pd.concat(map(calibration, fits.values()), ignore_index=True),
         residuals=pd.concat(map(residuals, fits.values()), ignore_index=True),
-        reliability=reliability(best, checkpoints),
+        reliability=reliability(best, checkpoints=checkpoints),
         group=fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None,
         omnibus_risk=risk,
         chance=float(np.exp(-np.log(bandit.offered.sum(axis=1)[~bandit.missed]).mean())),
         warnings=warnings,
         folds=folds,
         simulations=simulations,
-        payoffs=bandit.description,
+        payoff_description=bandit.payoff_description,
     )
 
 
@@ -159,7 +159,7 @@ def _scores(fits: Mapping[str, Fit], folds: int, checkpoints: str | Path | None)
         raise InputError(f"No participant could be fitted by every model. Leave out {worst}.")
     return pd.concat(
         each.table[["participant", "model", *SCORES]].merge(
-            held_out_likelihood(each, folds, checkpoints)
+            held_out_likelihood(each, folds=folds, checkpoints=checkpoints)
         )
         for each in fits.values()
     ).reset_index(drop=True)
@@ -178,9 +178,9 @@ def _table(scores: pd.DataFrame) -> tuple[pd.DataFrame, float]:
     for name in "bic", "held_out":
         gaps = by_person[name].sub(by_person[name][table[name].idxmin()], axis=0)
         table[f"delta_{name}"] = gaps.sum()
-        table[f"delta_{name}_error"] = gaps.replace(np.inf, np.nan).std(skipna=False) * np.sqrt(
-            len(gaps)
-        )
+        table[f"delta_{name}_standard_error"] = gaps.replace(np.inf, np.nan).std(
+            skipna=False
+        ) * np.sqrt(len(gaps))
     bic = by_person["bic"][table.index]
     selection, risk = random_effects(-bic.to_numpy() / 2)
     table = table.assign(

@@ -21,7 +21,7 @@ from primacy.errors import InputError, PrimacyError
 _TRIALS, _POINTS = 12, 64
 
 
-def check_model(model: str | Model, options: int = 3) -> list[str]:
+def check_model(model: str | Model, *, options: int = 3) -> list[str]:
     """Try a model on a small design, and return the checks that it passed.
 
     The design has changing offers, misses and several blocks. An `InputError` names the first
@@ -54,7 +54,7 @@ def _design(options: int) -> Bandit:
     )
     if options > 2:
         outcomes = outcomes[(outcomes["problem"] != 1) | (outcomes["option"] > 0)]
-    bandit = Bandit.from_problems(outcomes, _POINTS, _TRIALS)
+    bandit = Bandit.from_problems(outcomes, participants=_POINTS, trials=_TRIALS)
     return replace(bandit, missed=np.arange(len(bandit.design)) % 17 == 16)
 
 

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from primacy.choice.checks import check_count, check_seed
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS
-from primacy.choice.evaluation.detection import MOST_PARTICIPANTS, cohort, power
+from primacy.choice.evaluation.power import MOST_PARTICIPANTS, cohort, power
 from primacy.choice.evaluation.selection import model_counts
 from primacy.choice.evaluation.splitting import rank_correlation
 from primacy.choice.inference.fitting import Fit, fit
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.profiles import profile_intervals
 from primacy.choice.models.catalogue import get_models
-from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.simulation.bandit import Bandit
@@ -32,41 +32,41 @@ COHORTS = 200
 _MIDDLE = 0.1, 0.9
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Recovery:
     """What `recover` found. Everything in it comes from simulated participants.
 
     Attributes:
         estimates: By `model`, `participant` and `parameter`: the `true` value, the `estimate`,
-            its profile interval (`low`, `high`), and the `error` as a share of the range, on the
-            scale on which the parameter is searched.
-        parameters: By `model` and `parameter`: the rank `correlation` of truth and estimate, the
-            `bias` and `rmse` of the errors, and the `coverage` of the 95% intervals.
+            its profile interval (`low`, `high`), and the `scaled_error`: a share of the range, on
+            the scale on which the parameter is searched.
+        parameter_recovery: By `model` and `parameter`: the rank `correlation` of truth and
+            estimate, the `bias` and `rmse` of the errors, and the `coverage` of the 95% intervals.
         trade_offs: The rank `correlation` between the errors of each pair of parameters.
-        confusion: For each `simulated` and `selected` model: the `share` of the former's
+        model_recovery: For each `simulated` and `selected` model: the `share` of the former's
             participants that BIC gives to the latter; the `inverse`, which is the share of those
             given to the latter that came from the former; and `group_share`, how often
             random-effects selection picks the latter in a sample of the real size.
         power: `power` for each model.
-        models: Each model's fit to its own simulated participants.
+        fits: Each model's fit to its own simulated participants.
         from_data: Whether the true values were estimates from real trials.
     """
 
     estimates: pd.DataFrame
-    parameters: pd.DataFrame
+    parameter_recovery: pd.DataFrame
     trade_offs: pd.DataFrame
-    confusion: pd.DataFrame
+    model_recovery: pd.DataFrame
     power: pd.DataFrame
-    models: Mapping[str, Fit]
+    fits: Mapping[str, Fit]
     from_data: bool
     sample_size: int
     simulations: int
-    payoffs: str
+    payoff_description: str
 
     def __repr__(self) -> str:
-        shares = self.confusion.pivot(index="simulated", columns="selected", values="share")
+        shares = self.model_recovery.pivot(index="simulated", columns="selected", values="share")
         tables = (
-            self.parameters.set_index(["model", "parameter"]),
+            self.parameter_recovery.set_index(["model", "parameter"]),
             shares,
             self.power.set_index("model"),
         )
@@ -75,16 +75,16 @@ class Recovery:
     def save(self, out: str | Path) -> None:
         """Write every table to the folder `out`."""
         folder = output_folder(out)
-        for name in "estimates", "parameters", "trade_offs", "confusion", "power":
+        for name in "estimates", "parameter_recovery", "trade_offs", "model_recovery", "power":
             write_csv(folder / f"{name}.csv", getattr(self, name))
 
 
 def recover(
-    design: Trials | Bandit,
+    trials: Trials | None = None,
     models: str | Iterable[str | Model] = ("ric", "arbitrary"),
     *,
-    fitted_to: Trials | None = None,
-    simulated: int = 100,
+    bandit: Bandit | None = None,
+    simulated_participants: int = 100,
     sample_sizes: Sequence[int] = (),
     simulations: int = 100,
     starts: int = STARTS,
@@ -94,31 +94,33 @@ def recover(
     """Simulate each model on a design, fit every model to the result, and see what comes back.
 
     Args:
-        design: With `Trials`, true values are drawn from each model's fits to them. With a
-            `Bandit`, as before an experiment, they are spread over the middle 80% of each range.
-        fitted_to: With a `Bandit`, trials whose fits give the true values.
-        simulated: How many participants each model plays.
+        trials: True values are drawn from each model's fits to these. Without any, as before an
+            experiment, they are spread over the middle 80% of each range.
+        bandit: The design; by default, `Bandit.from_trials(trials)`.
+        simulated_participants: How many participants each model plays.
         sample_sizes, simulations: For `power`.
     """
     check_seed(seed)
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
-    for size in simulated, *sample_sizes:
+    for size in simulated_participants, *sample_sizes:
         check_count("A number of participants", size, 2, MOST_PARTICIPANTS)
     fit_to = partial(fit, starts=starts, seed=seed, checkpoints=checkpoints)
-    bandit = design if isinstance(design, Bandit) else Bandit.from_trials(design)
-    data = design if isinstance(design, Trials) else fitted_to
+    if bandit is None and isinstance(trials, Trials):
+        bandit = Bandit.from_trials(trials)
+    if bandit is None:
+        raise InputError("Give recover some Trials, or a design as bandit=, or both.")
     scale, random = reward_scale(bandit.payoffs.main), np.random.default_rng(seed)
     found = [model.on(scale, len(bandit.options)) for model in _fittable(get_models(models))]
-    cast, size = cohort(bandit, simulated, random), len(bandit.participants)
+    cast, size = cohort(bandit, simulated_participants, random), len(bandit.participants)
     own, estimates, confusion, powers = {}, [], [], []
     for model in found:
-        pool = _spread(model, seed) if data is None else fit_to(data, model).estimates
+        pool = _spread(model, seed) if trials is None else fit_to(trials, model).estimates
         if not len(pool):
             raise InputError(f"{model.name} could not be fitted to anyone. Leave it out.")
-        rows = np.resize(np.random.default_rng(seed).permutation(len(pool)), simulated)
+        rows = np.resize(np.random.default_rng(seed).permutation(len(pool)), simulated_participants)
         truth = pool.iloc[rows].set_axis(pd.Index(cast.participants))
-        trials = simulate(model, cast, truth, seed=seed)
-        fits = {each.name: fit_to(trials, each) for each in found}
+        played = simulate(model, cast, truth, seed=seed)
+        fits = {each.name: fit_to(played, each) for each in found}
         own[model.name] = fits[model.name]
         estimates.append(_estimates(fits[model.name], truth))
         confusion.append(_selections(model.name, fits, size, np.random.default_rng(seed)))
@@ -130,15 +132,15 @@ def recover(
     table = pd.concat(estimates, ignore_index=True)
     return Recovery(
         estimates=table,
-        parameters=_by_parameter(table),
+        parameter_recovery=_by_parameter(table),
         trade_offs=_trade_offs(table),
-        confusion=_with_inverse(pd.concat(confusion, ignore_index=True)),
+        model_recovery=_with_inverse(pd.concat(confusion, ignore_index=True)),
         power=pd.concat(powers, ignore_index=True),
-        models=own,
-        from_data=data is not None,
+        fits=own,
+        from_data=trials is not None,
         sample_size=size,
         simulations=simulations,
-        payoffs=bandit.description,
+        payoff_description=bandit.payoff_description,
     )
 
 
@@ -158,20 +160,22 @@ def _spread(model: Model, seed: int, count: int = 1000) -> pd.DataFrame:
 
 
 def _estimates(fitted: Fit, truth: pd.DataFrame) -> pd.DataFrame:
-    table = profile_intervals(fitted).assign(true=np.nan, error=np.nan)
+    table = profile_intervals(fitted).assign(true=np.nan, scaled_error=np.nan)
     for each in fitted.model.free:
         rows = table["parameter"] == each.name
         true = truth.loc[table.loc[rows, "participant"], each.name].to_numpy()
         error = each.position_of(table.loc[rows, "estimate"].to_numpy()) - each.position_of(true)
-        table.loc[rows, ["true", "error"]] = np.column_stack([true, error])
-    return table[["model", "participant", "parameter", "true", "estimate", "low", "high", "error"]]
+        table.loc[rows, ["true", "scaled_error"]] = np.column_stack([true, error])
+    return table[
+        ["model", "participant", "parameter", "true", "estimate", "low", "high", "scaled_error"]
+    ]
 
 
 def _by_parameter(estimates: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (
             *(*names, rank_correlation(each["true"], each["estimate"])),
-            *(each["error"].mean(), np.sqrt((each["error"] ** 2).mean())),
+            *(each["scaled_error"].mean(), np.sqrt((each["scaled_error"] ** 2).mean())),
             each["true"].between(each["low"], each["high"]).mean(),
         )
         for names, each in estimates.groupby(["model", "parameter"], sort=False)
@@ -184,7 +188,7 @@ def _by_parameter(estimates: pd.DataFrame) -> pd.DataFrame:
 def _trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for model, each in estimates.groupby("model", sort=False):
-        errors = each.pivot(index="participant", columns="parameter", values="error")
+        errors = each.pivot(index="participant", columns="parameter", values="scaled_error")
         for pair in combinations(each["parameter"].unique(), 2):
             rows.append((model, *pair, rank_correlation(errors[pair[0]], errors[pair[1]])))
     return pd.DataFrame(rows, columns=["model", "first", "second", "correlation"])

@@ -11,12 +11,13 @@ from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hiera
 from primacy.choice.models.parameters import Parameter
 
 
-def sensitivity(fitted: Fit, checkpoints: str | Path | None = None) -> pd.DataFrame:
+def robustness(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.DataFrame:
     """Fit again under other bounds, and hierarchically under a weak and a strong prior.
 
     Ranges other than those of rates and probabilities are widened, and then narrowed, by a third
-    on their own scale. One row a `variant` and `parameter`: its bounds, its `median`, the rank
-    `correlation` with the original estimates, and the variant's total `negative_log_likelihood`.
+    on their own scale. One row a `variant` and `parameter`: its `lower_bound`, `upper_bound` and
+    `median`, the rank `correlation` with the original estimates, and the variant's total
+    `negative_log_likelihood`.
     """
     variants = {"as fitted": fitted}
     for name, change in ("wider bounds", 1 / 6), ("narrower bounds", -1 / 6):
@@ -25,7 +26,9 @@ def sensitivity(fitted: Fit, checkpoints: str | Path | None = None) -> pd.DataFr
         variants[name] = fit(fitted.trials, model, checkpoints=checkpoints, **settings)
     if len(fitted.estimates) >= FEWEST_PARTICIPANTS:
         for weight in (0.1, 5):
-            variants[f"hierarchical, prior weight {weight}"] = fit_hierarchical(fitted, weight)
+            variants[f"hierarchical, prior weight {weight}"] = fit_hierarchical(
+                fitted, prior_weight=weight
+            )
     rows = [
         (
             *(
@@ -41,8 +44,8 @@ def sensitivity(fitted: Fit, checkpoints: str | Path | None = None) -> pd.DataFr
         for name, other in variants.items()
         for p in other.model.free
     ]
-    names = ["model", "variant", "parameter", "low", "high", "median", "correlation"]
-    return pd.DataFrame(rows, columns=[*names, "negative_log_likelihood"])
+    names = ["model", "variant", "parameter", "lower_bound", "upper_bound", "median"]
+    return pd.DataFrame(rows, columns=[*names, "correlation", "negative_log_likelihood"])
 
 
 def _stretched(parameter: Parameter, change: float) -> tuple[float, float]:

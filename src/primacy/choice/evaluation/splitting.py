@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from primacy.choice.checks import check_count
 from primacy.choice.inference.fitting import Fit, likelihood_of
 from primacy.choice.inference.likelihood import Likelihood
 from primacy.choice.inference.maximum import Maximiser
 from primacy.choice.inference.search import Optima
-from primacy.choice.models.limits import check_count
 from primacy.choice.trials import Trials
 
 MOST_FOLDS = 50
 
 
 def held_out_likelihood(
-    fitted: Fit, folds: int = 4, checkpoints: str | Path | None = None
+    fitted: Fit, *, folds: int = 4, checkpoints: str | Path | None = None
 ) -> pd.DataFrame:
     """Predict each fold of a participant's data from a new fit to their other folds.
 
@@ -40,7 +40,7 @@ def held_out_likelihood(
     )
 
 
-def reliability(fitted: Fit, checkpoints: str | Path | None = None) -> pd.DataFrame:
+def reliability(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.DataFrame:
     """How well each parameter ranks the participants alike in two halves of their data.
 
     The halves are the odd and the even blocks, or those of a single block. `correlation` is

@@ -23,7 +23,7 @@ DIAGNOSTICS = ("converged", "starts_agreeing", "on_bounds", "unidentified", "fai
 _ON_BOUND = 1e-4
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit:
     """One model's estimates, likelihoods and diagnostics, by participant.
 
@@ -83,10 +83,9 @@ class Fit:
             )
             for each in self.model.free
         ]
-        names = (
-            "model parameter low high lower_quartile median upper_quartile on_bound unidentified"
-        )
-        return pd.DataFrame(rows, columns=names.split())
+        names = ["model", "parameter", "lower_bound", "upper_bound"]
+        names += ["lower_quartile", "median", "upper_quartile"]
+        return pd.DataFrame(rows, columns=[*names, "share_on_bounds", "share_unidentified"])
 
 
 def fit(
@@ -113,7 +112,13 @@ def fit(
     maximise = Maximiser(starts, seed, checkpoints)
     likelihood = likelihood_of(trials, model)
     optima = maximise(likelihood, f"Fitting {likelihood.model.name}")
-    return Fit(likelihood.model, tabulate(likelihood, optima, trials), trials, starts, seed)
+    return Fit(
+        model=likelihood.model,
+        table=tabulate(likelihood, optima, trials),
+        trials=trials,
+        starts=starts,
+        seed=seed,
+    )
 
 
 def likelihood_of(trials: Trials, model: str | Model) -> Likelihood:

@@ -24,7 +24,7 @@ _MOST_ROUNDS, _SETTLED = 100, 0.003
 _MARGIN = 1e-3
 
 
-def fit_hierarchical(fitted: Fit, prior_weight: float = 0.1) -> Fit:
+def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
     """Turn a maximum-likelihood fit into a hierarchical one, whose estimates are posterior modes.
 
     The result's `group` has each parameter's `median` over participants and the range from `low`

@@ -47,7 +47,7 @@ class History:
             trials.choice_codes.astype(np.int32),
             frame["reward"].fillna(0).to_numpy(),
             by_option(frame, "offered", trials.options, True),
-            by_option(frame, "payoff", trials.options, np.nan),
+            by_option(frame, "forgone", trials.options, np.nan),
         )
         return cls(rows, first_row, lengths, len(trials.options), int(frame["trial"].max()))
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from primacy.choice.checks import check_count, check_seed
 from primacy.choice.inference.likelihood import Likelihood
 from primacy.choice.inference.search import Optima, search
-from primacy.choice.models.limits import check_count, check_seed
 from primacy.files import atomic_write
 from primacy.progress import progress
 

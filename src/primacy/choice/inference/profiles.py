@@ -15,7 +15,7 @@ from primacy.progress import progress
 _PROBES, _BISECTIONS = (1, 2 / 3, 1 / 3), 8
 
 
-def profile_intervals(fitted: Fit, level: float = 0.95) -> pd.DataFrame:
+def profile_intervals(fitted: Fit, *, level: float = 0.95) -> pd.DataFrame:
     """The values of each parameter that a likelihood-ratio test does not reject.
 
     The other parameters are fitted again at every value. One row a participant and parameter:

@@ -32,7 +32,7 @@ def save_fits(fits: Sequence[Fit], out: str | Path) -> Path:
     return folder / "fits.csv"
 
 
-def read_fits(source: str | Path, model: str | None = None) -> pd.DataFrame:
+def read_fits(source: str | Path, *, model: str | None = None) -> pd.DataFrame:
     """The rows of a `fits.csv`, or of the one in a folder. `simulate` takes them as parameters.
 
     A user's own table needs only `participant` and a column a parameter.

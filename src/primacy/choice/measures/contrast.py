@@ -10,12 +10,12 @@ from primacy.choice.measures.intervals import Estimate, mean_over, t_test
 from primacy.choice.measures.offers import DesignError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Contrast:
     """The share of risky choices after a high outcome, against that after a low one.
 
     A cell is the mean over the blocks with one problem and one outcome, and cells weigh equally.
-    `standard_error`, `ci_low` and `ci_high` (95%) belong to `difference` and, like the two other
+    `standard_error`, `low` and `high` (95%) belong to `difference` and, like the two other
     errors, respect participants and problems as clusters. From `t` on, the fields are the
     unpaired pooled-variance test over cells that Shteingart et al. (2013) used.
     """
@@ -24,19 +24,19 @@ class Contrast:
     after_high: float
     difference: float
     standard_error: float
-    ci_low: float
-    ci_high: float
-    after_low_error: float
-    after_high_error: float
+    low: float
+    high: float
+    after_low_standard_error: float
+    after_high_standard_error: float
     problems: int
-    low_cells: int
-    high_cells: int
+    cells_after_low: int
+    cells_after_high: int
     blocks: int
     t: float
     df: int
     p: float
-    t_ci_low: float
-    t_ci_high: float
+    t_low: float
+    t_high: float
     hedges_g: float
 
 
@@ -53,15 +53,15 @@ def contrast(units: pd.DataFrame) -> Contrast:
     low_cells, high_cells = _cell_means(low), _cell_means(high)
     gap = difference(units)
     return Contrast(
-        after_low.value,
-        after_high.value,
-        gap.value,
+        after_low=after_low.value,
+        after_high=after_high.value,
+        difference=gap.value,
         **gap.interval()._asdict(),
-        after_low_error=after_low.interval().standard_error,
-        after_high_error=after_high.interval().standard_error,
+        after_low_standard_error=after_low.interval().standard_error,
+        after_high_standard_error=after_high.interval().standard_error,
         problems=units["problem"].nunique(),
-        low_cells=len(low_cells),
-        high_cells=len(high_cells),
+        cells_after_low=len(low_cells),
+        cells_after_high=len(high_cells),
         blocks=units["block"].nunique(),
         **t_test(high_cells, low_cells)._asdict(),
     )

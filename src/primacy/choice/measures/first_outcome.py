@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from primacy.choice.checks import check_seed
 from primacy.choice.measures.contrast import Contrast, contrast, difference, paired
 from primacy.choice.measures.offers import (
     LAST_CURVE_TRIAL,
@@ -19,12 +20,13 @@ from primacy.choice.measures.offers import (
 from primacy.choice.trials import Trials, as_labels, natural_order
 from primacy.errors import InputError
 
+PERMUTATIONS = 9999
 _KEYS = ["participant", "problem", "block", "gamble", "row"]
 _CONTRAST = [field.name for field in fields(Contrast)]
 _SHUFFLED_AT_ONCE = 2_000_000
 
 
-def outcome_primacy(trials: Trials, all_cells: bool = False) -> Contrast:
+def outcome_primacy(trials: Trials, *, all_cells: bool = False) -> Contrast:
     """A_L and A_H: the share of risky choices after a low and after a high first risky outcome.
 
     Only problems that had both outcomes count, unless `all_cells`. An outcome is high if it beats
@@ -52,7 +54,7 @@ def primacy_cells(trials: Trials) -> pd.DataFrame:
     return cells.agg(rate=("rate", "mean"), blocks=("rate", "size"), paired=("paired", "first"))
 
 
-def primacy_curve(trials: Trials, all_cells: bool = False) -> pd.DataFrame:
+def primacy_curve(trials: Trials, *, all_cells: bool = False) -> pd.DataFrame:
     """The `Contrast` on each `trial`, among the blocks whose first risky choice came earlier.
 
     Fig. 2 of Shteingart et al. (2013) uses `all_cells`; its row for trial 2 is their second-trial
@@ -72,11 +74,11 @@ def primacy_curve(trials: Trials, all_cells: bool = False) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def influence_curve(trials: Trials, outcomes: int = 10) -> pd.DataFrame:
+def influence_curve(trials: Trials, *, outcomes: int = 10) -> pd.DataFrame:
     """The `Contrast` for the first, second and later risky `outcome`, in blocks that got so far.
 
     A first outcome is special only if it stands out from later ones: `first_minus_this` is by
-    how much, within `first_ci_low` and `first_ci_high`.
+    how much, within `first_minus_this_low` and `first_minus_this_high`.
     """
     if outcomes < 1:
         raise InputError(f"An influence curve needs at least one outcome, not {outcomes}.")
@@ -88,19 +90,24 @@ def influence_curve(trials: Trials, outcomes: int = 10) -> pd.DataFrame:
             units = paired(rates_after(table, number))
             lead = first - difference(units)
             _, low, high = lead.interval()
-            versus = {"first_minus_this": lead.value, "first_ci_low": low, "first_ci_high": high}
+            versus = {
+                "first_minus_this": lead.value,
+                "first_minus_this_low": low,
+                "first_minus_this_high": high,
+            }
             rows.append({"outcome": number, **asdict(contrast(units)), **versus})
     return pd.DataFrame(rows)
 
 
 def primacy_by(trials: Trials, column: str = "condition") -> pd.DataFrame:
-    """The `Contrast` within each level of a column. Where there is none, `reason` says why.
+    """The `Contrast` within each `level` of a column. Where there is none, `unsupported` says why.
 
     Where levels take turns within a block and problem, the first outcome is still the block's
     first, and only the choices after it are split by level.
     """
     if column not in trials.frame:
-        raise DesignError(f"The data have no {column} column. Name one with --condition.")
+        remedy = "Name one with --condition." if column == "condition" else "Add it to the frame."
+        raise DesignError(f"The data have no {column} column. {remedy}")
     labels = as_labels(trials.frame[column])
     refuse_pooled_levels(trials, labels)
     take_turns = labels.groupby([trials.block_codes, problem_codes(trials)]).nunique().max() > 1
@@ -110,18 +117,17 @@ def primacy_by(trials: Trials, column: str = "condition") -> pd.DataFrame:
         try:
             table = offers(trials if take_turns else trials.select(within))
             table["free"] &= within[table["row"]] if take_turns else True
-            rows.append({column: level, **asdict(contrast(paired(rates_after(table))))})
+            rows.append({"level": level, **asdict(contrast(paired(rates_after(table))))})
         except DesignError as error:
-            rows.append({column: level, "reason": str(error)})
-    return pd.DataFrame(rows, columns=[column, *_CONTRAST, "reason"])
+            rows.append({"level": level, "unsupported": str(error)})
+    return pd.DataFrame(rows, columns=["level", *_CONTRAST, "unsupported"])
 
 
-def permutation_test(trials: Trials, permutations: int = 9999, seed: int = 0) -> float:
+def permutation_test(trials: Trials, *, permutations: int = PERMUTATIONS, seed: int = 0) -> float:
     """The two-sided p-value of A_H - A_L when first outcomes are shuffled within each problem."""
     if permutations < 1:
         raise InputError(f"A permutation test needs at least one shuffle, not {permutations}.")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    check_seed(seed)
     units = paired(rates_after(offers(trials)))
     observed, gambles = difference(units).value, units.groupby("gamble")
     random = np.random.default_rng(seed)

@@ -18,8 +18,8 @@ class Interval(NamedTuple):
     """A standard error and a 95% confidence interval."""
 
     standard_error: float
-    ci_low: float
-    ci_high: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ class TTest(NamedTuple):
     t: float
     df: int
     p: float
-    t_ci_low: float
-    t_ci_high: float
+    t_low: float
+    t_high: float
     hedges_g: float
 
 

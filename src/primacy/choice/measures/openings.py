@@ -58,7 +58,7 @@ def opening_counts(trials: Trials) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("event")
 
 
-def choice_rule(trials: Trials, bins: int = 25) -> pd.DataFrame:
+def choice_rule(trials: Trials, *, bins: int = 25) -> pd.DataFrame:
     """The action-selection rule without a model (Fig. 3 of Shteingart et al. 2013).
 
     Blocks that tried both options on trials 1 and 2 are sorted by `payoff_gap`, risky minus safe,
@@ -113,7 +113,7 @@ def _share(units: pd.DataFrame, chance: float) -> dict[str, float]:
         "total": total,
         "share": count / total,
         "standard_error": error,
-        "ci_low": np.maximum(low, 0.0),
-        "ci_high": np.minimum(high, 1.0),
+        "low": np.maximum(low, 0.0),
+        "high": np.minimum(high, 1.0),
         "p": min(1.0, 2 * min(tails)),
     }

@@ -13,32 +13,33 @@ from primacy.choice.measures.offers import LAST_CURVE_TRIAL, DesignError, offers
 from primacy.choice.trials import Trials
 
 RARE = 0.15
+KINDS = ("rare", "common")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RareEvents:
     """Risky choice where the high payoff is common (P_H > .85), against where it is rare (< .15).
 
     Attributes:
-        rate_low, rate_high: The share of risky choices in low-P_H and in high-P_H problems.
-        difference, ci_low, ci_high: The gap, and its clustered 95% interval.
+        rate_rare, rate_common: The share of risky choices in each kind of problem.
+        difference, low, high: The gap, and its clustered 95% interval.
         test: The paper's t-test of that gap over problems.
-        predicted_low, predicted_high: The same shares by Eq. 3, A_H P_H + A_L (1 - P_H).
+        predicted_rare, predicted_common: The same shares by Eq. 3, A_H P_H + A_L (1 - P_H).
         explained: The predicted gap as a fraction of the observed one.
-        problems: `problem`, `p_high`, `kind` (low, middle, high), `rate` and `predicted`.
+        problems: `problem`, `p_high`, `kind` (rare, middle, common), `rate` and `predicted`.
         cells: `rate`, `standard_error` and number of `cells`, by `kind` and `first_outcome`.
         anova: Type III `F`, `df` and `p` over those cells, indexed by effect; empty if one lacks.
         curve: The `difference` on each `trial`, with its clustered interval.
     """
 
-    rate_low: float
-    rate_high: float
+    rate_rare: float
+    rate_common: float
     difference: float
-    ci_low: float
-    ci_high: float
+    low: float
+    high: float
     test: TTest
-    predicted_low: float
-    predicted_high: float
+    predicted_rare: float
+    predicted_common: float
     explained: float
     problems: pd.DataFrame
     cells: pd.DataFrame
@@ -60,26 +61,29 @@ def rare_events(trials: Trials) -> RareEvents:
     blocks = choices.groupby(["participant", "problem", "block"], as_index=False)["rate"].mean()
     problems["rate"] = blocks.groupby("problem")["rate"].mean()
     problems["predicted"] = effect.after_low + effect.difference * problems["p_high"]
-    low, high = (problems[problems["kind"] == kind].dropna() for kind in ("low", "high"))
-    if low.empty or high.empty:
+    rare, common = (problems[problems["kind"] == kind].dropna() for kind in KINDS)
+    if rare.empty or common.empty:
         raise DesignError(
             f"This needs problems where the high payoff is rare (chance below {RARE}) and others "
-            f"where it is common (above {1 - RARE}). The data have {len(low)} and {len(high)}."
+            f"where it is common (above {1 - RARE}). The data have {len(rare)} and {len(common)}."
         )
-    gap, cells = _gap(blocks, low.index, high.index), _cells(units, problems["kind"])
-    predicted = float(low["predicted"].mean()), float(high["predicted"].mean())
+    gap, cells = _gap(blocks, rare.index, common.index), _cells(units, problems["kind"])
+    predicted = float(rare["predicted"].mean()), float(common["predicted"].mean())
+    _, low, high = gap.interval()
     return RareEvents(
-        float(low["rate"].mean()),
-        float(high["rate"].mean()),
-        gap.value,
-        *gap.interval()[1:],
-        t_test(high["rate"], low["rate"]),
-        *predicted,
-        (predicted[1] - predicted[0]) / gap.value if gap.value else np.nan,
-        problems.reset_index(drop=True),
-        cells.reset_index(),
-        anova(cells),
-        _curve(choices, low.index, high.index),
+        rate_rare=float(rare["rate"].mean()),
+        rate_common=float(common["rate"].mean()),
+        difference=gap.value,
+        low=low,
+        high=high,
+        test=t_test(common["rate"], rare["rate"]),
+        predicted_rare=predicted[0],
+        predicted_common=predicted[1],
+        explained=(predicted[1] - predicted[0]) / gap.value if gap.value else np.nan,
+        problems=problems.reset_index(drop=True),
+        cells=cells.reset_index(),
+        anova=anova(cells),
+        curve=_curve(choices, rare.index, common.index),
     )
 
 
@@ -94,22 +98,25 @@ def _problems(trials: Trials, table: pd.DataFrame) -> pd.DataFrame:
         raise DesignError(f"This needs gambles with two payoffs, and one here has {most}.")
     observed = ((by_problem["side"].mean() + 1) / 2).where(by_problem["side"].max() > 0)
     p_high = by_problem["p_high"].first() if "p_high" in rows else observed
-    kind = np.select([p_high < RARE, p_high > 1 - RARE], ["low", "high"], "middle")
+    kind = np.select([p_high < RARE, p_high > 1 - RARE], ["rare", "common"], "middle")
     return pd.DataFrame({"problem": by_problem["problem"].first(), "p_high": p_high, "kind": kind})
 
 
-def _gap(units: pd.DataFrame, low: pd.Index, high: pd.Index) -> Estimate:
-    rare, common = (units[np.isin(units["problem"], kind)] for kind in (low, high))
-    return mean_over(common, common["rate"], common["problem"]) - mean_over(
-        rare, rare["rate"], rare["problem"]
-    )
+def common_minus_rare(rare: pd.DataFrame, common: pd.DataFrame) -> Estimate:
+    """The gap in `rate` between two sets of blocks, in each of which problems weigh equally."""
+    less, more = (mean_over(each, each["rate"], each["problem"]) for each in (rare, common))
+    return more - less
 
 
-def _curve(choices: pd.DataFrame, low: pd.Index, high: pd.Index) -> pd.DataFrame:
+def _gap(units: pd.DataFrame, rare: pd.Index, common: pd.Index) -> Estimate:
+    return common_minus_rare(*(units[np.isin(units["problem"], kind)] for kind in (rare, common)))
+
+
+def _curve(choices: pd.DataFrame, rare: pd.Index, common: pd.Index) -> pd.DataFrame:
     rows = []
     for trial, units in choices[choices["position"] <= LAST_CURVE_TRIAL].groupby("position"):
-        if all(np.isin(units["problem"], kind).any() for kind in (low, high)):
-            gap = _gap(units, low, high)
+        if all(np.isin(units["problem"], kind).any() for kind in (rare, common)):
+            gap = _gap(units, rare, common)
             rows.append({"trial": trial, "difference": gap.value, **gap.interval()._asdict()})
     return pd.DataFrame(rows)
 
@@ -119,6 +126,7 @@ def _cells(units: pd.DataFrame, kinds: pd.Series) -> pd.DataFrame:
     cells["kind"] = cells["problem"].map(kinds)
     cells["first_outcome"] = np.where(cells["high"], "high", "low")
     rates = cells[cells["kind"] != "middle"].groupby(["kind", "first_outcome"])["rate"]
+    # Rare before common and low before high, which is the order that `anova` takes.
     return rates.agg(rate="mean", standard_error="sem", cells="size").iloc[::-1]
 
 

@@ -67,8 +67,8 @@ ANCHORED_PARTS = {
     "range-softmax": Part(
         "ε-softmax choice on values divided by the range of the payoffs so far, plus a cushion",
         [
-            Parameter("sensitivity", 0.1, 30, "log", domain=(0, math.inf)),
-            Parameter("cushion", 0.001, 1, "log", unit="reward", domain=(1e-300, math.inf)),
+            Parameter("sensitivity", 0.1, 30, scale="log", domain=(0, math.inf)),
+            Parameter("cushion", 0.001, 1, scale="log", unit="reward", domain=(1e-300, math.inf)),
             replace(EXPLORATION, low=_LAPSE, high=_LAPSE),
         ],
         slot="rule",

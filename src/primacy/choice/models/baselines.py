@@ -42,7 +42,7 @@ def _stay_or_shift(p: Values, state: State, offered: Array) -> Array:
 WIN_STAY = Model(
     "win-stay",
     [
-        Parameter(name, 1e-4, 1 - 1e-4, "logit", domain=(0, 1))
+        Parameter(name, 1e-4, 1 - 1e-4, scale="logit", domain=(0, 1))
         for name in ("stay_after_win", "shift_after_loss")
     ],
     start=_no_history,

@@ -1,7 +1,7 @@
 """Value learners put together from parts, around one delta rule."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import jax.numpy as jnp
@@ -30,7 +30,6 @@ class Part:
         shortlist: `(p, state, flags) -> flags`: the options among which values decide.
         rule: `(p, values, bonus, shortlist, offered) -> K log probabilities`. The last one counts.
         adjust: `(p, state, offered, log_probabilities) -> log_probabilities`, as for inertia.
-        perceive: `(p, state, outcome) -> outcome`, as the learner feels it.
         learn: `(p, state, outcome) -> entries` to set. Values and counts are not yet updated.
         rate: `(p, state, outcome) -> learning rate`, one or K of them. The last one counts.
         first_rate: `(p) -> learning rate` for the first payoff seen of each option.
@@ -38,6 +37,7 @@ class Part:
 
     description: str
     parameters: Sequence[Parameter] = ()
+    _: KW_ONLY
     slot: str | None = None
     start: Callable[[Values, State, Block], State] | None = None
     appraise: Callable[[Values, State, Array], Array] | None = None
@@ -46,7 +46,6 @@ class Part:
     shortlist: Callable[[Values, State, Array], Array] | None = None
     rule: Callable[[Values, Array, Array, Array, Array], Array] | None = None
     adjust: Callable[[Values, State, Array, Array], Array] | None = None
-    perceive: Callable[[Values, State, Outcome], Outcome] | None = None
     learn: Callable[[Values, State, Outcome], State] | None = None
     rate: Callable[[Values, State, Outcome], Array] | None = None
     first_rate: Callable[[Values], Array | float] | None = None
@@ -63,9 +62,9 @@ def assemble(name: str, parts: Sequence[Part]) -> Model:
     return Model(
         name,
         list(parameters),
-        learner.start,
-        learner.learn,
-        learner.policy,
+        start=learner.start,
+        learn=learner.learn,
+        policy=learner.policy,
         description=f"value learning with {description}",
     )
 
@@ -96,8 +95,6 @@ class _Learner:
 
     def learn(self, p: Values, state: State, outcome: Outcome) -> State:
         """Q ← Q + η (r - Q) for each payoff that was seen: Eq. 1 of Shteingart et al. (2013)."""
-        for perceive in self._hooks("perceive"):
-            outcome = perceive(p, state, outcome)
         for learn in self._hooks("learn"):
             state = state | learn(p, state, outcome)
         rate = self._hooks("rate")[-1](p, state, outcome)

@@ -76,7 +76,7 @@ INSTANCE_BASED = Model(
     "instance-based",
     [
         Parameter("decay", 0, 10, domain=(0, 30)),
-        Parameter("noise", 0.01, 10, "log", domain=(1e-6, math.inf)),
+        Parameter("noise", 0.01, 10, scale="log", domain=(1e-6, math.inf)),
         Parameter("initial_value", -1, 1, unit="reward"),
     ],
     start=_start,

@@ -1,7 +1,7 @@
 """`Model`: one definition that gives the likelihood, the simulation and the latent variables."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple
 
 from jax import Array
@@ -72,7 +72,7 @@ class Model:
     >>> from primacy.choice import Parameter, log_softmax
     >>> last_reward = Model(
     ...     "last-reward",
-    ...     [Parameter("weight", 0.01, 100, "log")],
+    ...     [Parameter("weight", 0.01, 100, scale="log")],
     ...     start=lambda p, block: {"values": jnp.zeros(block.options)},
     ...     learn=lambda p, s, out: {"values": jnp.where(out.seen, out.payoffs, s["values"])},
     ...     policy=lambda p, s, offered: log_softmax(p["weight"] * s["values"], offered),
@@ -83,6 +83,7 @@ class Model:
 
     name: str
     parameters: Sequence[Parameter]
+    _: KW_ONLY
     start: Callable[[Values, Block], State]
     learn: Callable[[Values, State, Outcome], State]
     policy: Callable[[Values, State, Array], Array] | None = None
@@ -101,6 +102,7 @@ class Model:
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:
+        """Each parameter's lower and upper bound, in that parameter's `unit`."""
         return {parameter.name: parameter.bounds for parameter in self.parameters}
 
     @property
@@ -110,6 +112,7 @@ class Model:
 
     @property
     def fixed(self) -> dict[str, float]:
+        """The values of the parameters that a fit holds still."""
         return {each.name: float(each.low) for each in self.parameters if each.is_fixed}
 
     def bound(self, **bounds: tuple[float, float]) -> "Model":

@@ -45,7 +45,7 @@ _EXPECTANT = Part(
 )
 _SENSITIVE = Part(
     "softmax choice",
-    [Parameter("sensitivity", 0.01, 100, "log", domain=(1e-6, math.inf))],
+    [Parameter("sensitivity", 0.01, 100, scale="log", domain=(1e-6, math.inf))],
     slot="rule",
     rule=lambda p, values, bonus, shortlist, offered: log_softmax(
         p["sensitivity"] * values + bonus, shortlist

@@ -1,7 +1,7 @@
 """A model's parameters: their bounds, and the scale on which they are searched."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -36,6 +36,7 @@ class Parameter:
     name: str
     low: float
     high: float
+    _: KW_ONLY
     scale: Scale = "linear"
     unit: Unit = "1"
     domain: tuple[float, float] = (-math.inf, math.inf)
@@ -118,7 +119,7 @@ class Parameter:
 
 def rate(name: str) -> Parameter:
     """A learning rate or a probability."""
-    return Parameter(name, 0, 1, "logit", domain=(0, 1))
+    return Parameter(name, 0, 1, scale="logit", domain=(0, 1))
 
 
 def reward_scale(payoffs: np.ndarray) -> float:

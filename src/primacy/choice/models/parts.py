@@ -12,9 +12,9 @@ from primacy.choice.models.probabilities import largest, log_epsilon_softmax, lo
 
 INITIAL_VALUE = Parameter("initial_value", -1, 1, unit="reward")
 INVERSE_TEMPERATURE = Parameter(
-    "inverse_temperature", 0.03, 30_000, "log", unit="1/reward", domain=(0, math.inf)
+    "inverse_temperature", 0.03, 30_000, scale="log", unit="1/reward", domain=(0, math.inf)
 )
-EXPLORATION = Parameter("exploration", 1e-4, 0.5, "logit", domain=(0, 0.5), per_option=True)
+EXPLORATION = Parameter("exploration", 1e-4, 0.5, scale="logit", domain=(0, 0.5), per_option=True)
 
 
 def untried_first(p: Values, state: State, shortlist: Array) -> Array:
@@ -106,7 +106,7 @@ PARTS = {
     ),
     "power-law-rate": Part(
         "a learning rate of 1/n^α for an option's n-th outcome",
-        [Parameter("rate_exponent", 0, 10, "logit", domain=(0, math.inf))],
+        [Parameter("rate_exponent", 0, 10, scale="logit", domain=(0, math.inf))],
         slot="update",
         rate=lambda p, state, outcome: jnp.exp(-p["rate_exponent"] * jnp.log(state["counts"] + 1)),
     ),

@@ -1,1 +1,1 @@
-"""The steps from a lab's files to `Trials`. `primacy.choice.reader` puts them in order."""
+"""The steps from a lab's files to `Trials`. `primacy.choice.reading.reader` puts them in order."""

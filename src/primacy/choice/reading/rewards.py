@@ -27,7 +27,7 @@ def payoff_columns(
         raise InputError("Give --payoffs if only the chosen one was shown, or else --forgone.")
     if settings.payoffs is not None:
         return "payoffs", settings.payoffs
-    own = [f"payoff_{label}" for label in choices.labels]
+    own = [f"forgone_{label}" for label in choices.labels]
     if settings.forgone is None and _OWN_FORMAT.union(own) <= set(table.columns):
         notes.append(
             f"The payoffs in {listing(own)} count as shown, even if not chosen. If they were not, "

@@ -7,7 +7,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from primacy.choice.models.limits import check_count
+from primacy.choice.checks import check_count
 from primacy.choice.models.stepping import by_option, spans
 from primacy.choice.simulation.observed import observed_payoffs
 from primacy.choice.simulation.payoffs import Payoffs
@@ -20,7 +20,7 @@ MOST_TRIALS = 20_000_000
 _CARRIED = ["participant", "block", "trial", "problem", "condition", "set", "p_high"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Bandit:
     """An experiment without its choices. Build one with `from_problems` or `from_trials`.
 
@@ -30,7 +30,7 @@ class Bandit:
         distribution: For each row and option, its distribution in `payoffs`.
         shown: For each row and option, whether its payoff is shown even if it is not chosen.
         missed: For each row, whether the trial passes without a choice.
-        description: Where the payoffs come from, for the methods paragraph of a report.
+        payoff_description: Where the payoffs come from, for the methods paragraph of a report.
     """
 
     design: pd.DataFrame = field(repr=False)
@@ -40,15 +40,15 @@ class Bandit:
     distribution: np.ndarray = field(repr=False)
     shown: np.ndarray = field(repr=False)
     missed: np.ndarray = field(repr=False)
-    description: str
+    payoff_description: str
 
     @classmethod
     def from_problems(
         cls,
         problems: pd.DataFrame,
+        *,
         participants: int | Sequence[str] = 20,
         trials: int = 100,
-        *,
         blocks: int | None = None,
     ) -> "Bandit":
         """Participants play one block of `trials` on each problem.
@@ -86,17 +86,18 @@ class Bandit:
         return cls._on(checked, pd.DataFrame(design), checked.options, risky)
 
     @classmethod
-    def from_trials(cls, trials: Trials, problems: pd.DataFrame | None = None) -> "Bandit":
+    def from_trials(cls, trials: Trials, *, problems: pd.DataFrame | None = None) -> "Bandit":
         """The experiment that gave `trials`: the same people, blocks, offers, feedback and misses.
 
         Payoffs follow the table of `problems`, matched by the column `problem`. The tournament has
-        its own. Otherwise they are redrawn from those that were seen, and `description` says how.
+        its own. Otherwise they are redrawn from those that were seen, and `payoff_description`
+        says how.
         """
         frame, options = trials.frame, trials.options
         if problems is None and trials.source.files == tuple(f.name for f in FILES.values()):
             problems = tournament_problems()
         design = frame.filter([*_CARRIED, *(f"offered_{label}" for label in options)])
-        forgone = by_option(frame, "payoff", options, np.nan)
+        forgone = by_option(frame, "forgone", options, np.nan)
         shown = np.zeros((len(frame), len(options)), bool)
         if forgone is not None:
             unchosen = trials.choice_codes[:, None] != np.arange(len(options))
@@ -107,10 +108,20 @@ class Bandit:
             bandit = cls._on(Problems.of(problems), design, options, trials.risky)
             return replace(bandit, shown=shown, missed=missed)
         payoffs, distribution, method = observed_payoffs(trials)
-        return cls(design, options, trials.risky, payoffs, distribution, shown, missed, method)
+        return cls(
+            design=design,
+            options=options,
+            risky=trials.risky,
+            payoffs=payoffs,
+            distribution=distribution,
+            shown=shown,
+            missed=missed,
+            payoff_description=method,
+        )
 
     @property
     def participants(self) -> tuple[str, ...]:
+        """Their names, in playing order."""
         return tuple(self.design["participant"].unique())
 
     @property
@@ -123,7 +134,7 @@ class Bandit:
         """The same experiment, showing the payoff of every offered option after each choice."""
         return replace(self, shown=self.offered)
 
-    def recast(self, roles: Sequence[str], names: Sequence[str] | None = None) -> "Bandit":
+    def recast(self, roles: Sequence[str], *, names: Sequence[str] | None = None) -> "Bandit":
         """The experiment of the participants in `roles`. One may be repeated, under new `names`."""
         who = pd.Index(self.participants).get_indexer(pd.Index(roles))
         if (who < 0).any():
@@ -163,7 +174,14 @@ class Bandit:
         shown, missed = np.zeros(distribution.shape, bool), np.zeros(len(design), bool)
         method = "Payoffs are drawn from the table of problems."
         return cls(
-            design, options, risky, problems.payoffs, distribution.clip(0), shown, missed, method
+            design=design,
+            options=options,
+            risky=risky,
+            payoffs=problems.payoffs,
+            distribution=distribution.clip(0),
+            shown=shown,
+            missed=missed,
+            payoff_description=method,
         )
 
 

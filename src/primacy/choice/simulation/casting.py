@@ -32,7 +32,7 @@ def players(
     """A model with its `settings` fixed, and from a file its other parameters by participant."""
     if fits is None:
         return get_models(get_model(model or "ric"), settings)[0], None
-    table = read_fits(fits, model)
+    table = read_fits(fits, model=model)
     names = list(table["model"].unique()) if "model" in table else [model or "ric"]
     if len(names) > 1:
         raise InputError(f"{fits} has fits of {', '.join(names)}. Choose one with --model.")
@@ -63,7 +63,7 @@ def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
     if missing := [name for name in model.bounds if name not in table]:
         raise InputError(
             f"{model.name} needs a value for {', '.join(missing)}. "
-            f"Give each one, as in --set {missing[0]}=0.2."
+            f"Give each one, as in --fix {missing[0]}=0.2."
         )
     values = {
         name: pd.to_numeric(table[name], errors="coerce").to_numpy(float) for name in model.bounds

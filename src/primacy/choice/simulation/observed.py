@@ -44,7 +44,7 @@ def observed_payoffs(trials: Trials) -> tuple[Payoffs, np.ndarray, str]:
 def _seen(trials: Trials) -> pd.DataFrame:
     """Every payoff that was seen, by block and option, in playing order."""
     chosen = trials.choice_codes[:, None] == np.arange(len(trials.options))
-    forgone = by_option(trials.frame, "payoff", trials.options, np.nan)
+    forgone = by_option(trials.frame, "forgone", trials.options, np.nan)
     reward = trials.frame["reward"].to_numpy()[:, None]
     payoffs = np.where(chosen, reward, np.nan if forgone is None else forgone)
     row, option = np.nonzero(np.isfinite(payoffs))

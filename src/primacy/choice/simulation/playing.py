@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from primacy.choice.checks import check_count, check_seed
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.lanes import across_lanes, in_groups
-from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.models.model import Model
 from primacy.choice.models.probabilities import total
 from primacy.choice.models.stepping import Stepper, double_precision, pick, spans
@@ -27,7 +27,7 @@ _MISSED, _INVALID = -1, -2
 _FOR_THE_BLOCK = 2**31  # Far from the small numbers that a model may fold into its keys.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Play:
     """One run of an experiment, as arrays aligned with the rows of `bandit.design`.
 
@@ -42,17 +42,19 @@ class Play:
 
     @property
     def rewards(self) -> np.ndarray:
+        """What each choice paid, and NaN on a missed trial."""
         received = self.payoffs[np.arange(len(self.choices)), self.choices]
         return np.where(self.choices == _MISSED, np.nan, received)
 
     def to_trials(self) -> Trials:
+        """The run as a table, which every measure and `fit` take."""
         bandit = self.bandit
         choice = pd.Categorical.from_codes(self.choices, bandit.options)
         frame = bandit.design.assign(choice=choice, reward=self.rewards)
         if bandit.shown.any():
             shown = np.where(bandit.shown & ~bandit.missed[:, None], self.payoffs, np.nan)
-            frame[[f"payoff_{label}" for label in bandit.options]] = shown
-        return Trials(frame, bandit.options, bandit.risky)
+            frame[[f"forgone_{label}" for label in bandit.options]] = shown
+        return Trials(frame, options=bandit.options, risky=bandit.risky)
 
 
 def simulate(
@@ -70,7 +72,7 @@ def simulate(
     >>> simulate("q-learning", bandit, {"learning_rate": 0.3, "inverse_temperature": 2})
     Trials(2 participants, 6 blocks, 60 choices, 0 missed, options ('safe', 'risky'))
     """
-    return next(replicate(model, bandit, parameters, repetitions=1, seed=seed)).to_trials()
+    return next(replicate(model, bandit, parameters, simulations=1, seed=seed)).to_trials()
 
 
 def replicate(
@@ -78,7 +80,7 @@ def replicate(
     bandit: Bandit,
     parameters: Given = None,
     *,
-    repetitions: int,
+    simulations: int,
     seed: int = 0,
 ) -> Iterator[Play]:
     """Repeat an experiment, yielding each run as arrays, so that it can be reduced and dropped.
@@ -88,14 +90,14 @@ def replicate(
 
     >>> from primacy.choice import draw_problems
     >>> bandit = Bandit.from_problems(draw_problems(3), participants=50)
-    >>> plays = replicate("chance", bandit, repetitions=10)
+    >>> plays = replicate("chance", bandit, simulations=10)
     >>> round(float(np.mean([play.choices.mean() for play in plays])), 2)
     0.5
     """
-    check_count("repetitions", repetitions, 1, 10**9)
+    check_count("simulations", simulations, 1, 10**9)
     check_seed(seed)
     model, parameters = unpack(model, parameters)
-    return _plays(model, bandit, parameter_table(model, bandit, parameters), repetitions, seed)
+    return _plays(model, bandit, parameter_table(model, bandit, parameters), simulations, seed)
 
 
 class _Rows(NamedTuple):
@@ -107,7 +109,7 @@ class _Rows(NamedTuple):
 
 
 def _plays(
-    model: Model, bandit: Bandit, parameters: pd.DataFrame, repetitions: int, seed: int
+    model: Model, bandit: Bandit, parameters: pd.DataFrame, simulations: int, seed: int
 ) -> Iterator[Play]:
     first_row, lengths = spans(bandit.design["participant"])
     options, trial = len(bandit.options), bandit.design["trial"].to_numpy()
@@ -126,7 +128,7 @@ def _plays(
         with double_precision():
             return [np.asarray(_play(stepper, longest, p, rows, payoffs, luck, first_row[lanes])).T]
 
-    for _ in range(repetitions):
+    for _ in range(simulations):
         uniform = np.empty((len(trial), options + 1))
         for stream, part in zip(streams, np.split(uniform, first_row[1:]), strict=True):
             stream.random(out=part)
@@ -139,7 +141,7 @@ def _plays(
                 f"{bandit.design['participant'].iloc[choices.argmin()]}. Check its parameters, "
                 "and the model with check_model."
             )
-        yield Play(bandit, choices.astype(int), np.asarray(payoffs))
+        yield Play(bandit=bandit, choices=choices.astype(int), payoffs=np.asarray(payoffs))
 
 
 def _stream(seed: int, participant: str) -> np.random.Generator:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from primacy.choice.models.limits import check_count, check_seed
+from primacy.choice.checks import check_count, check_seed
 from primacy.choice.simulation.payoffs import Payoffs
 from primacy.choice.tournament import tournament_problems
 from primacy.choice.trials import as_labels
@@ -25,7 +25,7 @@ _FORMS = (
 _MOST_ROWS = 100_000
 
 
-def draw_problems(count: int = 60, seed: int = 0) -> pd.DataFrame:
+def draw_problems(count: int = 60, *, seed: int = 0) -> pd.DataFrame:
     """New problems by the recipe of Erev et al. (2010): a third each of losses, mixed and gains.
 
     >>> list(draw_problems(3))

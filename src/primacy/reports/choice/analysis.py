@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from primacy.choice.analysis import PERMUTATIONS, Analysis
+from primacy.choice.analysis import Analysis
 from primacy.choice.auditing import Audit, listing
 from primacy.choice.measures.contrast import Contrast
+from primacy.choice.measures.first_outcome import PERMUTATIONS
 from primacy.choice.measures.intervals import ENOUGH_PROBLEMS
 from primacy.choice.measures.rarity import RARE
 from primacy.reports.choice import measures
+from primacy.reports.choice.tables import table
 from primacy.reports.figures import panels
-from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
+from primacy.reports.page import Block, Notice, Page, Plot, Section
 
 _EVENTS = {
     "risky_by_trial_2": "First risky choice by trial 2",
@@ -41,25 +43,25 @@ def headline(result: Analysis) -> str:
     """The main finding in two sentences."""
     effect = result.outcome_primacy
     if effect is None:
-        return f"Outcome primacy cannot be measured here. {result.reasons['outcome_primacy']}"
+        return f"Outcome primacy cannot be measured here. {result.unsupported['outcome_primacy']}"
     problems = "one problem" if effect.problems == 1 else f"{effect.problems:,} problems"
     return (
         f"A risky option took {effect.after_high:.1%} of later choices when its first outcome was "
         f"high (A_H = {effect.after_high:.4f}), and {effect.after_low:.1%} when it was low "
         f"(A_L = {effect.after_low:.4f}). The difference is {100 * effect.difference:.1f} points "
-        f"({_points(effect.ci_low, effect.ci_high)}; permutation p = {result.permutation_p:.2g}), "
+        f"({_points(effect.low, effect.high)}; permutation p = {result.permutation_p:.2g}), "
         f"from {effect.blocks:,} blocks in {problems}."
     )
 
 
 def audit_section(audit: Audit) -> Section:
     blocks: list[Block] = [f"Read from {listing(audit.files)}."] if audit.files else []
-    blocks += [_table(pd.DataFrame([audit.counts]), "Trials are the rows that have a choice.")]
+    blocks += [table(pd.DataFrame([audit.counts]), "Trials are the rows that have a choice.")]
     blocks += [*map(Notice, audit.warnings), *audit.notices]
     if len(audit.columns):
-        blocks.append(_table(audit.columns, "The columns that were used."))
+        blocks.append(table(audit.columns, "The columns that were used."))
     caption = "The options: how many different payoffs each gave, and their scale."
-    return Section("The data", [*blocks, _table(audit.options, caption)])
+    return Section("The data", [*blocks, table(audit.options, caption)])
 
 
 def methods(result: Analysis) -> str:
@@ -82,7 +84,7 @@ def _primacy(result: Analysis) -> Iterator[Block]:
         yield _why_not(result, "outcome_primacy", "Outcome primacy")
     else:
         yield f"Options that count as risky: {listing(result.risky, 20)}. {_paper_test(effect)}"
-        yield from map(Notice, result.cautions)
+        yield from map(Notice, result.warnings)
         with panels(1, 2, sharey=True, width_ratios=[1, 2.4]) as (figure, (left, right)):
             measures.draw_primacy(left, effect)
             if result.primacy_curve is not None:
@@ -91,9 +93,9 @@ def _primacy(result: Analysis) -> Iterator[Block]:
         caption = "Risky choices after the first risky outcome, in all and by trial, ± 1 SE."
         yield Plot("outcome_primacy", figure, caption)
     if result.primacy_by_condition is not None:
-        shown = ["condition", "after_low", "after_high", "difference", "ci_low", "ci_high"]
-        table = result.primacy_by_condition[[*shown, "problems", "blocks", "reason"]]
-        yield _table(table.dropna(axis=1, how="all"), "Outcome primacy in each condition.")
+        shown = ["level", "after_low", "after_high", "difference", "low", "high"]
+        levels = result.primacy_by_condition[[*shown, "problems", "blocks", "unsupported"]]
+        yield table(levels.dropna(axis=1, how="all"), "Outcome primacy in each condition (95% CI).")
     elif effect is not None and "condition" in set(result.audit.columns["role"]):
         yield _why_not(result, "primacy_by_condition", "Outcome primacy by condition")
 
@@ -104,10 +106,11 @@ def _influence(result: Analysis) -> Iterator[Block]:
         yield _why_not(result, "influence_curve", "The influence curve")
         return
     later = curve[curve["outcome"] > 1]
+    outweighed = (later["first_minus_this_low"] > 0).sum()
     yield (
         "Any outcome sways the choices after it, and a learner who weighs all outcomes equally "
         "also stops sampling after a bad start. The first outcome is special only if it stands "
-        f"out. Here it outweighs {(later['first_ci_low'] > 0).sum()} of the next {len(later)} "
+        f"out. Here it outweighs {outweighed} of the next {len(later)} "
         "outcomes, judged by 95% intervals that are not corrected for their number."
     )
     with panels(size=(5, 2.7)) as (figure, (axes,)):
@@ -127,7 +130,9 @@ def _openings(result: Analysis) -> Iterator[Block]:
         yield _why_not(result, "opening_counts", "The opening of a block")
     else:
         counts = result.opening_counts.rename(index=_EVENTS).drop(columns="standard_error")
-        yield _table(counts.reset_index(), "Blocks, with exact binomial tests against chance.")
+        yield table(
+            counts.reset_index(), "Blocks, with 95% CIs and exact binomial tests against chance."
+        )
     if result.choice_rule is None:
         yield _why_not(result, "choice_rule", "The choice rule")
     else:
@@ -143,10 +148,10 @@ def _rare_events(result: Analysis) -> Iterator[Block]:
         yield _why_not(result, "rare_events", "The weight of rare events")
         return
     yield (
-        f"The risky option took {rare.rate_high:.1%} of choices where its high payoff was common "
-        f"(chance above {1 - RARE}) and {rare.rate_low:.1%} where it was rare (below {RARE}): a "
-        f"gap of {100 * rare.difference:.1f} points ({_points(rare.ci_low, rare.ci_high)}). First "
-        f"outcomes alone predict {100 * (rare.predicted_high - rare.predicted_low):.1f} points."
+        f"The risky option took {rare.rate_common:.1%} of choices where its high payoff was common "
+        f"(chance above {1 - RARE}) and {rare.rate_rare:.1%} where it was rare (below {RARE}): a "
+        f"gap of {100 * rare.difference:.1f} points ({_points(rare.low, rare.high)}). First "
+        f"outcomes alone predict {100 * (rare.predicted_common - rare.predicted_rare):.1f} points."
     )
     with panels(1, 3, size=(3, 2.7)) as (figure, axes):
         measures.draw_rare_events(axes[0], rare)
@@ -155,7 +160,7 @@ def _rare_events(result: Analysis) -> Iterator[Block]:
     caption = "By kind of problem and by first outcome (± 1 SE), and the gap by trial (95% CI)."
     yield Plot("rare_events", figure, caption)
     if len(rare.anova):
-        yield _table(rare.anova.reset_index(), "Type III ANOVA over the cells of the middle panel.")
+        yield table(rare.anova.reset_index(), "Type III ANOVA over the cells of the middle panel.")
 
 
 def _paper_test(effect: Contrast) -> str:
@@ -164,7 +169,7 @@ def _paper_test(effect: Contrast) -> str:
     return (
         f"The unpaired t-test over cells, which ignores that participants recur, gives "
         f"t({effect.df}) = {effect.t:.2f}, p = {effect.p:.2g} "
-        f"({_points(effect.t_ci_low, effect.t_ci_high)}), and Hedges' g = {effect.hedges_g:.2f}."
+        f"({_points(effect.t_low, effect.t_high)}), and Hedges' g = {effect.hedges_g:.2f}."
     )
 
 
@@ -175,9 +180,4 @@ def _points(low: float, high: float) -> str:
 
 
 def _why_not(result: Analysis, measure: str, title: str) -> str:
-    return f"{title} is not measured. {result.reasons[measure]}"
-
-
-def _table(frame: pd.DataFrame, caption: str) -> Table:
-    headings = {name: name.replace("_", " ").replace("ci ", "CI ") for name in frame.columns}
-    return Table(frame.rename(columns=headings), caption)
+    return f"{title} is not measured. {result.unsupported[measure]}"

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from primacy.choice.evaluation.behaviour import MEASURES
 from primacy.choice.evaluation.comparison import Comparison
 from primacy.reports.choice import analysis, fits
-from primacy.reports.choice.fits import table
+from primacy.reports.choice.tables import table
 from primacy.reports.figures import BLUE, COLOURS, GREY, VERMILION, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
 
@@ -29,8 +29,8 @@ def page(result: Comparison) -> Page:
         Section("Estimates", list(_estimates(result))),
         Section("Methods", [analysis.methods(result.analysis), methods(result)]),
     ]
-    cautions = [Section("Cautions", [*map(Notice, result.warnings)])] if result.warnings else []
-    return Page("Outcome primacy and models of choice", _headline(result), cautions + sections)
+    warnings = [Section("Warnings", [*map(Notice, result.warnings)])] if result.warnings else []
+    return Page("Outcome primacy and models of choice", _headline(result), warnings + sections)
 
 
 def methods(result: Comparison) -> str:
@@ -42,9 +42,9 @@ def methods(result: Comparison) -> str:
         f"others, with {(result.best.starts + 1) // 2} descents. Random-effects selection used "
         "variational Bayes with a flat Dirichlet prior, and −BIC/2 as the log evidence. Each "
         f"fitted model then played the whole experiment {result.simulations} times, with each "
-        f"participant's own estimates, blocks, offers and missed trials. {result.payoffs} A model "
-        "fails a measure if its mean lies outside the people's clustered 95% interval."
-        + ("" if result.group is None else _HIERARCHICAL)
+        f"participant's own estimates, blocks, offers and missed trials. "
+        f"{result.payoff_description} A model fails a measure if its mean lies outside the "
+        "people's clustered 95% interval." + ("" if result.group is None else _HIERARCHICAL)
     )
 
 
@@ -66,7 +66,9 @@ def _likelihood(result: Comparison) -> Iterator[Block]:
             (axes[1], "delta_held_out", "Held-out loss above the best"),
         ):
             finite = models[name].where(np.isfinite(models[name]))
-            each.barh(models["model"], finite, xerr=models[f"{name}_error"].fillna(0), color=BLUE)
+            each.barh(
+                models["model"], finite, xerr=models[f"{name}_standard_error"].fillna(0), color=BLUE
+            )
             each.set_xlabel(label)
             each.locator_params("x", nbins=4)
         axes[2].barh(models["model"], models["frequency"], color=BLUE)
@@ -169,7 +171,7 @@ def _estimates(result: Comparison) -> Iterator[Block]:
         return
     summaries = pd.concat(each.summary() for each in result.fits.values() if each.model.free)
     yield table(
-        summaries.round({"on_bound": 2, "unidentified": 2}),
+        summaries.round({"share_on_bounds": 2, "share_unidentified": 2}),
         "Each parameter's bounds and maximum-likelihood estimates, and the shares of people for "
         "whom it lies on a bound or along a flat direction.",
     )

@@ -1,26 +1,15 @@
-"""What the modelling pages share: tables, the figure of estimates, and the methods of a fit."""
+"""What the modelling pages share: the figure of estimates, and the methods of a fit."""
 
 from collections.abc import Iterable
 from importlib.metadata import version
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.parameters import Parameter
 from primacy.reports.figures import BLUE, panels
-from primacy.reports.page import Table
-
-_CAPITALS = {"aic": "AIC", "bic": "BIC", "rmse": "RMSE", "delta": "Δ", "sd": "SD"}
-
-
-def table(frame: pd.DataFrame, caption: str) -> Table:
-    """A table with its headings in words."""
-    words = {name: " ".join(_CAPITALS.get(w, w) for w in name.split("_")) for name in frame.columns}
-    unsigned = {name: frame[name] + 0.0 for name in frame.select_dtypes(float)}  # No "-0".
-    return Table(frame.assign(**unsigned).rename(columns=words), caption)
 
 
 def methods(fits: Iterable[Fit]) -> str:

@@ -6,18 +6,17 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from primacy.choice.measures.contrast import Contrast
-from primacy.choice.measures.rarity import RareEvents
+from primacy.choice.measures.rarity import KINDS, RareEvents
 from primacy.reports.figures import BLACK, BLUE, GREY, VERMILION, line_with_band
 
 _OUTCOMES = {"low": VERMILION, "high": BLUE}
 _SHARE = "Share of risky choices"
-_KINDS = ["Rare", "Common"]
 
 
 def draw_primacy(axes: Axes, effect: Contrast) -> None:
     """A_L and A_H, with their standard errors."""
     shares = [effect.after_low, effect.after_high]
-    errors = [effect.after_low_error, effect.after_high_error]
+    errors = [effect.after_low_standard_error, effect.after_high_standard_error]
     axes.bar(["Low", "High"], shares, 0.6, yerr=errors, color=list(_OUTCOMES.values()), capsize=3)
     axes.set(xlabel="First risky outcome", ylabel=_SHARE)
 
@@ -25,7 +24,7 @@ def draw_primacy(axes: Axes, effect: Contrast) -> None:
 def draw_primacy_curve(axes: Axes, curve: pd.DataFrame) -> None:
     """The two shares on each trial, within one standard error."""
     for outcome, line in (("high", "-"), ("low", "--")):
-        share, error = curve[f"after_{outcome}"], curve[f"after_{outcome}_error"]
+        share, error = curve[f"after_{outcome}"], curve[f"after_{outcome}_standard_error"]
         style = {"color": _OUTCOMES[outcome], "linestyle": line, "label": f"First was {outcome}"}
         line_with_band(axes, curve["trial"], share, share - error, share + error, **style)
     _count_along(axes, "Trial", _SHARE)
@@ -39,14 +38,14 @@ def draw_influence(axes: Axes, curve: pd.DataFrame, reference: pd.DataFrame | No
         low, high, label = band[0.025], band[0.975], "Without primacy"
         axes.fill_between(band.index, low, high, color=GREY, alpha=0.25, linewidth=0, label=label)
         axes.legend()
-    gap, margin = curve["difference"], curve["ci_high"] - curve["difference"]
+    gap, margin = curve["difference"], curve["high"] - curve["difference"]
     axes.errorbar(curve["outcome"], gap, margin, fmt="o-", color=BLACK, markersize=4, linewidth=1)
     axes.axhline(0, color=GREY, linewidth=0.8)
     _count_along(axes, "Which risky outcome", "After high minus after low")
 
 
 def draw_alternation(axes: Axes, switches: pd.DataFrame) -> None:
-    bounds = switches["ci_low"], switches["ci_high"]
+    bounds = switches["low"], switches["high"]
     line_with_band(axes, switches["trial"], switches["share"], *bounds, color=BLACK, marker=".")
     axes.set_ylim(0, 1)
     _count_along(axes, "Trial", "Share of blocks that switched")
@@ -69,7 +68,7 @@ def draw_rare_events(axes: Axes, rare: RareEvents) -> None:
         (-0.18, "rate", "Observed", GREY),
         (0.18, "predicted", "From primacy alone", BLUE),
     ):
-        shares = kinds[column].agg(["mean", "sem"]).loc[["low", "high"]]
+        shares = kinds[column].agg(["mean", "sem"]).loc[list(KINDS)]
         _bars(axes, offset, shares["mean"], shares["sem"], label, colour)
 
 
@@ -77,14 +76,14 @@ def draw_rare_event_cells(axes: Axes, rare: RareEvents) -> None:
     """The share of risky choices by kind of problem and first outcome."""
     for offset, (outcome, colour) in zip((-0.18, 0.18), _OUTCOMES.items(), strict=True):
         cells = rare.cells[rare.cells["first_outcome"] == outcome]
-        cells = cells.set_index("kind").reindex(["low", "high"])
+        cells = cells.set_index("kind").reindex(KINDS)
         _bars(axes, offset, cells["rate"], cells["standard_error"], f"First was {outcome}", colour)
 
 
 def draw_rare_event_curve(
     axes: Axes, curve: pd.DataFrame, label: str | None = None, colour: str = BLACK
 ) -> None:
-    bounds = curve["ci_low"], curve["ci_high"]
+    bounds = curve["low"], curve["high"]
     line_with_band(axes, curve["trial"], curve["difference"], *bounds, color=colour, label=label)
     axes.axhline(0, color=GREY, linewidth=0.8)
     _count_along(axes, "Trial", "Risky choices, common minus rare")
@@ -94,7 +93,7 @@ def _bars(
     axes: Axes, offset: float, shares: pd.Series, errors: pd.Series, label: str, colour: str
 ) -> None:
     axes.bar(np.arange(2) + offset, shares, 0.36, yerr=errors, label=label, color=colour, capsize=3)
-    axes.set_xticks([0, 1], _KINDS)
+    axes.set_xticks([0, 1], [kind.title() for kind in KINDS])
     axes.set(xlabel="The high payoff is", ylabel=_SHARE, ylim=(0, 1))
     axes.legend(loc="upper left")
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from primacy.choice.evaluation.recovery import COHORTS, Recovery
 from primacy.reports.choice import fits
-from primacy.reports.choice.fits import table
+from primacy.reports.choice.tables import table
 from primacy.reports.figures import BLUE, GREY, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
 
@@ -33,31 +33,32 @@ def page(result: Recovery) -> Page:
 
 def methods(result: Recovery) -> str:
     """A paragraph that states the models and every setting."""
-    count = len(next(iter(result.models.values())).table)
+    count = len(next(iter(result.fits.values())).table)
     source = (
         "its fits to the real participants" if result.from_data else "the middle 80% of each range"
     )
     return (
         f"Each model played the design as {count:,} participants, with true values drawn from "
-        f"{source}. {result.payoffs} {fits.methods(result.models.values())} Intervals are 95% "
-        "profile-likelihood intervals. Models were selected by BIC for each participant, and by "
-        f"random-effects selection in {COHORTS} resamples of {result.sample_size:,} participants. "
+        f"{source}. {result.payoff_description} {fits.methods(result.fits.values())} "
+        "Intervals are 95% profile-likelihood intervals. Models were selected by BIC for each "
+        f"participant, and by random-effects selection in {COHORTS} resamples of "
+        f"{result.sample_size:,} participants. "
         f"Power is the share of {result.simulations:,} simulated experiments in which the "
         "clustered 95% interval of A_H − A_L lay above zero."
     )
 
 
 def _parameters(result: Recovery) -> Iterator[Block]:
-    if result.parameters.empty:
+    if result.parameter_recovery.empty:
         yield "These models have no free parameters."
         return
-    poor = result.parameters[result.parameters["correlation"] < _CORRELATION]
+    poor = result.parameter_recovery[result.parameter_recovery["correlation"] < _CORRELATION]
     if len(poor):
         names = ", ".join(poor["parameter"] + " of " + poor["model"])
         yield Notice(f"Poorly recovered (rank correlation below {_CORRELATION}): {names}.")
     yield Plot("parameter_recovery", _scatter(result), "Estimates against true values.")
     yield table(
-        result.parameters.round(2),
+        result.parameter_recovery.round(2),
         "Rank correlation with the truth; bias and RMSE as shares of the range, on the scale of "
         "the figure; and how often the 95% interval covered the truth.",
     )
@@ -66,7 +67,7 @@ def _parameters(result: Recovery) -> Iterator[Block]:
 
 
 def _scatter(result: Recovery) -> Figure:
-    models = [each.model for each in result.models.values() if each.model.free]
+    models = [each.model for each in result.fits.values() if each.model.free]
     columns = max(len(model.free) for model in models)
     with panels(len(models), columns, size=(2.3, 2.2)) as (figure, flat):
         for row, model in zip(flat.reshape(-1, columns), models, strict=True):
@@ -84,10 +85,10 @@ def _scatter(result: Recovery) -> Figure:
 
 
 def _models(result: Recovery) -> Iterator[Block]:
-    if len(result.models) < 2:
+    if len(result.fits) < 2:
         yield "Model recovery needs at least two models."
         return
-    own = result.confusion.query("simulated == selected")
+    own = result.model_recovery.query("simulated == selected")
     if len(poor := own[own["share"] < _SELECTED]):
         names = ", ".join(poor["simulated"])
         yield Notice(f"BIC identifies under {_SELECTED:.0%} of the participants of: {names}.")
@@ -96,11 +97,13 @@ def _models(result: Recovery) -> Iterator[Block]:
         "inverse": "Simulated, given selected",
         "group_share": f"Selected for a group of {result.sample_size:,}",
     }
-    side = 1.7 + 0.35 * len(result.models)
+    side = 1.7 + 0.35 * len(result.fits)
     with panels(1, 3, size=(side + 0.3, side), sharey=True) as (figure, all_axes):
         for axes, (column, title) in zip(all_axes, titles.items(), strict=True):
-            shares = result.confusion.pivot(index="simulated", columns="selected", values=column)
-            _draw_matrix(axes, shares.loc[list(result.models), list(result.models)], title)
+            shares = result.model_recovery.pivot(
+                index="simulated", columns="selected", values=column
+            )
+            _draw_matrix(axes, shares.loc[list(result.fits), list(result.fits)], title)
         all_axes[0].set_ylabel("Simulated")
     caption = "The confusion matrix, its inverse, and the power of random-effects selection."
     yield Plot("model_recovery", figure, caption)

@@ -5,7 +5,7 @@ import pandas as pd
 from primacy.choice.analysis import Analysis
 from primacy.choice.models.model import Model
 from primacy.reports.choice import analysis
-from primacy.reports.choice.fits import table
+from primacy.reports.choice.tables import table
 from primacy.reports.page import Block, Notice, Page, Section
 
 

@@ -20,12 +20,12 @@ def page(result: StudyResult) -> Page:
         "influence",
         _curves(
             tables["influence"],
-            ["outcome", "difference", "ci_low", "ci_high"],
+            ["outcome", "difference", "low", "high"],
             "Risky outcome, n",
             "After high minus low",
         ),
         "How much more often the risky option is chosen after its n-th outcome was high. Each "
-        f"simulated curve is the mean of {effort['experiments']} repetitions of the people's "
+        f"simulated curve is the mean of {effort['simulations']} simulations of the people's "
         "experiment. Bands are the 95% intervals of one experiment.",
     )
     orders = Plot(
@@ -82,9 +82,9 @@ def _summary(influence: pd.DataFrame, orders: pd.DataFrame, fits: pd.DataFrame) 
 
     exponents = fits.groupby("learner", sort=False)["rate_exponent"].median()
     columns = {
-        "A_H − A_L": at(influence, 1, "difference", "ci_low", "ci_high"),
+        "A_H − A_L": at(influence, 1, "difference", "low", "high"),
         "First minus fifth outcome": at(
-            influence, 5, "first_minus_this", "first_ci_low", "first_ci_high"
+            influence, 5, "first_minus_this", "first_minus_this_low", "first_minus_this_high"
         ),
         **{
             f"Extra weight of the first of {n}": at(own, 1, "weight", "low", "high")

@@ -28,12 +28,12 @@ _SAMPLER_PLAYERS = 64  # One full group of the simulator.
 
 @dataclass(frozen=True)
 class Effort:
-    """`prediction_error` is the Monte Carlo standard error of a problem's predicted rate."""
+    """`prediction_standard_error` is the Monte Carlo error of a problem's predicted rate."""
 
     starts: int = 4
     folds: int = 4
     simulations: int = 20
-    prediction_error: float = 0.005
+    prediction_standard_error: float = 0.005
     resamples: int = 10_000
     recovered_participants: int = 60
 
@@ -43,7 +43,7 @@ EFFORT = Effort()
 
 def run(out: Path, scale: Scale) -> Tables:
     """Every table of the study. It is run in full at either `scale`; fits are kept in `out`."""
-    trials, problems = choice.read_trials("tournament"), choice.tournament_problems()
+    trials, problems = choice.read_trials("tournament"), choice.read_problems("tournament")
     seen, unseen = (trials.select(trials.frame["set"] == s) for s in ("estimation", "competition"))
     judge = Judge(seen, unseen, problems.query("set == 'competition'"), out / "checkpoints", EFFORT)
     return judge.tables()
@@ -67,7 +67,11 @@ class Judge:
         names = dict.fromkeys([OURS, *RIVALS, *VARIANTS.values(), *CLAIMS.values()])
         fits = {name: self._fit(self.unseen, name) for name in names}
         scores = pd.concat(
-            each.table.merge(choice.held_out_likelihood(each, self.effort.folds, self.checkpoints))
+            each.table.merge(
+                choice.held_out_likelihood(
+                    each, folds=self.effort.folds, checkpoints=self.checkpoints
+                )
+            )
             for each in fits.values()
         )
         predictions = pd.concat(map(self.predict, [*names, SAMPLER]))
@@ -93,10 +97,12 @@ class Judge:
         values = BASELINES[model] if model == SAMPLER else self._fit(self.seen, model).estimates
         players = _SAMPLER_PLAYERS if isinstance(values, dict) else list(values.index)
         log.info("Predicting with %s.", model)
-        crowd = Experiment(choice.Bandit.from_problems(self.problems, players), self.problems)
+        crowd = Experiment(
+            choice.Bandit.from_problems(self.problems, participants=players), self.problems
+        )
         return self.problems[["problem"]].assign(
             model=model,
-            predicted=predict(model, values, crowd, self.effort.prediction_error),
+            predicted=predict(model, values, crowd, self.effort.prediction_standard_error),
             observed=self._observed,
         )
 
@@ -104,7 +110,7 @@ class Judge:
         self, model: choice.Fit | str, values: dict[str, float] | None = None
     ) -> pd.DataFrame:
         bandit, count = (
-            choice.Bandit.from_trials(self.unseen, self.problems),
+            choice.Bandit.from_trials(self.unseen, problems=self.problems),
             self.effort.simulations,
         )
         return choice.check_behaviour(self.unseen, model, values, bandit=bandit, simulations=count)
@@ -113,12 +119,15 @@ class Judge:
         found = choice.recover(
             self.seen,
             RECOVERED,
-            simulated=self.effort.recovered_participants,
+            simulated_participants=self.effort.recovered_participants,
             simulations=2,  # These serve only the power, which this study does not report.
             starts=self.effort.starts,
             checkpoints=self.checkpoints,
         )
-        return {"parameter_recovery": found.parameters, "model_recovery": found.confusion}
+        return {
+            "parameter_recovery": found.parameter_recovery,
+            "model_recovery": found.model_recovery,
+        }
 
     @cached_property
     def _observed(self) -> np.ndarray:

@@ -13,12 +13,19 @@ from primacy.studies.networks_as_participants.orders import order_weights
 from primacy.studies.study import Scale, Tables
 
 FITTED = "power-law"
-_CURVE = ["difference", "ci_low", "ci_high", "first_minus_this", "first_ci_low", "first_ci_high"]
+_CURVE = [
+    "difference",
+    "low",
+    "high",
+    "first_minus_this",
+    "first_minus_this_low",
+    "first_minus_this_high",
+]
 
 
 @dataclass(frozen=True)
 class Effort:
-    experiments: int = 10
+    simulations: int = 10
     orders: int = 2_048
     fitted_participants: int = 32
     starts: int = 2
@@ -39,11 +46,11 @@ def measure(
     bandit = choice.Bandit.from_trials(people)
     curves = [_mean_curve([choice.influence_curve(people)], PEOPLE, learners[0].group)]
     fits, orders = [_fit(people, PEOPLE, effort, checkpoints)], []
-    with progress("Playing the tournament", len(learners) * effort.experiments) as advance:
+    with progress("Playing the tournament", len(learners) * effort.simulations) as advance:
         for each in learners:
             shown, runs = bandit.with_forgone_payoffs() if each.forgone else bandit, []
             for play in choice.replicate(
-                each.model, shown, each.parameters, repetitions=effort.experiments
+                each.model, shown, each.parameters, simulations=effort.simulations
             ):
                 runs.append(choice.influence_curve(trials := play.to_trials()))
                 advance(1)

@@ -121,9 +121,9 @@ class Experiment:
         return Blocks(self._problem, choices.reshape(shape), high)
 
     def runs(
-        self, model: str | Model | Fit, repetitions: int, parameters: Given = None, seed: int = 0
+        self, model: str | Model | Fit, simulations: int, parameters: Given = None, seed: int = 0
     ) -> Iterator[Blocks]:
-        for play in replicate(model, self.bandit, parameters, repetitions=repetitions, seed=seed):
+        for play in replicate(model, self.bandit, parameters, simulations=simulations, seed=seed):
             yield self.blocks(play.choices, play.payoffs[:, RISKY])
 
     def lasting(self, trials: int) -> "Experiment":

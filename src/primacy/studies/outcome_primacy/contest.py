@@ -108,7 +108,7 @@ class Contest:
     def _crowd(self, name: str, players: int | Sequence[str]) -> Experiment:
         """An experiment in which everyone plays every problem of a set."""
         problems = self.experiment.problems[self._in(name)]
-        return Experiment(Bandit.from_problems(problems, players), problems)
+        return Experiment(Bandit.from_problems(problems, participants=players), problems)
 
     @cached_property
     def _crowds(self) -> dict[str, Experiment]:

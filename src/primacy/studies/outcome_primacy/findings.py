@@ -10,7 +10,7 @@ from primacy.studies.study import Tables
 
 """Tables by name. "results" has `learner`, `measure`, `measured` and what is known of its error."""
 
-SPREAD = ["measured", "standard_error", "ci_low", "ci_high"]
+SPREAD = ["measured", "standard_error", "low", "high"]
 
 
 def measures(learner: str, values: Mapping[str, float | tuple[float, ...]]) -> pd.DataFrame:

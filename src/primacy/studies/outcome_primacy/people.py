@@ -20,7 +20,13 @@ def measure_people(trials: Trials) -> Tables:
     curve = first_outcome.primacy_curve(trials, all_cells=True)
     values = _primacy(trials, effect) | _by_trial(trials, curve) | _openings(trials)
     values |= _rare_events(rare) | _equation_3(rare, effect) | _anova(rare)
-    shown = ["trial", "after_low", "after_low_error", "after_high", "after_high_error"]
+    shown = [
+        "trial",
+        "after_low",
+        "after_low_standard_error",
+        "after_high",
+        "after_high_standard_error",
+    ]
     return {
         "results": measures("people", values),
         "primacy_curves": curve[shown].assign(learner="people"),
@@ -36,15 +42,15 @@ def _primacy(trials: Trials, effect: Contrast) -> Values:
     errors = cells.groupby("first_outcome")["rate"].sem()
     return {
         "problems": effect.problems,
-        "after_low": (effect.after_low, effect.after_low_error),
-        "after_high": (effect.after_high, effect.after_high_error),
+        "after_low": (effect.after_low, effect.after_low_standard_error),
+        "after_high": (effect.after_high, effect.after_high_standard_error),
         "after_low_sem": errors["low"],
         "after_high_sem": errors["high"],
-        "primacy": (effect.difference, effect.standard_error, effect.ci_low, effect.ci_high),
+        "primacy": (effect.difference, effect.standard_error, effect.low, effect.high),
         "primacy_t": effect.t,
         "primacy_df": effect.df,
-        "primacy_t_low": effect.t_ci_low,
-        "primacy_t_high": effect.t_ci_high,
+        "primacy_t_low": effect.t_low,
+        "primacy_t_high": effect.t_high,
         "permutation_p": first_outcome.permutation_test(trials),
         "hedges_g": first_outcome.outcome_primacy(trials, all_cells=True).hedges_g,
         "hedges_g_paired": effect.hedges_g,
@@ -58,8 +64,8 @@ def _by_trial(trials: Trials, curve: pd.DataFrame) -> Values:
     }
     for name, row in {"second": curve.iloc[0], "last": curve.iloc[-1]}.items():
         values |= {
-            f"{name}_after_low": (row["after_low"], row["after_low_error"]),
-            f"{name}_after_high": (row["after_high"], row["after_high_error"]),
+            f"{name}_after_low": (row["after_low"], row["after_low_standard_error"]),
+            f"{name}_after_high": (row["after_high"], row["after_high_standard_error"]),
             f"{name}_primacy": tuple(row[["difference", *SPREAD[1:]]]),
             f"{name}_t": row["t"],
             f"{name}_df": row["df"],
@@ -80,11 +86,11 @@ def _openings(trials: Trials) -> Values:
 def _rare_events(rare: RareEvents) -> Values:
     kinds = rare.problems.groupby("kind")["rate"].agg(["size", "mean", "sem"])
     return {
-        "rare_problems": kinds.loc["low", "size"],
-        "common_problems": kinds.loc["high", "size"],
-        "rate_rare": (rare.rate_low, kinds.loc["low", "sem"]),
-        "rate_common": (rare.rate_high, kinds.loc["high", "sem"]),
-        "underweighting": (rare.difference, np.nan, rare.ci_low, rare.ci_high),
+        "rare_problems": kinds.loc["rare", "size"],
+        "common_problems": kinds.loc["common", "size"],
+        "rate_rare": (rare.rate_rare, kinds.loc["rare", "sem"]),
+        "rate_common": (rare.rate_common, kinds.loc["common", "sem"]),
+        "underweighting": (rare.difference, np.nan, rare.low, rare.high),
         "underweighting_t": rare.test.t,
     }
 
@@ -92,19 +98,20 @@ def _rare_events(rare: RareEvents) -> Values:
 def _equation_3(rare: RareEvents, effect: Contrast) -> Values:
     """The errors are those of A_L and A_H, taken as independent."""
     p_high = rare.problems.groupby("kind")["p_high"].mean()
-    errors = np.hypot(p_high * effect.after_high_error, (1 - p_high) * effect.after_low_error)
+    errors = np.hypot(
+        p_high * effect.after_high_standard_error, (1 - p_high) * effect.after_low_standard_error
+    )
     return {
-        "predicted_rare": (rare.predicted_low, errors["low"]),
-        "predicted_common": (rare.predicted_high, errors["high"]),
-        "predicted_underweighting": rare.predicted_high - rare.predicted_low,
+        "predicted_rare": (rare.predicted_rare, errors["rare"]),
+        "predicted_common": (rare.predicted_common, errors["common"]),
+        "predicted_underweighting": rare.predicted_common - rare.predicted_rare,
         "explained": rare.explained,
     }
 
 
 def _anova(rare: RareEvents) -> Values:
-    kinds = {"low": "rare", "high": "common"}
     cells = {
-        f"{kinds[cell.kind]}_after_{cell.first_outcome}": (cell.rate, cell.standard_error)
+        f"{cell.kind}_after_{cell.first_outcome}": (cell.rate, cell.standard_error)
         for cell in rare.cells.itertuples()
     }
     tests = {f"anova_{effect}": f for effect, f in rare.anova["F"].items()}

@@ -32,19 +32,19 @@ class Effort:
 
     Attributes:
         starts: Descents for each participant's fit.
-        repetitions: Simulated experiments for each fitted model.
-        figure_repetitions: Those for Fig. 6, and for each point of Fig. 7.
+        simulations: Simulated experiments for each fitted model.
+        figure_simulations: Those for Fig. 6, and for each point of Fig. 7.
         shifts: Points of Fig. 7, from -1 to 1.
         evaluations: The most that Nelder-Mead may use for a homogeneous model.
-        prediction_error: The Monte Carlo standard error of a predicted rate in Table 1.
+        prediction_standard_error: The Monte Carlo standard error of a predicted rate in Table 1.
     """
 
     starts: int = STARTS
-    repetitions: int = 50
-    figure_repetitions: int = 20
+    simulations: int = 50
+    figure_simulations: int = 20
     shifts: int = 41
     evaluations: int = 100
-    prediction_error: float = 0.007
+    prediction_standard_error: float = 0.007
 
 
 EFFORT = Effort()
@@ -52,7 +52,7 @@ EFFORT = Effort()
 
 def run(out: Path, scale: Scale, mask_zero_filled: bool = False) -> Tables:
     """Every table of the study. It is run in full at either `scale`; fits are kept in `out`."""
-    trials, problems = read_tournament(mask_zero_filled), tournament_problems()
+    trials, problems = read_tournament(mask_zero_filled=mask_zero_filled), tournament_problems()
     fits = fit_learners(trials, EFFORT.starts, out / "checkpoints")
     parts = in_parallel("Simulating", call, _jobs(trials, problems, fits, EFFORT))
     of_fits = [{"results": measures(name, values)} for name, values in measure_fits(fits).items()]
@@ -69,15 +69,17 @@ def run(out: Path, scale: Scale, mask_zero_filled: bool = False) -> Tables:
 def _jobs(
     trials: Trials, problems: pd.DataFrame, fits: Mapping[str, Fit], effort: Effort
 ) -> list[Callable[[], Tables]]:
-    experiment = Experiment(Bandit.from_trials(trials, problems), problems)
+    experiment = Experiment(Bandit.from_trials(trials, problems=problems), problems)
     people = experiment.blocks(trials.choice_codes, trials.frame["reward"].to_numpy())
-    ric, many, some = fits["ric"], effort.repetitions, effort.figure_repetitions
+    ric, many, some = fits["ric"], effort.simulations, effort.figure_simulations
     shifts = np.linspace(-1, 1, effort.shifts).round(9)
     return [
         partial(measure_people, trials),
         *(partial(measure_learner, each, experiment, people, many) for each in fits.values()),
         partial(variations.show_forgone_payoffs, ric, experiment, people, many),
         partial(variations.play_long_blocks, ric, experiment, some),
-        *Contest(experiment, people, effort.prediction_error).entries(fits, effort.evaluations),
+        *Contest(experiment, people, effort.prediction_standard_error).entries(
+            fits, effort.evaluations
+        ),
         *(partial(variations.shift_safe_payoff, ric, problems, some, shift) for shift in shifts),
     ]

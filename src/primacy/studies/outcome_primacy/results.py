@@ -38,7 +38,7 @@ def beside_published(measured: pd.DataFrame) -> pd.DataFrame:
 
 def outside_range(results: pd.DataFrame) -> pd.Series:
     """Whether a published simulation lies beyond our range, at the paper's two decimals."""
-    published, low, high = (results[name].round(2) for name in ("published", "ci_low", "ci_high"))
+    published, low, high = (results[name].round(2) for name in ("published", "low", "high"))
     return (results["learner"] != "people") & ((published < low) | (published > high))
 
 

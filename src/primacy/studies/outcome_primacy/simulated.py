@@ -33,8 +33,8 @@ class Run(NamedTuple):
         )
 
 
-def measure_learner(fit: Fit, experiment: Experiment, people: Blocks, repetitions: int) -> Tables:
-    runs = [Run.of(blocks) for blocks in experiment.runs(fit, repetitions)]
+def measure_learner(fit: Fit, experiment: Experiment, people: Blocks, simulations: int) -> Tables:
+    runs = [Run.of(blocks) for blocks in experiment.runs(fit, simulations)]
     learner, p_high = fit.model.name, experiment.problems["p_high"].to_numpy()
     observed = Run.of(people)
     values = [statistics(run, p_high) | _against(run, observed, p_high) for run in runs]
@@ -123,5 +123,5 @@ def _curves(runs: list[Run]) -> pd.DataFrame:
     for side, outcome in enumerate(("low", "high")):
         curve = spread(shares[:, side])
         curves[f"after_{outcome}"] = curve["measured"]
-        curves[f"after_{outcome}_error"] = curve["standard_error"]
+        curves[f"after_{outcome}_standard_error"] = curve["standard_error"]
     return pd.DataFrame(curves)

@@ -61,7 +61,7 @@ def _in_the_models(found: Findings) -> Iterator[str]:
         f"converges is misprinted: it is 1/2 < α ≤ 1."
     )
     results = found.tables["results"]
-    simulated = results[results["learner"] != "people"].dropna(subset=["published", "ci_low"])
+    simulated = results[results["learner"] != "people"].dropna(subset=["published", "low"])
     yield (
         f"The paper's simulated results seem to come from one experiment each, so ours are means "
         f"with a range. Of its {len(simulated)} values, {outside_range(simulated).sum()} lie "

@@ -30,9 +30,9 @@ _SHARE = "Share of risky choices"
 _P_H, _A_H, _A_L = r"$P_\mathrm{H}$", r"$A_\mathrm{H}$", r"$A_\mathrm{L}$"
 _RARITY = [f"Low {_P_H}", f"High {_P_H}"]
 _KINDS = {
-    "low": (_RARITY[0], ORANGE, "v"),
+    "rare": (_RARITY[0], ORANGE, "v"),
     "middle": ("Other", GREY, "o"),
-    "high": (_RARITY[1], GREEN, "^"),
+    "common": (_RARITY[1], GREEN, "^"),
 }
 _INFLUENCED = {
     "equal-weights": "No primacy: equal weights",
@@ -134,9 +134,7 @@ def safe_payoff_sweep(found: Findings) -> Figure:
     with _panels(1, 2) as (figure, (left, right)):
         for axes, measure in (left, "after_high"), (left, "after_low"), (right, "primacy"):
             label, colour, line = _SWEPT[measure]
-            curve = sweep.loc[
-                sweep["measure"] == measure, ["shift", "measured", "ci_low", "ci_high"]
-            ]
+            curve = sweep.loc[sweep["measure"] == measure, ["shift", "measured", "low", "high"]]
             line_with_band(axes, *curve.T.to_numpy(), color=colour, linestyle=line, label=label)
             value, error = people.loc[measure, ["measured", "standard_error"]]
             axes.errorbar(0, value, error, fmt="o", color=colour, markerfacecolor="white")

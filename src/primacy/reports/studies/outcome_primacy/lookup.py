@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-_INTERVAL = ["measured", "ci_low", "ci_high"]
+_INTERVAL = ["measured", "low", "high"]
 
 
 @dataclass(frozen=True)

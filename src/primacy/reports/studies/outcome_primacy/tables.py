@@ -47,7 +47,7 @@ def predictions(found: Findings) -> pd.DataFrame:
 
 def comparison(results: pd.DataFrame) -> pd.DataFrame:
     """One learner's results, which are indexed by measure, as a reader should see them."""
-    intervals = zip(results["ci_low"], results["ci_high"], strict=True)
+    intervals = zip(results["low"], results["high"], strict=True)
     columns = {
         "Quantity": results.index.map(MEASURES),
         "Published": [_text(value, "g") for value in results["published"]],

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
+from primacy.choice.checks import check_count, check_seed
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, primacy_effect
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.offers import DesignError
-from primacy.choice.models.limits import check_count, check_seed
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.casting import Given, unpack
@@ -34,8 +34,8 @@ def power(
 
     Each experiment draws its participants, with replacement, from the fit or the table of
     `parameters`. One row for each number of `participants` (by default the bandit's own): `power`
-    with its exact interval (`low`, `high`), the mean `effect`, and the share of experiments in
-    which primacy was `measurable`. Where it never was, the power is missing.
+    with its exact interval (`low`, `high`), the mean `difference`, and the share of experiments
+    in which primacy was `measurable`. Where it never was, the power is missing.
     """
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     check_seed(seed)
@@ -62,7 +62,7 @@ def cohort(bandit: Bandit, size: int, random: np.random.Generator) -> Bandit:
     """The design for `size` participants, named from 1, who share out the original roles evenly."""
     check_count("A number of participants", size, 1, MOST_PARTICIPANTS)
     roles = np.resize(random.permutation(bandit.participants), size)
-    return bandit.recast(roles.tolist(), [str(number + 1) for number in range(size)])
+    return bandit.recast(roles.tolist(), names=[str(number + 1) for number in range(size)])
 
 
 def _effect(trials: Trials) -> tuple[float, float]:
@@ -70,19 +70,19 @@ def _effect(trials: Trials) -> tuple[float, float]:
         effect = primacy_effect(trials)
     except DesignError:
         return np.nan, np.nan
-    return effect.value, effect.interval().ci_low
+    return effect.value, effect.interval().low
 
 
 def _summary(results: list[tuple[float, float]]) -> dict[str, float]:
-    table = pd.DataFrame(results, columns=["effect", "ci_low"])
-    if table["effect"].isna().all():
-        return dict.fromkeys(("power", "low", "high", "effect"), np.nan) | {"measurable": 0.0}
-    hits = int((table["ci_low"] > 0).sum())
+    table = pd.DataFrame(results, columns=["difference", "low"])
+    if table["difference"].isna().all():
+        return dict.fromkeys(("power", "low", "high", "difference"), np.nan) | {"measurable": 0.0}
+    hits = int((table["low"] > 0).sum())
     misses = len(table) - hits
     return {
         "power": hits / len(table),
         "low": betaincinv(hits, misses + 1, 0.025) if hits else 0.0,
         "high": betaincinv(hits + 1, misses, 0.975) if misses else 1.0,
-        "effect": table["effect"].mean(),
-        "measurable": table["effect"].notna().mean(),
+        "difference": table["difference"].mean(),
+        "measurable": table["difference"].notna().mean(),
     }

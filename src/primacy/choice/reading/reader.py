@@ -82,7 +82,7 @@ def _parts(value: Any) -> tuple[str, ...]:
 
 
 def _tournament(settings: Settings) -> Trials:
-    trials = read_tournament(settings.mask_zero_filled)
+    trials = read_tournament(mask_zero_filled=settings.mask_zero_filled)
     if replace(settings, mask_zero_filled=False) == Settings():
         return trials
     risky = "risky" if settings.risky in (None, "1") else settings.risky
@@ -110,7 +110,9 @@ def _read(sources: Sequence[Data], settings: Settings, name: str | None = None) 
         notes.insert(0, listing((note.rstrip(".") for note in whole.notes), _MOST_FILE_NOTES) + ".")
     files = tuple(each.name for each in whole.sources)
     source = Source(files, _roles(columns) | used, choices.spellings, tuple(notes))
-    return Trials(frame, choices.labels, _risky(choices.labels, settings), source)
+    return Trials(
+        frame, options=choices.labels, risky=_risky(choices.labels, settings), source=source
+    )
 
 
 def _trial_table(
@@ -155,8 +157,8 @@ def _outcomes(
         if offered is not None:
             outcomes[f"offered_{label}"] = offered[:, option]
         if payoffs is not None and role == "forgone":
-            outcomes[f"payoff_{label}"] = np.where(codes == option, reward, payoffs[:, option])
-    used = {"offered": settings.offered, "options by": settings.options_by, role: listed}
+            outcomes[f"forgone_{label}"] = np.where(codes == option, reward, payoffs[:, option])
+    used = {"offered": settings.offered, "options_by": settings.options_by, role: listed}
     return outcomes, {name: text for name, text in used.items() if text and text != "none"}
 
 
