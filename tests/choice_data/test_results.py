@@ -28,7 +28,11 @@ def test_overwriting_leaves_only_new_results_and_the_users_files(primacy, save, 
 
 def test_saving_an_analysis_removes_the_tables_that_it_lacks(save, tmp_path):
     stale = save("old", "primacy_cells.csv")
-    analyze(read_trials(save(TINY))).save(tmp_path)
+    analysis = analyze(read_trials(save(TINY)))
+    with pytest.raises(InputError, match="already exists"):
+        analysis.save(tmp_path)
+    assert stale.read_text() == "old"
+    analysis.save(tmp_path, overwrite=True)
     assert not stale.exists()
 
 
@@ -41,12 +45,12 @@ def test_an_input_is_never_replaced(primacy, save, tmp_path):
 
 def test_a_run_that_was_interrupted_while_writing_resumes(tmp_path):
     def run(interrupted):
-        with replacing(tmp_path, COMPARE, [], overwrite=False), resumable(tmp_path) as checkpoints:
+        with resumable(tmp_path) as checkpoints, replacing(tmp_path, COMPARE, [], False) as folder:
             checkpoints.mkdir(exist_ok=True)
-            write_text(tmp_path / "fits.csv", "new")
+            write_text(folder / "fits.csv", "new")
             if interrupted:
                 raise KeyboardInterrupt
-            write_text(tmp_path / "report.html", "new")
+            write_text(folder / "report.html", "new")
 
     with pytest.raises(KeyboardInterrupt, match="same command"):
         run(interrupted=True)
@@ -54,3 +58,18 @@ def test_a_run_that_was_interrupted_while_writing_resumes(tmp_path):
     assert names(tmp_path) == {"fits.csv", "report.html"}
     with pytest.raises(InputError, match="already exists"):
         run(interrupted=False)
+
+
+def test_an_interrupted_fit_is_no_licence_to_replace_finished_results(primacy, save, tmp_path):
+    data, finished = save(TINY), save("finished", "out/fits.csv")
+    save("batch", "out/.fit-checkpoints/fit.npz")
+    assert "already exists" in primacy("compare", data, "--out", tmp_path / "out").err
+    assert finished.read_text() == "finished"
+
+
+@pytest.mark.parametrize("out", ["figures", "figures/results", "."])
+def test_results_stay_out_of_a_folder_of_data(primacy, save, tmp_path, out):
+    data = save(TINY, "figures/alternation.csv")
+    finished = primacy("analyze", data.parent, "--out", tmp_path / out, "--overwrite")
+    assert (finished.status, "among the data" in finished.err) == (2, True)
+    assert (names(tmp_path), data.read_text()) == ({data.name}, TINY)

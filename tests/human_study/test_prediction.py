@@ -16,7 +16,7 @@ def test_scores_by_hand():
 def test_the_search_recovers_known_parameters():
     problems = draw_problems(24, seed=3)
     experiment = Experiment(Bandit.from_problems(problems, participants=64, trials=40), problems)
-    model = get_model("ric").fix(inverse_temperature=20).on(reward_scale=30, options=2)
+    model = get_model("ric").fix(inverse_temperature=20).on(reward_scale=30, most_offered=2)
     truth = {"learning_rate": 0.3, "exploration": 0.15}
     observed = predict(model, truth, experiment, error=0.004)
     origin = {"learning_rate": 0.8, "exploration": 0.35}

@@ -48,7 +48,11 @@ def quick_fit(data_folder, trials, model, **settings):
     )
     table = table.set_index("participant").loc[list(trials.participants)].reset_index()
     return Fit(
-        model=model.on(reward_scale=30, options=2), table=table, trials=trials, starts=1, seed=0
+        model=model.on(reward_scale=30, most_offered=2),
+        table=table,
+        trials=trials,
+        starts=1,
+        seed=0,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from primacy import InputError, choice
 from primacy.choice import Bandit, compare, fit, read_fits, read_trials
 from primacy.cli import results
 from primacy.files import write_csv
@@ -103,10 +104,14 @@ def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
         (["fit", "DATA", "--model", "rik"], "Did you mean ric"),
         (["fit", "DATA", "--fix", "beta=3"], "Unknown parameter 'beta'"),
         (["fit", "DATA", "--where", "participant=1", "--hierarchical"], "at least 5"),
+        (["fit", "DATA", "--fix", "learning_rate=0:1"], "write --bound"),
+        (["fit", "DATA", "--bound", "learning_rate=0.5"], "write --fix"),
         (["compare", "DATA", "--folds", 1], "folds must be"),
         (["simulate"], "needs a value for learning_rate"),
         (["simulate", "DATA", "--trials", 5, "--fix", *RIC], "already sets the design"),
         (["simulate", "--participants", 0, "--fix", *RIC], "participants must be"),
+        (["simulate", "--model", "chance", "--participant", "id"], "--participant says how"),
+        (["recover", "--where", "set=estimation"], "--where says how to read DATA"),
         (["recover", "--sample-sizes", 0], "participants must be"),
     ],
 )
@@ -114,6 +119,32 @@ def test_bad_input_leaves_one_message_and_no_folder(primacy, data, tmp_path, arg
     finished = primacy(*(data if a == "DATA" else a for a in arguments), "--out", tmp_path / "out")
     assert (finished.status, (tmp_path / "out").exists()) == (2, False)
     assert message in finished.err
+
+
+@pytest.mark.parametrize(
+    ("make", "settings"),
+    [
+        (lambda trials, _: choice.fit_models(trials, "chance"), "fits.json"),
+        (lambda _, bandit: choice.simulate_and_analyze("chance", bandit), "simulation.json"),
+        (
+            lambda trials, _: compare(trials, ["chance", "win-stay"], folds=2, simulations=2),
+            "comparison.json",
+        ),
+        (
+            lambda _, bandit: choice.recover(
+                models="chance", bandit=bandit, simulated_participants=20, simulations=2
+            ),
+            "recovery.json",
+        ),
+    ],
+)
+def test_a_result_is_saved_with_a_version_and_once(cohort, bandit, tmp_path, make, settings):
+    result = make(cohort, bandit)
+    result.save(tmp_path)
+    assert json.loads((tmp_path / settings).read_text(encoding="utf-8"))["format_version"] == 1
+    with pytest.raises(InputError, match="already exists"):
+        result.save(tmp_path)
+    result.save(tmp_path, overwrite=True)
 
 
 LABS = {

@@ -1,5 +1,7 @@
 """Comparison, behaviour, recovery and power."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ from primacy.choice import (
     held_out_likelihood,
     outcome_primacy,
     power,
+    profile_intervals,
     rare_events,
     reliability,
     residuals,
@@ -117,6 +120,12 @@ def test_robustness_refits_under_other_bounds_and_priors(fitted):
     )
     losses = table["negative_log_likelihood"]
     assert losses["as fitted"] < losses["hierarchical, prior weight 5"]
+
+
+@pytest.mark.parametrize("refit", [held_out_likelihood, reliability, robustness, profile_intervals])
+def test_what_refits_by_maximum_likelihood_refuses_a_hierarchical_fit(fitted, refit):
+    with pytest.raises(InputError, match="not a hierarchical one"):
+        refit(replace(fitted, group=pd.DataFrame()))
 
 
 def test_power_is_high_for_a_strong_effect_and_near_nominal_for_none(bandit):

@@ -11,6 +11,7 @@ from scipy.optimize import brentq, differential_evolution
 
 from primacy import InputError
 from primacy.choice import (
+    Bandit,
     Trials,
     fit,
     fit_hierarchical,
@@ -183,7 +184,10 @@ def test_finished_batches_are_reused_only_for_the_same_problem(
 def test_fits_read_back_and_a_newer_format_is_refused(fitted, tmp_path):
     names = ["007", "=1+1", "NA", *fitted.table["participant"][3:]]
     renamed = replace(fitted, table=fitted.table.assign(participant=names))
-    path = save_fits([renamed], tmp_path)
+    save_fits([renamed], tmp_path)
+    with pytest.raises(InputError, match="already exists"):
+        save_fits([fitted], tmp_path)
+    path = tmp_path / "fits.csv"
     back = read_fits(tmp_path, model="ric")
     pd.testing.assert_frame_equal(back[list(renamed.table)], renamed.table, check_dtype=False)
     path.write_text(path.read_text().replace("likelihood,1\n", "likelihood,2\n"))
@@ -203,3 +207,12 @@ def test_fits_read_back_and_a_newer_format_is_refused(fitted, tmp_path):
 def test_impossible_settings_are_refused(messy, model, settings, message):
     with pytest.raises(InputError, match=message):
         fit(messy, model, **settings)
+
+
+def test_exploration_is_capped_by_the_options_on_offer_not_by_all():
+    pairs = {"problem": [1, 1, 2, 2], "option": list("abcd"), "payoff": [0, 1, 0, 1]}
+    bandit = Bandit.from_problems(pd.DataFrame(pairs), participants=1, trials=1000)
+    trials = simulate("epsilon-greedy", bandit, {"learning_rate": 0.5, "exploration": 0.4})
+    result = fit(trials, "epsilon-greedy+learning_rate=0.5", starts=2)
+    assert result.model.bounds["exploration"][1] == 0.5
+    assert result.table["exploration"].item() == pytest.approx(0.4, abs=0.03)

@@ -14,6 +14,8 @@ from .evaluation.recovery import recover as recover
 from .evaluation.robustness import robustness as robustness
 from .evaluation.splitting import held_out_likelihood as held_out_likelihood
 from .evaluation.splitting import reliability as reliability
+from .inference.fit_set import FitSet as FitSet
+from .inference.fit_set import fit_models as fit_models
 from .inference.fitting import Fit as Fit
 from .inference.fitting import fit as fit
 from .inference.hierarchical import fit_hierarchical as fit_hierarchical
@@ -44,6 +46,8 @@ from .models.parameters import Parameter as Parameter
 from .models.probabilities import log_softmax as log_softmax
 from .reading.reader import read_trials as read_trials
 from .simulation.bandit import Bandit as Bandit
+from .simulation.experiment import Simulation as Simulation
+from .simulation.experiment import simulate_and_analyze as simulate_and_analyze
 from .simulation.playing import Play as Play
 from .simulation.playing import replicate as replicate
 from .simulation.playing import simulate as simulate

@@ -11,10 +11,9 @@ from primacy.choice.auditing import Audit, audit
 from primacy.choice.measures import first_outcome, openings, rarity
 from primacy.choice.measures.contrast import Contrast
 from primacy.choice.measures.offers import DesignError, offers, outcomes_depend, risky_options
+from primacy.choice.saving import Files, save_files, tables_of
 from primacy.choice.trials import Trials
-from primacy.files import output_folder, write_csv, write_json
 
-FORMAT_VERSION = 1
 _FEW_BLOCKS = 30
 
 
@@ -43,13 +42,12 @@ class Analysis:
     rare_events: rarity.RareEvents | None
 
     def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
+        """The counts, the main contrast and every notice: what `summary.json` holds."""
         contrast = None
         if self.outcome_primacy is not None:
             values = {**asdict(self.outcome_primacy), "permutation_p": self.permutation_p}
             contrast = {name: None if pd.isna(value) else value for name, value in values.items()}
         return {
-            "format_version": FORMAT_VERSION,
             **self.audit.counts,
             "option_labels": list(self.audit.options["option"]),
             "risky": list(self.risky),
@@ -58,38 +56,24 @@ class Analysis:
             "columns": dict(self.audit.columns.itertuples(index=False)),
             "notices": list(self.audit.notices),
             "warnings": [*self.audit.warnings, *self.warnings],
-            "seed": self.seed,
+            "seed": int(self.seed),
         }
 
-    def tables(self) -> dict[str, pd.DataFrame | None]:
-        """The tables that `save` writes, by name."""
-        counts, rare = self.opening_counts, self.rare_events
-        return {
-            "participant_audit": self.audit.participants,
-            "primacy_cells": self.primacy_cells,
-            "primacy_curve": self.primacy_curve,
-            "influence_curve": self.influence_curve,
-            "primacy_by_condition": self.primacy_by_condition,
-            "alternation": self.alternation,
-            "opening_counts": None if counts is None else counts.reset_index(),
-            "choice_rule": self.choice_rule,
-            "rates_by_problem": None if rare is None else rare.problems,
-        }
-
-    def save(self, out: str | Path) -> None:
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write `summary.json` and the tables to the folder `out`."""
-        folder = output_folder(out)
-        for name, table in self.tables().items():
-            save_table(folder / f"{name}.csv", table)
-        write_json(folder / "summary.json", self.summary())
+        save_files(analysis_files(self), out, overwrite)
 
 
-def save_table(path: Path, table: pd.DataFrame | None) -> None:
-    """Where there is no table, an earlier one must not pass for part of these results."""
-    if table is None:
-        path.unlink(missing_ok=True)
-    else:
-        write_csv(path, table)
+def analysis_files(analysis: Analysis) -> Files:
+    counts, rare = analysis.opening_counts, analysis.rare_events
+    return {
+        "participant_audit.csv": analysis.audit.participants,
+        **tables_of(analysis, "primacy_cells", "primacy_curve", "primacy_by_condition"),
+        **tables_of(analysis, "influence_curve", "alternation", "choice_rule"),
+        "opening_counts.csv": None if counts is None else counts.reset_index(),
+        "rates_by_problem.csv": None if rare is None else rare.problems,
+        "summary.json": analysis.summary(),
+    }
 
 
 def analyze(trials: Trials, *, seed: int = 0) -> Analysis:

@@ -28,10 +28,10 @@ def main(
     """
     from primacy.reports.choice.analysis import headline
 
-    with replacing(out, ANALYZE, data, overwrite):
+    with replacing(out, ANALYZE, data, overwrite) as folder:
         analysis = choice.analyze(reading.read(data), seed=seed)
         for warning in analysis.warnings:
             log.warning("%s", warning)
-        analysis.save(out)
-        report = reports.report(analysis, out)
-    print(headline(analysis), report, sep="\n")
+        analysis.save(folder)
+        reports.report(analysis, folder)
+    print(headline(analysis), out / "report.html", sep="\n")

@@ -32,8 +32,10 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("usual")
-    with replacing(out, COMPARE, [*data, problems], overwrite), resumable(out) as checkpoints:
+    inputs = [*data, problems]
+    with resumable(out) as checkpoints, replacing(out, COMPARE, inputs, overwrite) as folder:
         trials = reading.read(data)
+        table = choice.read_problems(problems) if problems else None
         comparison = choice.compare(
             trials,
             models,
@@ -41,11 +43,9 @@ def main(
             simulations=simulations,
             starts=fitting.starts,
             seed=fitting.seed,
-            bandit=choice.Bandit.from_trials(trials, problems=choice.read_problems(problems))
-            if problems
-            else None,
+            bandit=choice.Bandit.from_trials(trials, problems=table),
             checkpoints=checkpoints,
         )
-        comparison.save(out)
-        report = reports.report(comparison, out)
-    print(comparison, report, sep="\n\n")
+        comparison.save(folder)
+        reports.report(comparison, folder)
+    print(comparison, out / "report.html", sep="\n\n")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import tyro
 
 from primacy.choice.reading.settings import Settings
+from primacy.errors import InputError
 
 if TYPE_CHECKING:
     from primacy.choice.trials import Trials
@@ -25,6 +26,15 @@ class ReadingFlags(Settings):
         from primacy.choice.reading.reader import read_trials
 
         return read_trials(data, **asdict(self))
+
+    def read_if_given(self, data: Sequence[str]) -> "Trials | None":
+        if data:
+            return self.read(data)
+        for name, value in asdict(self).items():
+            if value != getattr(USUAL_COLUMNS, name):
+                flag = f"--{name.replace('_', '-')}"
+                raise InputError(f"{flag} says how to read DATA. Give DATA, or leave out {flag}.")
+        return None
 
 
 DataOptions = Annotated[ReadingFlags, tyro.conf.OmitArgPrefixes]

@@ -32,7 +32,7 @@ class DesignFlags:
     show_forgone: bool = False
     """Show the payoffs of the options that were not chosen."""
 
-    def table(self, has_data: bool, seed: int) -> "pd.DataFrame | None":
+    def _table(self, has_data: bool, seed: int) -> "pd.DataFrame | None":
         """The problems that the flags name, after refusing flags that contradict each other."""
         sizes = "draw", "participants", "trials", "blocks"
         if has_data and (given := [name for name in sizes if getattr(self, name) is not None]):
@@ -45,7 +45,7 @@ class DesignFlags:
 
     def bandit(self, trials: "Trials | None", seed: int, names: Sequence[str] = ()) -> "Bandit":
         """The experiment. If some participants have parameters, under `names`, only they play."""
-        problems = self.table(trials is not None, seed)
+        problems = self._table(trials is not None, seed)
         if trials is not None:
             bandit = choice.Bandit.from_trials(trials, problems=problems)
             known = set(names)

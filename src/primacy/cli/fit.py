@@ -6,7 +6,6 @@ from primacy import choice
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.model_options import USUAL_FITTING, FittingOptions
 from primacy.cli.results import FIT, replacing, resumable
-from primacy.files import write_csv
 
 
 def main(
@@ -32,28 +31,17 @@ def main(
         latents: Also write latents.csv, with values, prediction errors and probabilities by trial.
         overwrite: Replace finished results.
     """
-    import pandas as pd
-
-    from primacy.choice.inference.hierarchical import check_enough
-
     models = fitting.models("ric")
-    with replacing(out, FIT, data, overwrite), resumable(out) as checkpoints:
-        trials, search = reading.read(data), {"starts": fitting.starts, "seed": fitting.seed}
-        if hierarchical:
-            check_enough(len(trials.participants))
-        fits = [choice.fit(trials, model, checkpoints=checkpoints, **search) for model in models]
-        # Nothing is written until all is computed, so that an interrupted run can be repeated.
-        pooled = [choice.fit_hierarchical(each) for each in fits if hierarchical]
-        tables = {}
-        if intervals:
-            tables["intervals.csv"] = pd.concat(map(choice.profile_intervals, fits))
-        if latents:
-            by_model = {each.model.name: choice.latent_variables(each) for each in fits}
-            tables["latents.csv"] = pd.concat(by_model, names=["model", "row"]).reset_index()
-        if pooled:
-            choice.save_fits(pooled, out / "hierarchical")
-            tables["hierarchical/group.csv"] = pd.concat(each.group for each in pooled)
-        for name, table in tables.items():
-            write_csv(out / name, table)
-        saved = choice.save_fits(fits, out)
-    print(*fits, saved, sep="\n\n")
+    with resumable(out) as checkpoints, replacing(out, FIT, data, overwrite) as folder:
+        fits = choice.fit_models(
+            reading.read(data),
+            models,
+            hierarchical=hierarchical,
+            intervals=intervals,
+            latents=latents,
+            starts=fitting.starts,
+            seed=fitting.seed,
+            checkpoints=checkpoints,
+        )
+        fits.save(folder)
+    print(fits, out / "fits.csv", sep="\n\n")

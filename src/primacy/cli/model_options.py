@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import tyro
 
+from primacy.errors import InputError
+
 if TYPE_CHECKING:
     from primacy.choice.models.model import Model
 
@@ -32,6 +34,12 @@ class FittingFlags:
     def models(self, *default: str) -> "list[Model]":
         from primacy.choice.models.catalogue import get_models
 
+        for setting in flat(self.fix):
+            if ":" in setting:
+                raise InputError(f"--fix takes one value. For a range, write --bound {setting}.")
+        for setting in flat(self.bound):
+            if ":" not in setting:
+                raise InputError(f"--bound takes LOW:HIGH. For one value, write --fix {setting}.")
         return get_models(flat(self.model) or default, flat(self.fix + self.bound))
 
 

@@ -36,8 +36,8 @@ def main(
     """
     models = fitting.models("ric", "arbitrary")
     inputs = [*data, design.problems]
-    with replacing(out, RECOVER, inputs, overwrite), resumable(out) as checkpoints:
-        trials = reading.read(data) if data else None
+    with resumable(out) as checkpoints, replacing(out, RECOVER, inputs, overwrite) as folder:
+        trials = reading.read_if_given(data)
         recovery = choice.recover(
             trials,
             models,
@@ -49,6 +49,6 @@ def main(
             seed=fitting.seed,
             checkpoints=checkpoints,
         )
-        recovery.save(out)
-        report = reports.report(recovery, out)
-    print(recovery, report, sep="\n\n")
+        recovery.save(folder)
+        reports.report(recovery, folder)
+    print(recovery, out / "report.html", sep="\n\n")

@@ -1,12 +1,13 @@
 """The files that the commands for people write, and the care of the folder that holds them."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from primacy.errors import InputError
-from primacy.files import output_folder
+from primacy.files import atomic_write, output_folder, refuse_replacing_inputs
 
 
 def _tables(names: str) -> list[str]:
@@ -27,39 +28,37 @@ ANALYZE = [
 ]
 FIT = [*_FITS, *_tables("intervals latents"), *(f"hierarchical/{n}" for n in (*_FITS, "group.csv"))]
 COMPARE = [
-    *(*ANALYZE, *_FITS, *_figures("model_comparison behaviour absolute_fit estimates")),
+    *(*ANALYZE, *_FITS, "comparison.json"),
+    *_figures("model_comparison behaviour absolute_fit estimates"),
     *_tables("comparison scores behaviour calibration residuals reliability group"),
 ]
-SIMULATE = ["report.html", *_MEASURES, *_tables("trials parameters problems")]
+SIMULATE = ["report.html", "simulation.json", *_MEASURES, *_tables("trials parameters problems")]
 RECOVER = [
-    *("report.html", *_figures("parameter_recovery model_recovery power")),
+    *("report.html", "recovery.json", *_figures("parameter_recovery model_recovery power")),
     *_tables("estimates parameter_recovery trade_offs model_recovery power"),
 ]
 
 
 @contextmanager
 def replacing(
-    out: Path, results: list[str], inputs: Iterable[str | Path | None], overwrite: bool
-) -> Iterator[None]:
-    """Guard `results` in the folder `out`. Afterwards, none is left over from an earlier run.
+    out: Path, results: list[str], inputs: Sequence[str | Path | None], overwrite: bool
+) -> Iterator[Path]:
+    """Guard `results` in the folder `out`, and yield an empty folder in which to write them.
 
-    The first of them is written last, so without it the others are those of an interrupted run.
+    They reach `out` only once all are written, so a run that was interrupted leaves none to stand
+    in the way of the next. Afterwards, none is left over from an earlier run.
     """
-    paths = [out / name for name in results]
-    for path in {*map(Path.resolve, paths)} & {Path(each).resolve() for each in inputs if each}:
-        raise InputError(f"The results would replace the input {path}. Choose another --out.")
+    refuse_replacing_inputs(out, results, inputs)
+    _refuse_joining_inputs(out, results, inputs)
     existed = out.exists()
-    interrupted = (out / _CHECKPOINTS).exists() and not paths[0].exists()
-    output_folder(out, *results, overwrite=overwrite or interrupted)
-    earlier = {path: _identity(path) for path in paths if path.exists()}
+    output_folder(out, *results, overwrite=overwrite)
     try:
-        yield
+        with TemporaryDirectory(prefix=".unfinished-", dir=out) as unfinished:
+            yield Path(unfinished)
+            _publish(Path(unfinished), out, results)
     finally:
         if not existed and not any(out.iterdir()):
             out.rmdir()
-    for path, identity in earlier.items():
-        if path.exists() and _identity(path) == identity:
-            path.unlink()
 
 
 @contextmanager
@@ -73,6 +72,25 @@ def resumable(out: Path) -> Iterator[Path]:
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns
+def _refuse_joining_inputs(
+    out: Path, results: list[str], inputs: Sequence[str | Path | None]
+) -> None:
+    """In a folder of data, results could replace a participant's file, or later be read as one."""
+    for each in inputs:
+        if each and each != "tournament" and (folder := Path(each).expanduser()).is_dir():
+            inside = ((out / name).resolve().is_relative_to(folder.resolve()) for name in results)
+            if any(inside):
+                raise InputError(
+                    f"The results would lie among the data in {each}. Choose an --out outside "
+                    "that folder."
+                )
+
+
+def _publish(unfinished: Path, out: Path, results: list[str]) -> None:
+    written = {path.relative_to(unfinished) for path in unfinished.rglob("*") if path.is_file()}
+    for name in sorted(written):
+        (out / name).parent.mkdir(exist_ok=True)
+        with (unfinished / name).open("rb") as source, atomic_write(out / name) as target:
+            shutil.copyfileobj(source, target)
+    for name in set(map(Path, results)) - written:
+        (out / name).unlink(missing_ok=True)

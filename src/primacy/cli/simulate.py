@@ -5,12 +5,11 @@ from typing import Annotated
 
 import tyro
 
-from primacy import choice
+from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
 from primacy.cli.model_options import Names, flat
 from primacy.cli.results import SIMULATE, replacing
-from primacy.files import write_csv
 
 
 def main(
@@ -40,22 +39,15 @@ def main(
         seed: Seed of the choices, the payoffs and any drawn problems.
         overwrite: Replace finished results.
     """
-    from primacy.choice.simulation.casting import parameter_table, players
-    from primacy.reports.choice.simulation import page
-    from primacy.reports.page import write_page
+    from primacy.choice.inference.storage import fits_file
+    from primacy.choice.simulation.casting import players
 
-    with replacing(out, SIMULATE, [*data, design.problems, fits], overwrite):
+    inputs = [*data, design.problems, fits and fits_file(fits)]
+    with replacing(out, SIMULATE, inputs, overwrite) as folder:
         player, estimates = players(model, fits, flat(fix))
         names = [] if estimates is None else list(estimates.index)
-        bandit = design.bandit(reading.read(data) if data else None, seed, names)
-        trials = choice.simulate(player, bandit, estimates, seed=seed)
-        parameters = parameter_table(player, bandit, estimates)
-        report = page(
-            choice.analyze(trials, seed=seed), player, parameters, bandit.payoff_description, seed
-        )
-        if (problems := design.table(bool(data), seed)) is not None:
-            write_csv(out / "problems.csv", problems)
-        write_csv(out / "parameters.csv", parameters.reset_index().assign(model=player.name))
-        write_csv(out / "trials.csv", trials.frame)
-        write_page(report, out / "report.html")
-    print(f"Simulated {trials.describe()}.", out / "report.html", sep="\n")
+        bandit = design.bandit(reading.read_if_given(data), seed, names)
+        simulation = choice.simulate_and_analyze(player, bandit, estimates, seed=seed)
+        simulation.save(folder)
+        reports.report(simulation, folder)
+    print(simulation, out / "report.html", sep="\n")

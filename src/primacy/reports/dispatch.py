@@ -12,6 +12,7 @@ from primacy.studies.study import STUDIES, StudyResult
 _DRAWN_BY = {
     "Analysis": "choice.analysis",
     "Comparison": "choice.comparison",
+    "Simulation": "choice.simulation",
     "Recovery": "choice.recovery",
     "ScoreSummary": "scores",
     "Diagnosis": "diagnosis",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from primacy.choice.analysis import Analysis, analyze, save_table
+from primacy.choice.analysis import Analysis, analysis_files, analyze
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.absolute import calibration, residuals
 from primacy.choice.evaluation.behaviour import MEASURES, MOST_SIMULATIONS, check_behaviour
@@ -16,13 +16,13 @@ from primacy.choice.evaluation.splitting import MOST_FOLDS, held_out_likelihood,
 from primacy.choice.inference.fitting import SCORES, Fit, fit
 from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
 from primacy.choice.inference.maximum import STARTS
-from primacy.choice.inference.storage import save_fits
+from primacy.choice.inference.storage import fit_files
 from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
+from primacy.choice.saving import save_files, tables_of
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
-from primacy.files import output_folder, write_csv
 from primacy.progress import log
 
 
@@ -73,14 +73,21 @@ class Comparison:
         """The fit with the lowest summed BIC."""
         return self.fits[self.table["model"].iloc[0]]
 
-    def save(self, out: str | Path) -> None:
-        """Write the analysis, the fits and every table to the folder `out`."""
-        folder = output_folder(out)
-        self.analysis.save(folder)
-        save_fits(list(self.fits.values()), folder)
-        for name in "scores", "behaviour", "calibration", "residuals", "reliability", "group":
-            save_table(folder / f"{name}.csv", getattr(self, name))
-        write_csv(folder / "comparison.csv", self.table)
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
+        """Write the analysis, the fits, every table and `comparison.json` to the folder `out`."""
+        files = analysis_files(self.analysis) | fit_files(self.fits.values())
+        files |= tables_of(self, "scores", "behaviour", "calibration", "residuals")
+        files |= tables_of(self, "reliability", "group")
+        files["comparison.csv"] = self.table
+        files["comparison.json"] = {
+            "omnibus_risk": self.omnibus_risk,
+            "chance": self.chance,
+            "warnings": list(self.warnings),
+            "folds": int(self.folds),
+            "simulations": int(self.simulations),
+            "payoff_description": self.payoff_description,
+        }
+        save_files(files, out, overwrite)
 
 
 def compare(
@@ -122,7 +129,7 @@ def compare(
     missed = behaviour[~behaviour["passes"]].groupby("model")["measure"].agg(" ".join)
     table["fails"] = [missed.get(name, "") for name in table["model"]]
     warnings, best = tuple(_warnings(table, fits, risk)), fits[table["model"].iloc[0]]
-    for warning in warnings:
+    for warning in *analysis.warnings, *warnings:
         log.warning("%s", warning)
     return Comparison(
         analysis=analysis,

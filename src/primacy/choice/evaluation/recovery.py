@@ -21,11 +21,11 @@ from primacy.choice.inference.profiles import profile_intervals
 from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
+from primacy.choice.saving import save_files, tables_of
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.playing import simulate
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
-from primacy.files import output_folder, write_csv
 
 COHORTS = 200
 # Without data, true values come from this middle part of each range.
@@ -72,11 +72,22 @@ class Recovery:
         )
         return "\n\n".join(each.round(2).to_string() for each in tables if len(each))
 
-    def save(self, out: str | Path) -> None:
-        """Write every table to the folder `out`."""
-        folder = output_folder(out)
-        for name in "estimates", "parameter_recovery", "trade_offs", "model_recovery", "power":
-            write_csv(folder / f"{name}.csv", getattr(self, name))
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
+        """Write every table, and the settings in `recovery.json`, to the folder `out`."""
+        files = tables_of(self, "estimates", "parameter_recovery", "trade_offs")
+        files |= tables_of(self, "model_recovery", "power")
+        first = next(iter(self.fits.values()))
+        files["recovery.json"] = {
+            "models": list(self.fits),
+            "from_data": self.from_data,
+            "simulated_participants": len(first.table),
+            "sample_size": self.sample_size,
+            "simulations": int(self.simulations),
+            "payoff_description": self.payoff_description,
+            "starts": int(first.starts),
+            "seed": int(first.seed),
+        }
+        save_files(files, out, overwrite)
 
 
 def recover(
@@ -110,7 +121,7 @@ def recover(
     if bandit is None:
         raise InputError("Give recover some Trials, or a design as bandit=, or both.")
     scale, random = reward_scale(bandit.payoffs.main), np.random.default_rng(seed)
-    found = [model.on(scale, len(bandit.options)) for model in _fittable(get_models(models))]
+    found = [model.on(scale, bandit.most_offered) for model in _fittable(get_models(models))]
     cast, size = cohort(bandit, simulated_participants, random), len(bandit.participants)
     own, estimates, confusion, powers = {}, [], [], []
     for model in found:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.evaluation.splitting import rank_correlation
-from primacy.choice.inference.fitting import Fit, fit
+from primacy.choice.inference.fitting import Fit, check_maximum_likelihood, fit
 from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
 from primacy.choice.models.parameters import Parameter
 
@@ -19,6 +19,7 @@ def robustness(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.Data
     `median`, the rank `correlation` with the original estimates, and the variant's total
     `negative_log_likelihood`.
     """
+    check_maximum_likelihood(fitted, "robustness")
     variants = {"as fitted": fitted}
     for name, change in ("wider bounds", 1 / 6), ("narrower bounds", -1 / 6):
         model = fitted.model.bound(**{p.name: _stretched(p, change) for p in fitted.model.free})

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.checks import check_count
-from primacy.choice.inference.fitting import Fit, likelihood_of
+from primacy.choice.inference.fitting import Fit, check_maximum_likelihood, likelihood_of
 from primacy.choice.inference.likelihood import Likelihood
 from primacy.choice.inference.maximum import Maximiser
 from primacy.choice.inference.search import Optima
@@ -27,6 +27,7 @@ def held_out_likelihood(
     their choices do not count towards its fit, which starts afresh with half as many starts.
     `held_out` is the negative log-likelihood summed over folds.
     """
+    check_maximum_likelihood(fitted, "held_out_likelihood")
     check_count("folds", folds, 2, MOST_FOLDS)
     fold, by_block = deal(fitted.trials, folds)
     people = np.arange(len(by_block))
@@ -46,6 +47,7 @@ def reliability(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.Dat
     The halves are the odd and the even blocks, or those of a single block. `correlation` is
     Spearman's, and `reliability` steps it up to the whole length (Spearman and Brown).
     """
+    check_maximum_likelihood(fitted, "reliability")
     fold, _ = deal(fitted.trials, 2)
     halves, usable = [], (fitted.table["failure"] == "").to_numpy()
     for number, likelihood, optima in _refits(fitted, fold, checkpoints):

@@ -99,7 +99,8 @@ def fit(
     """Fit a model to each participant by maximum likelihood.
 
     A participant's result depends on the others only through default bounds, which follow the
-    reward scale. One who cannot be fitted is flagged in `failure`, and the rest are finished.
+    reward scale and the most options offered. One who cannot be fitted is flagged in `failure`,
+    and the rest are finished.
 
     Args:
         starts: Descents for each participant. The screening around them grows in proportion.
@@ -127,7 +128,16 @@ def likelihood_of(trials: Trials, model: str | Model) -> Likelihood:
     history.stepper(model)
     for name in model.bounds.keys() & {"participant", "model", *SCORES, *DIAGNOSTICS}:
         raise InputError(f"A table of fits has a column {name!r}. Rename that parameter.")
-    return Likelihood(model.on(history.reward_scale, history.options), history)
+    return Likelihood(model.on(history.reward_scale, history.most_offered), history)
+
+
+def check_maximum_likelihood(fitted: Fit, needed_by: str) -> None:
+    """Refuse a hierarchical fit, whose name would stand over the results of another method."""
+    if fitted.group is not None:
+        raise InputError(
+            f"{needed_by} needs a maximum-likelihood fit, not a hierarchical one. Give it the fit "
+            "that fit_hierarchical started from."
+        )
 
 
 def positions_of(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:

@@ -56,6 +56,11 @@ class History:
         shown = [] if self.rows.forgone is None else np.nan_to_num(self.rows.forgone)
         return reward_scale(np.append(self.rows.reward, shown))
 
+    @property
+    def most_offered(self) -> int:
+        offered = self.rows.offered
+        return self.options if offered is None else int(offered.sum(axis=1).max())
+
     def stepper(self, model: Model) -> Stepper:
         if model.policy is None:
             raise InputError(

@@ -5,7 +5,12 @@ import pandas as pd
 from scipy.special import chdtri
 
 from primacy.choice.inference.descent import descend
-from primacy.choice.inference.fitting import Fit, likelihood_of, positions_of
+from primacy.choice.inference.fitting import (
+    Fit,
+    check_maximum_likelihood,
+    likelihood_of,
+    positions_of,
+)
 from primacy.choice.inference.likelihood import Likelihood
 from primacy.errors import InputError
 from primacy.progress import progress
@@ -24,8 +29,7 @@ def profile_intervals(fitted: Fit, *, level: float = 0.95) -> pd.DataFrame:
     """
     if not 0 < level < 1:
         raise InputError(f"A confidence level lies between 0 and 1, such as 0.95; got {level}.")
-    if fitted.group is not None:
-        raise InputError("Profile intervals need a maximum-likelihood fit, not a hierarchical one.")
+    check_maximum_likelihood(fitted, "profile_intervals")
     likelihood, free = likelihood_of(fitted.trials, fitted.model), fitted.model.free
     people, positions = positions_of(fitted)
     table = pd.MultiIndex.from_product(

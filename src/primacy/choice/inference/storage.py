@@ -1,6 +1,6 @@
 """Fits on disk: `fits.csv`, which can be read back alone, and its settings in `fits.json`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -10,26 +10,34 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES, Fit
+from primacy.choice.saving import FORMAT_VERSION, Files, save_files
 from primacy.errors import InputError, unknown_name
-from primacy.files import as_typed, check_format, output_folder, write_csv, write_json
+from primacy.files import as_typed, check_format
 from primacy.tables.reading import read_table
 from primacy.tables.table import name_key
 
-FORMAT_VERSION = 1
 _TEXT = ("participant", "model", "method", "on_bounds", "unidentified", "failure")
 
 
-def save_fits(fits: Sequence[Fit], out: str | Path) -> Path:
-    """Write `fits.csv` and `fits.json` to the folder `out`, and return the path of the first."""
-    folder = output_folder(out)
+def save_fits(fits: Collection[Fit], out: str | Path, *, overwrite: bool = False) -> None:
+    """Write `fits.csv` and `fits.json` to the folder `out`."""
+    save_files(fit_files(fits), out, overwrite)
+
+
+def fit_files(fits: Collection[Fit]) -> Files:
     parameters = dict.fromkeys(name for fitted in fits for name in fitted.model.bounds)
     table = pd.concat([fitted.table.assign(method=_method(fitted)) for fitted in fits])
     table = table[["participant", "model", *parameters, *SCORES, *DIAGNOSTICS, "method"]]
     versions = {package: version(package) for package in ("primacy", "jax", "numpy")}
-    settings = {"format_version": FORMAT_VERSION, "versions": versions}
-    write_json(folder / "fits.json", settings | {"models": [*map(_settings, fits)]})
-    write_csv(folder / "fits.csv", table.assign(format_version=FORMAT_VERSION))
-    return folder / "fits.csv"
+    return {
+        "fits.json": {"versions": versions, "models": [*map(_settings, fits)]},
+        "fits.csv": table.assign(format_version=FORMAT_VERSION),
+    }
+
+
+def fits_file(source: str | Path) -> Path:
+    """A folder stands for the `fits.csv` in it."""
+    return Path(source) / "fits.csv" if Path(source).is_dir() else Path(source)
 
 
 def read_fits(source: str | Path, *, model: str | None = None) -> pd.DataFrame:
@@ -40,7 +48,7 @@ def read_fits(source: str | Path, *, model: str | None = None) -> pd.DataFrame:
     Args:
         model: Keep this model's rows and parameters.
     """
-    path = Path(source) / "fits.csv" if Path(source).is_dir() else Path(source)
+    path = fits_file(source)
     table = read_table(path)
     table.column("participant")
     known = {name_key(name): name for name in (*_TEXT, *SCORES, *DIAGNOSTICS, "format_version")}

@@ -130,6 +130,6 @@ class Model:
         """The same model under another name, to tell variants apart in one comparison."""
         return replace(self, name=name)
 
-    def on(self, reward_scale: float, options: int) -> "Model":
+    def on(self, reward_scale: float, most_offered: int) -> "Model":
         """The same model with the absolute bounds that it has on a data set."""
-        return replace(self, parameters=[p.on(reward_scale, options) for p in self.parameters])
+        return replace(self, parameters=[p.on(reward_scale, most_offered) for p in self.parameters])

@@ -27,9 +27,10 @@ class Parameter:
         unit: What the bounds are multiples of. With "reward" and "1/reward" they follow the
             data's reward scale.
         domain: The values for which the equations make sense, whatever the bounds.
-        per_option: Whether it is a probability given to every option, and so at most 1/K.
+        per_option: Whether it is a probability given to every offered option, and so at most
+            1/K where a trial offers as many as K.
 
-    >>> Parameter("initial_value", -1, 1, unit="reward").on(reward_scale=30, options=2).bounds
+    >>> Parameter("initial_value", -1, 1, unit="reward").on(reward_scale=30, most_offered=2).bounds
     (-30, 30)
     """
 
@@ -67,17 +68,17 @@ class Parameter:
         scale = "logit" if self.scale == "log" and low <= 0 else self.scale
         return replace(self, low=float(low), high=float(high), scale=scale, unit="1")
 
-    def on(self, reward_scale: float, options: int) -> "Parameter":
+    def on(self, reward_scale: float, most_offered: int) -> "Parameter":
         """The same parameter with the absolute bounds that it has on a data set."""
         factor = {"1": 1, "reward": reward_scale, "1/reward": 1 / reward_scale}[self.unit]
         low, high, domain = self.low * factor, self.high * factor, self.domain
         if self.per_option:
-            high, domain = max(low, min(high, 1 / options)), (0, 1 / options)
+            high, domain = max(low, min(high, 1 / most_offered)), (0, 1 / most_offered)
         return replace(self, low=low, high=high, unit="1", domain=domain)
 
-    def check(self, values: ArrayLike, options: int | None = None) -> None:
-        """Refuse values outside the domain, which may depend on the number of options."""
-        low, high = (0, 1 / options) if self.per_option and options else self.domain
+    def check(self, values: ArrayLike, most_offered: int | None = None) -> None:
+        """Refuse values outside the domain, which may depend on the number of options on offer."""
+        low, high = (0, 1 / most_offered) if self.per_option and most_offered else self.domain
         numbers = np.atleast_1d(values)
         wrong = numbers[~(np.isfinite(numbers) & (numbers >= low) & (numbers <= high))]
         if wrong.size:

@@ -30,6 +30,7 @@ class Bandit:
         distribution: For each row and option, its distribution in `payoffs`.
         shown: For each row and option, whether its payoff is shown even if it is not chosen.
         missed: For each row, whether the trial passes without a choice.
+        problems: The table of problems, if the payoffs come from one.
         payoff_description: Where the payoffs come from, for the methods paragraph of a report.
     """
 
@@ -40,6 +41,7 @@ class Bandit:
     distribution: np.ndarray = field(repr=False)
     shown: np.ndarray = field(repr=False)
     missed: np.ndarray = field(repr=False)
+    problems: pd.DataFrame | None = field(repr=False)
     payoff_description: str
 
     @classmethod
@@ -116,6 +118,7 @@ class Bandit:
             distribution=distribution,
             shown=shown,
             missed=missed,
+            problems=None,
             payoff_description=method,
         )
 
@@ -129,6 +132,11 @@ class Bandit:
         """For each row and option, whether it can be chosen."""
         offered = by_option(self.design, "offered", self.options, True)
         return np.ones_like(self.shown) if offered is None else offered
+
+    @property
+    def most_offered(self) -> int:
+        """The largest number of options that any one trial offers."""
+        return int(self.offered.sum(axis=1).max())
 
     def with_forgone_payoffs(self) -> "Bandit":
         """The same experiment, showing the payoff of every offered option after each choice."""
@@ -181,6 +189,7 @@ class Bandit:
             distribution=distribution.clip(0),
             shown=shown,
             missed=missed,
+            problems=problems.table,
             payoff_description=method,
         )
 

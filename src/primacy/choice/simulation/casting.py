@@ -69,7 +69,7 @@ def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
         name: pd.to_numeric(table[name], errors="coerce").to_numpy(float) for name in model.bounds
     }
     for parameter in model.parameters:
-        parameter.check(values[parameter.name], len(bandit.options))
+        parameter.check(values[parameter.name], bandit.most_offered)
     return pd.DataFrame(values, index=people.rename("participant"))
 
 

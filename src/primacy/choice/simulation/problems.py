@@ -73,6 +73,7 @@ def read_problems(source: str | Path) -> pd.DataFrame:
 class Problems:
     """A checked table. `distribution[problem, option]` is -1 where the option is not offered."""
 
+    table: pd.DataFrame
     names: pd.Index
     options: tuple[str, ...]
     distribution: np.ndarray
@@ -99,7 +100,7 @@ class Problems:
             distribution[names.get_loc(name), options.get_loc(option)] = len(distributions)
             distributions.append(tuple(numbers[rows].T))
         p_high = _numbers(table, "p_high") if gambles else None
-        return cls(names, tuple(options), distribution, Payoffs.of(distributions), p_high)
+        return cls(table, names, tuple(options), distribution, Payoffs.of(distributions), p_high)
 
 
 def _from_gambles(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,18 +1,17 @@
 """The page of a simulated experiment: what played, and the measures that people would get."""
 
-import pandas as pd
-
-from primacy.choice.analysis import Analysis
-from primacy.choice.models.model import Model
+from primacy.choice.simulation.experiment import Simulation
 from primacy.reports.choice import analysis
 from primacy.reports.choice.tables import table
 from primacy.reports.page import Block, Notice, Page, Section
 
 
-def page(result: Analysis, model: Model, parameters: pd.DataFrame, payoffs: str, seed: int) -> Page:
+def page(simulation: Simulation) -> Page:
+    result, model, parameters = simulation.analysis, simulation.model, simulation.parameters
     blocks: list[Block] = [
-        Notice(f"These choices were simulated with seed {seed}. No person made them."),
-        f"{model.name} is {model.description}. {payoffs}",
+        Notice(f"These choices were simulated with seed {simulation.seed}. No person made them."),
+        f"{model.name} is {model.description or 'defined by the user'}. "
+        f"{simulation.bandit.payoff_description}",
     ]
     if not parameters.empty:
         spread = parameters.agg(["min", "median", "max"]).T.reset_index(names="parameter")

@@ -1,0 +1,72 @@
+"""`simulate_and_analyze`: one simulated experiment, with all that it takes to report it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from primacy.choice.analysis import Analysis, analyze
+from primacy.choice.inference.fitting import Fit
+from primacy.choice.models.model import Model
+from primacy.choice.saving import Files, save_files
+from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.simulation.casting import Given, parameter_table, unpack
+from primacy.choice.simulation.playing import simulate
+from primacy.choice.trials import Trials
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Simulation:
+    """What `simulate_and_analyze` made.
+
+    Attributes:
+        parameters: The value of every parameter, indexed by participant.
+        trials: The choices that `model` made on `bandit`.
+        analysis: Those choices, measured as people's would be.
+    """
+
+    model: Model
+    bandit: Bandit
+    parameters: pd.DataFrame
+    trials: Trials
+    analysis: Analysis
+    seed: int
+
+    def __repr__(self) -> str:
+        return f"Simulated {self.trials.describe()}."
+
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
+        """Write the trials, the parameters, any table of problems and the settings to `out`."""
+        files: Files = {
+            "problems.csv": self.bandit.problems,
+            "parameters.csv": self.parameters.reset_index().assign(model=self.model.name),
+            "trials.csv": self.trials.frame,
+            "simulation.json": {
+                "model": self.model.name,
+                "payoff_description": self.bandit.payoff_description,
+                "seed": int(self.seed),
+            },
+        }
+        save_files(files, out, overwrite)
+
+
+def simulate_and_analyze(
+    model: str | Model | Fit, bandit: Bandit, parameters: Given = None, *, seed: int = 0
+) -> Simulation:
+    """`simulate` and then `analyze`, as `primacy simulate` does. The result has a report.
+
+    >>> from primacy.choice import draw_problems
+    >>> bandit = Bandit.from_problems(draw_problems(3), participants=2, trials=10)
+    >>> simulate_and_analyze("chance", bandit).analysis.audit.counts["trials"]
+    60
+    """
+    model, parameters = unpack(model, parameters)
+    trials = simulate(model, bandit, parameters, seed=seed)
+    return Simulation(
+        model=model,
+        bandit=bandit,
+        parameters=parameter_table(model, bandit, parameters),
+        trials=trials,
+        analysis=analyze(trials, seed=seed),
+        seed=seed,
+    )
