@@ -70,7 +70,7 @@ def test_the_likelihood_matches_a_slow_implementation_on_ragged_data(messy, name
 
 
 def test_the_origin_and_the_unit_of_the_payoffs_do_not_matter(messy):
-    paid = messy.frame.filter(regex="^(reward|payoff_)")
+    paid = messy.frame.filter(regex="^(reward|forgone_)")
     moved = Trials(messy.frame.assign(**(100 * paid - 7_000)), options=messy.options)
     expected = loss(messy, "anchored-habit")
     assert loss(moved, "anchored-habit", cushion=40) == pytest.approx(expected, rel=1e-10)

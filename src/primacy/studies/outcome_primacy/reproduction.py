@@ -52,7 +52,8 @@ EFFORT = Effort()
 
 def run(out: Path, scale: Scale, mask_zero_filled: bool = False) -> Tables:
     """Every table of the study. It is run in full at either `scale`; fits are kept in `out`."""
-    trials, problems = read_tournament(mask_zero_filled=mask_zero_filled), tournament_problems()
+    trials = read_tournament(mask_zero_filled=mask_zero_filled)
+    problems = tournament_problems()
     fits = fit_learners(trials, EFFORT.starts, out / "checkpoints")
     parts = in_parallel("Simulating", call, _jobs(trials, problems, fits, EFFORT))
     of_fits = [{"results": measures(name, values)} for name, values in measure_fits(fits).items()]
