@@ -29,6 +29,7 @@ STUDIES = {
     "replay-ratio": "replay_ratio",
     "n-step": "n_step",
     "what-to-reset": "what_to_reset",
+    "auto-reset": "auto_reset",
 }
 
 

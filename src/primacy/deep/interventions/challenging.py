@@ -1,4 +1,9 @@
-"""Automatic resets: a redrawn challenger takes over only once it has played better."""
+"""Automatic resets: a redrawn challenger takes over only once it has played better.
+
+The incumbent plays `wait` episodes, and the last few set the bar. A challenger is then drawn and
+taught from the buffer. It plays one episode for practice, and goes on playing while its mean return
+is above the bar. If it lasts as many episodes as set the bar, it takes over.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,82 +18,108 @@ from primacy.deep.interventions.teaching import UPDATES_AT_A_TIME, teach
 from primacy.deep.learner import Learner, LearnerState
 from primacy.resets.reset import Reset
 
+FIRST_WAIT = 4
+WAIT_AFTER_A_LOSS = 1.5  # Times the wait before it.
+UPDATES_PER_TRANSITION = 2  # More, without playing, makes a challenger worse.
+
 
 class Contest(NamedTuple):
+    """One round, from a verdict to the next.
+
+    Attributes:
+        played: This round's episodes: first the incumbent's `wait`, and then the challenger's.
+        total: The sum of the challenger's returns, without its practice.
+        owed, spent: Updates that the challenger is about to get, and that all challengers have had.
+        episodes, updates: The run's clock at the end of the last episode.
+    """
+
     challenger: AgentState
-    wait: int
-    seen: int = 0
+    wait: int = FIRST_WAIT
     played: int = 0
     bar: float = 0.0
     total: float = 0.0
     owed: int = 0
     spent: int = 0
-    paid_at: int = 0
+    episodes: int = 0
+    updates: int = 0
+
+    @property
+    def length(self) -> int:
+        """The episodes by which each side is judged."""
+        return min(max(2, self.wait // 4), 10)
 
 
 @dataclass(frozen=True)
 class Challenging:
+    """`budget` is the most updates that challengers get, as a share of the incumbents'."""
+
     reset: Reset
     warmup_steps: int
-    budget: float = 0.5
-    first_wait: int = 4
-    backoff: float = 1.5
-    per_transition: float = 2
-    practice: int = 0
-    online: float = 0
-    margin: float = 1.0
+    budget: float
 
     def init(self, learner: Learner, state: LearnerState) -> Contest:
         selection(self.reset, learner, state.agent)
-        return Contest(jax.tree.map(jnp.copy, state.agent), self.first_wait)
+        return Contest(jax.tree.map(jnp.copy, state.agent))
 
     def due(self, clock: Clock, memory: Contest) -> bool:
-        ended = clock.episodes > memory.seen and clock.last_end > self.warmup_steps
+        ended = clock.episodes > memory.episodes and clock.last_end > self.warmup_steps
         return (ended or memory.owed > 0) and not clock.finished
 
     def stand_in(self, memory: Contest) -> AgentState | None:
         return memory.challenger if memory.played >= memory.wait else None
 
-    def apply(self, moment: Moment, m: Contest) -> tuple[LearnerState, Contest]:
-        state, clock = moment.state, moment.clock
-        if m.owed:
-            part = min(UPDATES_AT_A_TIME, m.owed)
-            state, challenger = teach(moment.learner, state, m.challenger, part)
-            return state, m._replace(
-                challenger=challenger, owed=m.owed - part, spent=m.spent + part
-            )
-        lately = clock.updates - m.paid_at
-        m = m._replace(seen=clock.episodes, played=m.played + 1, paid_at=clock.updates)
-        n, score = max(2, m.wait // 4), clock.last_return
-        credit = max(0, int(self.budget * (int(state.updates) - m.spent)) - m.spent)
-        if m.played <= m.wait:
-            if m.played > m.wait - n:
-                m = m._replace(bar=m.bar + score / n)
-            if m.played < m.wait:
-                return state, m
-            rows = int(moment.learner.replay.rows(state.replay))
-            owed = max(
-                0,
-                min(
-                    int(credit - self.online * lately * self.practice),
-                    int(self.per_transition * rows),
-                ),
-            )
-            fresh = moment.learner.draw(moment.key)
-            challenger = redraw(state.agent, fresh, selection(self.reset, moment.learner, fresh))
-            moment.note("challenge", f"{owed} updates, bar {m.bar:.0f}")
-            return state, m._replace(challenger=jax.tree.map(jnp.copy, challenger), owed=owed)
-        k = m.played - m.wait - self.practice
-        more = min(credit, int(self.online * lately))
-        if k <= 0:
-            moment.note("practice", f"{score:.0f}")
-            return state, m._replace(owed=more)
-        m = m._replace(total=m.total + score)
-        over = m._replace(played=0, bar=0.0, total=0.0)
-        if m.total / k <= m.bar * self.margin:
-            moment.note("lost", f"{m.total / k:.0f} in {k}")
-            return state, over._replace(wait=int(m.wait * self.backoff))
-        if k < n:
-            return state, m
-        moment.note("handover", f"{m.total / k:.0f} in {k}")
-        return state._replace(agent=m.challenger), over._replace(challenger=state.agent)
+    def apply(self, moment: Moment, memory: Contest) -> tuple[LearnerState, Contest]:
+        if memory.owed:
+            return _pay(moment, memory)
+        clock = moment.clock
+        lately = clock.updates - memory.updates
+        contest = memory._replace(
+            played=memory.played + 1, episodes=clock.episodes, updates=clock.updates
+        )
+        if contest.wait - contest.length < contest.played <= contest.wait:
+            contest = contest._replace(bar=contest.bar + clock.last_return / contest.length)
+        if contest.played < contest.wait:
+            return moment.state, contest
+        credit = int(self.budget * (int(moment.state.updates) - contest.spent)) - contest.spent
+        if contest.played == contest.wait:  # Enough is held back to learn from the practice.
+            return moment.state, self._challenge(moment, contest, max(0, credit - lately))
+        return _judge(moment, contest, min(credit, lately))
+
+    def _challenge(self, moment: Moment, contest: Contest, credit: int) -> Contest:
+        learner, state = moment.learner, moment.state
+        owed = min(credit, UPDATES_PER_TRANSITION * int(learner.replay.rows(state.replay)))
+        strengths = selection(self.reset, learner, state.agent)
+        drawn = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
+        moment.note(
+            "challenge",
+            f"{contest.wait} episodes have passed. A challenger gets {owed} updates, and must beat "
+            f"{contest.bar:.5g}, the mean of the last {contest.length}.",
+        )
+        return contest._replace(challenger=jax.tree.map(jnp.copy, drawn), owed=owed)
+
+
+def _pay(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest]:
+    part = min(UPDATES_AT_A_TIME, contest.owed)
+    state, challenger = teach(moment.learner, moment.state, contest.challenger, part)
+    owed, spent = contest.owed - part, contest.spent + part
+    return state, contest._replace(challenger=challenger, owed=owed, spent=spent)
+
+
+def _judge(moment: Moment, contest: Contest, lesson: int) -> tuple[LearnerState, Contest]:
+    """After an episode of the challenger's. Unless that settles it, it gets `lesson` updates."""
+    state, scored = moment.state, contest.played - contest.wait - 1
+    if not scored:
+        return state, contest._replace(owed=lesson)
+    total = contest.total + moment.clock.last_return
+    mean, settled = total / scored, contest._replace(played=0, bar=0.0, total=0.0)
+    result = (
+        f"The challenger averaged {mean:.5g} in {scored} episode(s), against {contest.bar:.5g}."
+    )
+    if mean <= contest.bar:
+        wait = int(contest.wait * WAIT_AFTER_A_LOSS)
+        moment.note("dismissal", f"{result} The next comes in {wait} episodes.")
+        return state, settled._replace(wait=wait)
+    if scored < contest.length:
+        return state, contest._replace(total=total, owed=lesson)
+    moment.note("handover", result)
+    return state._replace(agent=contest.challenger), settled._replace(challenger=state.agent)

@@ -33,7 +33,9 @@ def interventions_of(settings: Settings) -> dict[str, Intervention]:
     if settings.reset == "twins":
         chosen["reset"] = Alternating(settings.as_reset())
     if settings.reset == "auto":
-        chosen["reset"] = Challenging(settings.as_reset(), settings.warmup_steps)
+        chosen["reset"] = Challenging(
+            settings.as_reset(), settings.warmup_steps, settings.reset_budget
+        )
     if getattr(settings.hyperparameters, "anneal_updates", 0):
         chosen["annealing"] = Annealing.of(settings)
     return chosen

@@ -152,6 +152,8 @@ def _check_resets(s: Settings) -> None:
     for name in _SCHEDULE if s.reset == "auto" else ():
         if getattr(s, name) != fields_of(Settings)[name].default:
             raise InputError(f"reset auto keeps no schedule. Remove {name}, or use reset periodic.")
+    if s.reset != "auto" and s.reset_budget != fields_of(Settings)["reset_budget"].default:
+        raise InputError("reset_budget has an effect only with reset auto. Remove it.")
     if s.reset_clear_buffer and s.reset != "periodic":
         raise InputError(f"reset {s.reset} learns from the buffer. Remove reset_clear_buffer.")
     s.as_reset()

@@ -1,0 +1,91 @@
+"""What each method achieved and cost, and whether auto met its targets."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from primacy import stats
+from primacy.deep.runs.folder import RunFolder
+from primacy.studies.auto_reset.arms import AUTO, HEALTHY, HIGH_RATIO, PERIODIC, PLAIN, PRIMED
+from primacy.studies.study import Tables
+
+_ARM = ["regime", "method"]
+_SCORES = ("final", "area", "in_training")
+_MOST_LOST = 0.1  # A reset that loses more than this share of the return is a collapse.
+
+
+def method_tables(states: pd.DataFrame) -> Tables:
+    """From a finished sweep's states: a row for each run, and one for each regime and method.
+
+    `area` is the mean of the evaluations, and `in_training` that of the training episodes, whoever
+    played them. `kept` counts the `resets`, or handovers, that were no collapse.
+    """
+    runs = pd.DataFrame(_measured(**row) for row in states.to_dict("records"))
+    pair = ["regime", "task", "seed"]
+    plain = runs[runs["method"] == PLAIN].set_index(pair)["updates"]
+    runs["update_ratio"] = runs["updates"] / plain[pd.MultiIndex.from_frame(runs[pair])].to_numpy()
+    by_arm = runs.groupby(_ARM, sort=False)
+    costs = by_arm[["steps", "updates", "update_ratio", "seconds"]].mean()
+    methods = by_arm.apply(_iqms).join(by_arm[["resets", "kept"]].sum()).join(costs)
+    return {"runs": runs, "methods": methods.reset_index()}
+
+
+def targets(methods: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """Each target is judged by its point estimate."""
+    arms, ours = methods.set_index(_ARM), runs[runs["method"] == AUTO]
+
+    def over(regime: str, rival: str, score: str) -> float:
+        return arms.at[(regime, AUTO), score] / arms.at[(regime, rival), score]
+
+    rescued = ours.loc[ours["regime"] == PRIMED, "resets"].gt(0).mean()
+    kept = ours["kept"].sum() / max(1, ours["resets"].sum())
+    floors = [
+        ("Share of primed runs that hand over", rescued, 1),
+        ("Share of handovers that keep 90% of the return", kept, 0.9),
+        ("Healthy: final IQM over that of no resets", over(HEALTHY, PLAIN, "final"), 0.95),
+    ]
+    for regime in (PRIMED, HIGH_RATIO):
+        for score, name in (("final", "final IQM"), ("area", "area")):
+            quantity = f"{regime.capitalize()}: {name} over that of periodic resets"
+            floors.append((quantity, over(regime, PERIODIC, score), 1))
+    rows = [(name, f"at least {least}", value, value >= least) for name, value, least in floors]
+    cost = ours["update_ratio"].max()
+    rows.append(
+        ("Updates over those of no resets, in the dearest run", "at most 1.5", cost, cost <= 1.5)
+    )
+    return pd.DataFrame(rows, columns=["quantity", "target", "measured", "met"])
+
+
+def _measured(arm: str, task: str, seed: int, folder: str, **_: Any) -> dict[str, Any]:
+    run = RunFolder(Path(folder))
+    regime, method = arm.split(": ")
+    returns, last = run.table("evaluations")["return"], run.table("timing").iloc[-1]
+    resets = run.table("reset_evaluations").reindex(columns=["before", "after"])
+    return {
+        "regime": regime,
+        "method": method,
+        "task": task,
+        "seed": seed,
+        "final": returns.iloc[-1],
+        "area": returns.mean(),
+        "in_training": run.table("episodes")["return"].mean(),
+        "resets": len(resets),
+        "kept": (resets["before"] - resets["after"] <= _MOST_LOST * resets["before"].abs()).sum(),
+        "steps": last["env_step"],
+        "updates": last["updates"],
+        "seconds": last["seconds"],
+    }
+
+
+def _iqms(runs: pd.DataFrame) -> pd.Series:
+    columns = {}
+    for score in _SCORES:
+        table = runs[["task", "seed"]].assign(agent="one", **{"return": runs[score]})
+        iqm = stats.aggregate(table).query("metric == 'iqm'").iloc[0]
+        columns |= {
+            score: iqm["estimate"],
+            f"{score}_low": iqm["low"],
+            f"{score}_high": iqm["high"],
+        }
+    return pd.Series(columns)
