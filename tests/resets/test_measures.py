@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from primacy.resets import Diagnostics, Experience, measures
-from primacy.resets.diagnostics import Readings
+from primacy.resets import Experience, measures
+from primacy.resets.diagnostics import Readings, side_by_side
 
 seeds = st.integers(0, 1000)
 
@@ -59,7 +59,7 @@ def test_only_the_signs_that_predicted_something_decide_the_advice(
     weight_norm, gradient_norm, advice
 ):
     trained, fresh = Readings(0.9, 5, weight_norm, 1.0), Readings(0.1, 50, 10, 0.25)
-    found = Diagnostics.of(trained, fresh, gradient_norm)
+    found = side_by_side(trained, fresh, gradient_norm)
     assert advice in found.advice()
     signs = found.with_value_bias(Experience([3], [1], [True], [True]), 0.9).signs()
     names = "dormant_excess", "rank_lost", "value_error", "probe_gap"

@@ -38,6 +38,7 @@ class Diagnosis:
 
     @property
     def latest(self) -> Diagnostics:
+        """The newest row."""
         return Diagnostics(**self.table[_MEASURES].iloc[-1].to_dict())
 
     def advice(self) -> str:

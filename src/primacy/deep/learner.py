@@ -36,12 +36,14 @@ class Learner:
     batch_size: int
 
     def init(self, seed: int) -> LearnerState:
+        """A fresh agent and an empty buffer."""
         agent_key, key = jax.random.split(jax.random.key(seed))
         agent, replay = self.draw(agent_key), self.empty_replay()
         return LearnerState(agent, replay, jax.random.key_data(key), jnp.int32(0))
 
     @partial(jax.jit, static_argnums=0)
     def empty_replay(self) -> Any:
+        """A buffer with nothing in it."""
         return self.replay.init()
 
     @partial(jax.jit, static_argnums=0)

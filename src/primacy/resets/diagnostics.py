@@ -44,11 +44,6 @@ class Diagnostics:
     value: float = math.nan
     value_bias: float = math.nan
 
-    @classmethod
-    def of(cls, trained: Readings, fresh: Readings, gradient_norm: float) -> Self:
-        twins = {f"fresh_{name}": value for name, value in fresh._asdict().items()}
-        return cls(**trained._asdict(), **twins, gradient_norm=gradient_norm)
-
     def with_value_bias(self, experience: Experience, discount: float) -> Self:
         """These diagnostics, with `value` and `value_bias` measured on consecutive decisions."""
         value, bias = value_bias(experience, discount)
@@ -69,6 +64,11 @@ class Diagnostics:
     def advice(self) -> str:
         """What the diagnostics suggest, in plain words."""
         return advise(self.signs())
+
+
+def side_by_side(trained: Readings, fresh: Readings, gradient_norm: float) -> Diagnostics:
+    twins = {f"fresh_{name}": value for name, value in fresh._asdict().items()}
+    return Diagnostics(**trained._asdict(), **twins, gradient_norm=gradient_norm)
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -20,15 +20,15 @@ from primacy.progress import progress
 _PROBES, _BISECTIONS = (1, 2 / 3, 1 / 3), 8
 
 
-def profile_intervals(fitted: Fit, *, level: float = 0.95) -> pd.DataFrame:
+def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
     """The values of each parameter that a likelihood-ratio test does not reject.
 
     The other parameters are fitted again at every value. One row a participant and parameter:
     `participant`, `model`, `parameter`, `estimate`, `low`, `high`. An interval that reaches a
     bound ends there: the data do not rule out values beyond it.
     """
-    if not 0 < level < 1:
-        raise InputError(f"A confidence level lies between 0 and 1, such as 0.95; got {level}.")
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence lies between 0 and 1, such as 0.95; got {confidence}.")
     check_maximum_likelihood(fitted, "profile_intervals")
     likelihood, free = likelihood_of(fitted.trials, fitted.model), fitted.model.free
     people, positions = positions_of(fitted)
@@ -38,7 +38,7 @@ def profile_intervals(fitted: Fit, *, level: float = 0.95) -> pd.DataFrame:
     ).to_frame(index=False)
     if table.empty:
         return table.assign(estimate=np.nan, low=np.nan, high=np.nan)
-    limit = likelihood.loss(people, positions) + chdtri(1, 1 - level) / 2
+    limit = likelihood.loss(people, positions) + chdtri(1, 1 - confidence) / 2
     edges = _edges(likelihood, people, positions, limit)
     values = np.stack([each.value_at(edges[:, i]) for i, each in enumerate(free)], axis=1)
     estimate = fitted.estimates[[each.name for each in free]].to_numpy().ravel()

@@ -57,10 +57,12 @@ class Parameter:
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """`low` and `high`."""
         return self.low, self.high
 
     @property
     def is_fixed(self) -> bool:
+        """Whether the bounds are equal."""
         return self.low == self.high
 
     def within(self, low: float, high: float) -> "Parameter":

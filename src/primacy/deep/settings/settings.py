@@ -78,6 +78,7 @@ class Settings:
 
     @property
     def decisions(self) -> int:
+        """The length of the run, in actions chosen."""
         return self.steps // self.action_repeat
 
     @property
@@ -87,6 +88,7 @@ class Settings:
 
     @property
     def buffer_capacity(self) -> int:
+        """The transitions that replay has room for."""
         return self.buffer_size if self.buffer_from else min(self.buffer_size, self.decisions)
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 import optax
 
 from primacy.resets import measures
-from primacy.resets.diagnostics import Diagnostics, Readings
+from primacy.resets.diagnostics import Diagnostics, Readings, side_by_side
 from primacy.resets.jax.trees import Tree
 
 Values = Callable[[Tree, Any], jax.Array]
@@ -41,7 +41,7 @@ def diagnose(
         seed: Decides the probe's random targets.
     """
     trained, new = (_read(tree, batch, values, activations, seed) for tree in (parameters, fresh))
-    return Diagnostics.of(trained, new, measures.norm(jax.tree.leaves(gradients)))
+    return side_by_side(trained, new, measures.norm(jax.tree.leaves(gradients)))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 from primacy.errors import InputError
 from primacy.resets import measures
-from primacy.resets.diagnostics import Diagnostics, Readings
+from primacy.resets.diagnostics import Diagnostics, Readings, side_by_side
 from primacy.resets.torch.drawing import Initialize, changeable, draw, require_drawn
 from primacy.resets.torch.networks import Networks, borrowed, tensors_of, trained
 
@@ -60,7 +60,7 @@ def diagnose(
             tensors[name].data.copy_(fresh[name])
         new = _read(networks, predict, batch, seed)
     gradients = [_array(x.grad) for x in trained(networks) if x.grad is not None]
-    return Diagnostics.of(now, new, measures.norm(gradients))
+    return side_by_side(now, new, measures.norm(gradients))
 
 
 class _HiddenLayers(TorchFunctionMode):

@@ -79,7 +79,7 @@ def _measured(arm: str, task: str, seed: int, folder: str, **_: Any) -> dict[str
 
 
 def _iqms(runs: pd.DataFrame) -> pd.Series:
-    columns = {}
+    columns: dict[str, float] = {}
     for score in _SCORES:
         table = runs[["task", "seed"]].assign(agent="one", **{"return": runs[score]})
         iqm = stats.aggregate(table).query("metric == 'iqm'").iloc[0]

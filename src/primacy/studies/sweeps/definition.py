@@ -55,6 +55,7 @@ class Sweep:
 
     @classmethod
     def read(cls, path: str | Path) -> Sweep:
+        """The sweep in a TOML file."""
         content = _parse(Path(path))
         check_format(Path(path), content.pop("format_version", 1), FORMAT_VERSION)
         keys = [each.name for each in fields(cls)]
@@ -66,10 +67,12 @@ class Sweep:
         return cls(**content)
 
     def to_toml(self) -> str:
+        """The text that `write` saves."""
         given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) != {}}
         return "\n".join(_table_lines({"format_version": FORMAT_VERSION} | given, ())) + "\n"
 
     def write(self, path: str | Path) -> None:
+        """Save it as a TOML file, in place of any file of that name."""
         write_text(Path(path), self.to_toml())
 
 

@@ -1,0 +1,52 @@
+"""Save an example of each format, all simulated. Run it when a format's version goes up:
+
+    PYTHONPATH=tests python tests/promises/store.py tests/promises/stored/VERSION
+
+The examples of a release are never changed or removed.
+"""
+
+import sys
+from pathlib import Path
+
+from deep.tiny_runs import tiny
+
+from primacy import choice, deep, studies
+
+SMALL = {"batch_size": 4, "hidden_width": 8, "eval_episodes": 1, "n_step": 2}
+DRQ = {"action_repeat": 100, "steps": 3_000, "warmup_steps": 500, "eval_every": 1_500}
+DRQ |= {"buffer_size": 16, "channels": 2, "image_size": 8, "encoder_layers": 1, "feature_size": 4}
+SPR = {"steps": 120, "warmup_steps": 50, "eval_every": 60, "atoms": 5}
+
+
+def store(out):
+    runs = {
+        "sac": tiny("gym:deep.toy_tasks:Ledge-v0", reset="auto"),
+        "drq": deep.configure(
+            "drq", "dmc:cartpole-swingup", "small", reset_at=1_500, **SMALL, **DRQ
+        ),
+        "spr": deep.configure("spr", "gym:CartPole-v1", "vector", reset_at=60, **SMALL, **SPR),
+    }
+    for name, settings in runs.items():
+        deep.train(settings, out / name, label=name)
+        for spare in [out / name / ".lock", *sorted((out / name).glob("checkpoints/*"))[:-1]]:
+            spare.unlink(missing_ok=True)
+    bandit = choice.Bandit.from_problems(choice.draw_problems(3), participants=3, trials=10)
+    truth = {"learning_rate": 0.4, "inverse_temperature": 2, "exploration": 0.1}
+    simulation = choice.simulate_and_analyze("ric", bandit, truth)
+    simulation.save(out / "simulation")
+    choice.fit_models(simulation.trials, ["ric", "win-stay"]).save(out / "fits")
+    studies.Sweep(
+        agents=["sac"],
+        tasks=["gym:Pendulum-v1"],
+        seeds=[3, 5],
+        preset="small",
+        settings={"steps": 4_000},
+        per_task={"gym:Pendulum-v1": {"n_step": 3}},
+        grid={"replay_ratio": [1, 8]},
+        arms={"donor": {}, "heir": {"buffer_from_arm": "donor", "reset_every": 1_000}},
+        slurm={"minutes": 30},
+    ).write(out / "sweep.toml")
+
+
+if __name__ == "__main__":
+    store(Path(sys.argv[1]))

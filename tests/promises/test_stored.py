@@ -1,0 +1,107 @@
+"""Whatever a release stored opens whole, and what a later one stored is refused by name."""
+
+import json
+import shutil
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from deep.tiny_runs import final
+
+from primacy import InputError, choice, deep, studies
+from primacy.deep.interventions.standard import interventions_of
+from primacy.deep.run import Run
+from primacy.deep.runs.folder import RunFolder
+from primacy.deep.runs.logbook import Logbook
+from primacy.studies.sweeps.plan import plan_runs
+
+RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "stored")
+
+
+@pytest.mark.parametrize("agent", ["sac", "drq", "spr"])
+def test_a_checkpoint_opens_whole(stored, agent):
+    parts = ("learner", "replay", "interventions", "sums")
+    folder, before = RunFolder(stored / agent), final(stored / agent, *parts)
+    settings = folder.settings()
+    with closing(Logbook(folder.path, False)) as logbook:
+        run = Run(settings, folder, interventions_of(settings), logbook)
+        run.resume()
+        run.save()
+    after = final(folder.path, *parts)
+    assert len(before) > 30 and run.clock.step == settings.steps
+    np.testing.assert_equal({name: after[name] for name in before}, before)
+
+
+def test_a_run_can_be_reported_evaluated_and_extended(stored):
+    run = stored / "sac"
+    earlier = pd.read_csv(run / "evaluations.csv")
+    assert studies.read_scores(run).evaluations["return"].tolist() == pytest.approx(
+        earlier["return"]
+    )
+    policy = deep.load_policy(run)
+    assert 2 <= policy.evaluate(1)["return"].item() <= 26
+    later = deep.train(replace(policy.settings, steps=400), run)
+    pd.testing.assert_frame_equal(later.iloc[:-1], earlier)
+
+
+def test_trials_and_fits_mean_what_they_did(stored):
+    trials = choice.read_trials(stored / "simulation" / "trials.csv")
+    assert len(trials.frame) == 90
+    assert len(choice.read_problems(stored / "simulation" / "problems.csv")) >= 3
+    fits = choice.read_fits(stored / "fits", model="ric")
+    first = fits.iloc[0]
+    model = choice.get_model("ric")
+    own = trials.select(trials.frame["participant"] == first["participant"])
+    again = choice.fit(own, model.fix(**first[list(model.bounds)])).table
+    assert again["negative_log_likelihood"].item() == pytest.approx(
+        first["negative_log_likelihood"]
+    )
+
+
+def test_a_sweep_file_plans_the_same_runs(stored):
+    runs = plan_runs(studies.Sweep.read(stored / "sweep.toml"), Path("out"))
+    last = runs[-1]
+    assert (len(runs), last.settings.n_step, last.settings.reset_every) == (8, 3, 1_000)
+    assert last.folder.as_posix() == "out/sac_heir_replay_ratio-8/gym_Pendulum-v1/seed-5"
+
+
+def _in_the_record(path):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+
+
+def _in_the_archive(path):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    np.savez(path, **arrays | {"format_version": 99})
+
+
+def _in_the_table(path):
+    pd.read_csv(path).assign(format_version=99).to_csv(path, index=False)
+
+
+def _in_the_text(path):
+    path.write_text("format_version = 99\n" + path.read_text().partition("\n")[2])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "raise_version", "read"),
+    [
+        ("sac/run.json", _in_the_record, lambda path: studies.read_scores(path.parent)),
+        ("sac/checkpoints/*", _in_the_archive, lambda path: deep.load_policy(path.parents[1])),
+        ("fits/fits.csv", _in_the_table, choice.read_fits),
+        ("sweep.toml", _in_the_text, studies.Sweep.read),
+    ],
+)
+def test_a_newer_format_is_refused_by_name(stored, pattern, raise_version, read):
+    (path,) = stored.glob(pattern)
+    raise_version(path)
+    with pytest.raises(InputError, match=rf"{path.name} has format version 99.*Upgrade"):
+        read(path)

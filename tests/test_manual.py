@@ -1,0 +1,44 @@
+"""The manual's links lead somewhere, and its shorter Python examples run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == [page.name for page in PAGES[1:]]
+
+
+@pytest.mark.parametrize(
+    ("page", "result"),
+    [
+        ("reading-data", None),
+        ("measures", "results/report.html"),
+        ("statistics", "scores-report/report.html"),
+        ("sweeps", "pendulum.toml"),
+    ],
+)
+def test_the_examples_run(page, result, data_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("choices.csv").write_text("id,p_win,choice,reward\n1,.5,a,1\n1,.5,-1,\n1,.5,b,0\n")
+    text, names = (ROOT / f"docs/{page}.md").read_text("utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert Path(result).exists() if result else names["trials"].options == ("a", "b")
