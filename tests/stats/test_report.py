@@ -134,3 +134,13 @@ def test_a_final_score_does_not_replace_a_curve_of_the_same_name():
     final = pd.DataFrame({"agent": ["SPR"], "task": "pong", "seed": 0, "return": 1})
     with pytest.raises(InputError, match="Two sources both hold agent 'SPR'"):
         read_scores(final, final.assign(env_step=100))
+
+
+def test_totals_below_a_score_table_are_skipped_but_an_agent_called_mean_is_not(tmp_path):
+    file, rows = tmp_path / "scores.csv", "agent,task,return\nsac,walk,1\nmean,walk,2\n"
+    file.write_text(rows)
+    assert read_scores(file).evaluations["agent"].tolist() == ["sac", "mean"]
+    file.write_text(rows.replace("mean", "drq") + "Total,,3\n")
+    scores = read_scores(file)
+    assert scores.evaluations["return"].tolist() == [1, 2]
+    assert "line 4: skipped the totals" in scores.notices[0]

@@ -11,7 +11,7 @@ from primacy.errors import InputError, unknown_name
 from primacy.progress import log
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
 from primacy.tables.reading import read_tables
-from primacy.tables.table import Table, name_key
+from primacy.tables.table import Table, name_key, without_totals
 
 ScoreSource: TypeAlias = Scores | pd.DataFrame | str | Path
 
@@ -50,7 +50,13 @@ def read_score_table(
     """`columns` gives the column for a role whose name is not a usual one."""
     for role in set(columns or ()) - set(USUAL_NAMES):
         raise unknown_name("column role", role, USUAL_NAMES)
-    return join_scores([_scores_in(table, columns or {}) for table in read_tables(source)])
+    tables = map(_without_totals, read_tables(source))
+    return join_scores([_scores_in(table, columns or {}) for table in tables])
+
+
+def _without_totals(table: Table) -> Table:
+    """An agent may well be called `mean`, but only a row of totals leaves cells empty."""
+    return without_totals(table) if table.cells.iloc[-1].eq("").any() else table
 
 
 def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from primacy.errors import InputError, unknown_name
 from primacy.tables import limits, numbers
 
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
+
 
 class EmptyTable(InputError):
     """A file with no rows, such as an aborted session leaves."""
@@ -139,6 +141,17 @@ def name_key(name: str) -> str:
     ('subjectid', 'reward')
     """
     return re.sub(r"[\W_]", "", re.sub(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]$", "", name)).casefold()
+
+
+def without_totals(table: Table) -> Table:
+    """A spreadsheet's closing rows of sums or means are not data."""
+    end = len(table)
+    while end > 1 and _TOTAL.fullmatch(table.cells.iat[end - 1, 0]):
+        end -= 1
+    if not 0 < len(table) - end <= 3:
+        return table
+    note = f"{table.place(end)}: skipped the totals below the table."
+    return replace(table.take(np.arange(end)), notes=(*table.notes, note))
 
 
 def concatenate(tables: Sequence[Table]) -> Table:

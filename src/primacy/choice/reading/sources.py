@@ -20,13 +20,12 @@ from primacy.errors import InputError
 from primacy.progress import progress
 from primacy.tables import limits
 from primacy.tables.reading import Member, open_file, table_files
-from primacy.tables.table import EmptyTable, Table, concatenate, name_key
+from primacy.tables.table import EmptyTable, Table, concatenate, name_key, without_totals
 from primacy.tables.typed import read_frame
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
 _OFTEN_NO_TABLES = (".txt", ".json", ".dat")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 _SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz2|xz|zip))+$", re.I)
 
 
@@ -39,7 +38,7 @@ def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Tab
             tables.append(read_frame(source, name))
         else:
             tables += _tables_in(str(source), _open(source), settings, notes)
-    tables = [_without_totals(_without_questions(table)) for table in _with_one_spelling(tables)]
+    tables = [without_totals(_without_questions(table)) for table in _with_one_spelling(tables)]
     _refuse_repeats(tables)
     if not any(_has_choices(t, settings) for t in tables) and choice_series(tables, settings):
         return lengthen(tables, settings, notes)
@@ -178,17 +177,6 @@ def _without_questions(table: Table) -> Table:
         return table
     note = f"{table.name}: skipped the two rows that Qualtrics puts below the header."
     return replace(table.take(np.arange(2, len(table))), notes=(*table.notes, note))
-
-
-def _without_totals(table: Table) -> Table:
-    """A spreadsheet's closing rows of sums or means are nobody's trials."""
-    end = len(table)
-    while end > 1 and _TOTAL.fullmatch(table.cells.iat[end - 1, 0]):
-        end -= 1
-    if not 0 < len(table) - end <= 3:
-        return table
-    note = f"{table.place(end)}: skipped the totals below the table."
-    return replace(table.take(np.arange(end)), notes=(*table.notes, note))
 
 
 def _refuse_repeats(tables: Sequence[Table]) -> None:
