@@ -1,6 +1,9 @@
+import errno
 import subprocess
 import sys
+from unittest.mock import Mock
 
+import pyarrow
 import pytest
 
 from primacy.cli.main import COMMANDS
@@ -25,3 +28,43 @@ def test_the_overview_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "reproduce" in loaded
     assert not {"jax", "numpy", "pandas", "matplotlib"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "words"),
+    [
+        (MemoryError(), 2, "not enough memory"),
+        (OSError(errno.ENOMEM, "Cannot allocate memory"), 2, "not enough memory"),
+        (RuntimeError("RESOURCE_EXHAUSTED: Out of memory"), 2, "not enough memory"),
+        (OSError(errno.EACCES, "Permission denied", "études"), 2, "études: Permission denied."),
+        (OSError(errno.EROFS, "Read-only file system", "out"), 2, "out: Read-only file system."),
+        (OSError(errno.ENOSPC, "No space left on device", "out"), 1, "No space left"),
+    ],
+)
+def test_the_systems_refusals_become_one_line(primacy, monkeypatch, error, status, words):
+    monkeypatch.setattr("primacy.cli.main._dispatch", Mock(side_effect=error))
+    result = primacy("analyze")
+    assert (result.status, result.err.count("\n")) == (status, 1)
+    assert words in result.err
+
+
+def test_a_bug_keeps_its_traceback(primacy, monkeypatch):
+    monkeypatch.setattr("primacy.cli.main._dispatch", Mock(side_effect=RuntimeError("a bug")))
+    with pytest.raises(RuntimeError, match="a bug"):
+        primacy("analyze")
+
+
+def test_lack_of_memory_is_not_taken_for_a_damaged_file(primacy, monkeypatch, tmp_path):
+    (tmp_path / "scores.parquet").write_bytes(b"PAR1\0")
+    failing = Mock(side_effect=pyarrow.ArrowMemoryError("malloc failed"))
+    monkeypatch.setattr("primacy.tables.reading.read_parquet", failing)
+    result = primacy("report", tmp_path / "scores.parquet", "--out", tmp_path / "out")
+    assert "not enough memory" in result.err
+
+
+@pytest.mark.parametrize("command", ["report", "reproduce"])
+def test_a_folder_that_cannot_be_made_is_refused_before_the_work(primacy, tmp_path, command):
+    (tmp_path / "file").touch()
+    result = primacy(command, "absent", "--out", tmp_path / "file" / "new")
+    assert result.status == 2
+    assert "Cannot write to" in result.err

@@ -24,21 +24,27 @@ _FORMULA = re.compile(r"'*(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$)[=+\-@\t\r]")
 def output_folder(folder: str | Path, *results: str, overwrite: bool = False) -> Path:
     """Create `folder`, and refuse it if it is read-only or already holds one of `results`."""
     folder = Path(folder)
-    try:
+    with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        probe = folder / f".{uuid.uuid4().hex}"  # On Windows, tempfile retries a refusal for hours.
-        probe.touch()
+        (probe := _probe(folder)).touch()
         probe.unlink()
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
-        ) from error
     for name in results:
         if (folder / name).exists() and not overwrite:
             raise InputError(
                 f"{folder / name} already exists. Choose another --out, or pass --overwrite."
             )
     return folder
+
+
+def check_output_folder(folder: Path, *results: str, overwrite: bool = False) -> None:
+    """Refuse before long work what `output_folder` would refuse after it, and create nothing."""
+    with _writing_to(folder):
+        nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
+        if nearest != folder:
+            (probe := _probe(nearest)).mkdir()
+            probe.rmdir()
+            return
+    output_folder(folder, *results, overwrite=overwrite)
 
 
 def refuse_replacing_inputs(
@@ -90,12 +96,30 @@ def as_typed(cell: str) -> str:
 def check_format(path: Path, found: object, supported: int) -> None:
     """Refuse a stored file whose format version this release cannot read."""
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
-        raise InputError(f"{path} has no valid format version, so primacy did not write it.")
+        raise InputError(
+            f"{path} has no valid format version. It must be a whole number such as {supported}, "
+            f"not {found!r}."
+        )
     if found > supported:
         raise NewerFormatError(
             f"{path} has format version {found}, and this primacy reads up to {supported}. "
             "Upgrade primacy to open it."
         )
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
+        ) from error
+
+
+def _probe(folder: Path) -> Path:
+    """An unused name. On Windows, tempfile retries a refusal for hours."""
+    return folder / f".{uuid.uuid4().hex}"
 
 
 def _replace(partial: Path, path: Path) -> None:

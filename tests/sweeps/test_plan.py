@@ -90,6 +90,7 @@ def test_any_arm_survives_its_file_and_stays_inside_the_folder(tmp_path_factory,
     ("content", "message"),
     [
         ("format_version = 2\n" + HEAD, "format version 2"),
+        ('format_version = "1"\n' + HEAD, "whole number such as 1, not '1'"),
         (HEAD.replace("seeds = 3", ""), "does not give `seeds`"),
         (HEAD.replace("3", "[1, 1]"), "seeds lists a value twice"),
         (HEAD.replace("3", "true"), "seeds must be"),

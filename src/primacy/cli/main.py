@@ -1,5 +1,6 @@
 """The `primacy` command. Each subcommand is the `main` of its own module, loaded on demand."""
 
+import errno
 import importlib
 import io
 import logging
@@ -33,6 +34,7 @@ GROUPS = {
     },
 }
 COMMANDS = [name for group in GROUPS.values() for name in group]
+_BAD_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -47,9 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _dispatch(*(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (PrimacyError, OSError) as error:
-        log.error("%s", error)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        refusal = _refusal(error)
+        if not refusal and not isinstance(error, PrimacyError | OSError):
+            raise
+        log.error("%s", refusal or error)
+        sys.exit(2 if refusal else 1)
     except KeyboardInterrupt as interruption:
         log.info("%s", str(interruption) or "Interrupted.")
         sys.exit(130)
@@ -57,6 +62,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         log.removeHandler(handler)
         log.setLevel(level)
         log.propagate = True
+
+
+def _refusal(error: Exception) -> str | None:
+    """The message, if the error means that the command needs other input."""
+    if isinstance(error, InputError):
+        return str(error)
+    code = error.errno if isinstance(error, OSError) else None
+    exhausted = isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" in str(error)  # JAX's.
+    if isinstance(error, MemoryError) or code == errno.ENOMEM or exhausted:
+        return "There is not enough memory. Allow more, or use less data or smaller settings."
+    if isinstance(error, OSError) and error.filename and code in _BAD_PATH:
+        return f"Cannot use {error.filename}: {error.strerror}. Fix that, or choose another path."
+    return None
 
 
 def _dispatch(command: str = "--help", *arguments: str) -> None:

@@ -7,7 +7,7 @@ import tyro
 
 from primacy import reports, stats, studies
 from primacy.errors import InputError
-from primacy.files import output_folder, refuse_replacing_inputs
+from primacy.files import check_output_folder, refuse_replacing_inputs
 from primacy.progress import log
 
 
@@ -51,8 +51,7 @@ def main(
 
     results = ["report.html", *TABLE_FILES]
     refuse_replacing_inputs(out, results, runs_or_scores)
-    if out.exists():
-        output_folder(out, "report.html", overwrite=overwrite)
+    check_output_folder(out, "report.html", overwrite=overwrite)
     scores = studies.read_scores(*runs_or_scores, columns=dict(map(_role_and_name, column)))
     summary = stats.summarize(
         scores.select(agents=agents, tasks=tasks),

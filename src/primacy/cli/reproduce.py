@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from primacy import reports, studies
-from primacy.files import output_folder
+from primacy.files import check_output_folder
 
 
 def main(
@@ -30,8 +30,7 @@ def main(
         overwrite: Replace a finished report, and any run whose settings are not the study's.
     """
     folder = out or Path("out") / study
-    if folder.exists():
-        output_folder(folder, "report.html", overwrite=overwrite)
+    check_output_folder(folder, "report.html", overwrite=overwrite)
     given: dict[str, Any] = {"executor": executor, "mask_zero_filled": mask_zero_filled}
     options = {name: value for name, value in given.items() if value}
     result = studies.reproduce(study, folder, scale=scale, overwrite=overwrite, **options)

@@ -153,7 +153,7 @@ def _read_within_limits(file: io.IOBase | Any, name: str, packed: int | None) ->
 def _reporting_damage(name: str) -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):  # Arrow's MemoryError would pass for damage.
         raise
     except _DAMAGE as error:
         raise InputError(
