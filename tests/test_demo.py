@@ -17,7 +17,8 @@ def test_without_data_the_demo_runs_on_a_cohort_that_it_calls_simulated(
     result = primacy("demo", "--out", tmp_path)
     assert result.status == 0, result.err
     assert result.out.startswith("SIMULATED people")
-    page = (tmp_path / "index.html").read_text()
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert all("primed agents recover by themselves" in text for text in (page, result.out))
     assert "participants are SIMULATED" in page
     assert page.count('src="data:image/png') == 2
     assert "already exists" in primacy("demo", "--out", tmp_path).err

@@ -5,11 +5,16 @@ from primacy.reports.choice.analysis import headline
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
 from primacy.reports.studies.arms import SMALL, curves_figure
-from primacy.studies.demo import Demo
+from primacy.studies.demo import STAND_IN, Demo
 
 _SIMULATED = (
     "These participants are SIMULATED by the ric model, so their primacy is built in. For the 200 "
-    "real people, run “primacy fetch tournament” and then the demo again."
+    "real people, run “primacy fetch tournament” and then the demo again with --overwrite."
+)
+_STAND_IN = (
+    "The control suite is not installed, so Pendulum stands in. It is so easy that primed agents "
+    "recover by themselves. To see lasting harm and its cure, install the extra “control”, "
+    "and then run the demo again with --overwrite."
 )
 _REAL = "These are the 200 people of the Technion Prediction Tournament (Erev et al. 2010)."
 
@@ -26,7 +31,8 @@ def page(demo: Demo) -> Page:
 
 def summary(demo: Demo) -> str:
     who = "SIMULATED people" if demo.simulated else "People"
-    return f"{who}: {headline(demo.analysis)}\n{_fitted(demo)}\nSmall SAC agents: {_returns(demo)}"
+    agents = f"Small SAC agents: {_returns(demo)}"
+    return "\n".join([f"{who}: {headline(demo.analysis)}", _fitted(demo), agents, *_caveats(demo)])
 
 
 def _people(demo: Demo) -> list[Block]:
@@ -38,12 +44,13 @@ def _people(demo: Demo) -> list[Block]:
                 measures.draw_primacy_curve(axes, analysis.primacy_curve)
             axes.set_title(title)
     caption = "Risky choices after a high and a low first risky outcome, ± 1 standard error."
+    estimates = demo.fit.summary()[["parameter", "lower_quartile", "median", "upper_quartile"]]
     return [
         Notice(_SIMULATED) if demo.simulated else _REAL,
         headline(demo.analysis),
         Plot("people", figure, caption),
         _fitted(demo),
-        Table(demo.fit.summary().drop(columns="model"), "The bounds and estimates of the fits."),
+        Table(estimates.rename(columns=lambda name: name.replace("_", " ")), "The fitted values."),
     ]
 
 
@@ -51,11 +58,16 @@ def _agents(demo: Demo) -> list[Block]:
     tables = demo.priming.tables
     caption = "The mean of two seeds, and their range. The dotted line marks the reset."
     return [
+        *map(Notice, _caveats(demo)),
         tables["design"]["description"].iloc[0],
         Plot("agents", curves_figure(tables), caption),
         _returns(demo),
         Notice(f"{SMALL} “primacy reproduce heavy-priming” runs more seeds and tasks."),
     ]
+
+
+def _caveats(demo: Demo) -> list[str]:
+    return [_STAND_IN] if demo.priming.tables["final_scores"]["task"].eq(STAND_IN).all() else []
 
 
 def _fitted(demo: Demo) -> str:

@@ -13,6 +13,7 @@ from primacy.studies import heavy_priming
 from primacy.studies.arms import Design, compare_arms
 from primacy.studies.study import StudyResult
 
+STAND_IN = "gym:Pendulum-v1"
 # The homogeneous `ric` of Shteingart, Neiman and Loewenstein (2013).
 _PUBLISHED = {"learning_rate": 0.4, "inverse_temperature": 52.0, "exploration": 0.2}
 
@@ -52,8 +53,6 @@ def _cohort(problems: pd.DataFrame) -> choice.Trials:
 
 def _priming() -> Design:
     """Without the control suite, Gymnasium's own pendulum stands in."""
-    task = (
-        {"dmc:cartpole-swingup": 48_000} if find_spec("dm_control") else {"gym:Pendulum-v1": 8_000}
-    )
+    task = {"dmc:cartpole-swingup": 48_000} if find_spec("dm_control") else {STAND_IN: 8_000}
     sweep = heavy_priming.small_sweep(task, seeds=2)
     return Design(heavy_priming.design("small").description, sweep, heavy_priming.CONTRASTS)
