@@ -115,6 +115,14 @@ class Reset:
         return self.strength if isinstance(self.strength, Mapping) else {"*": self.strength}
 
 
+def require_reset(given: object) -> None:
+    if not isinstance(given, Reset):
+        raise InputError(
+            "The first argument must be a primacy.resets.Reset, such as Reset(every=200_000); "
+            f"got {type(given).__name__}."
+        )
+
+
 def matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*")
 

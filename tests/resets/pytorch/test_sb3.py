@@ -230,3 +230,15 @@ def test_dictionary_observations():
     model.learn(10, callback)
     assert callback.fired == [9]
     assert 0 < diagnose(model).fresh_feature_rank <= 8
+
+
+def test_a_period_in_place_of_a_reset_is_refused():
+    with pytest.raises(InputError, match=r"Reset\(every=200_000\); got int"):
+        ResetCallback(200)
+
+
+@pytest.mark.parametrize(("every", "warnings"), [(2, 0), (4, 1), (200_000, 1)])
+def test_a_schedule_that_outlasts_training_warns_once(caplog, every, warnings):
+    model, callback = agent(DQN), ResetCallback(Reset(every=every))
+    model.learn(4, callback).learn(4, callback, reset_num_timesteps=False)
+    assert caplog.text.count("No reset falls within the 4 steps") == warnings

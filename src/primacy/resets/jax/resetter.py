@@ -18,7 +18,7 @@ from primacy.resets.jax.flow import flow
 from primacy.resets.jax.optimizers import restart, restarted_owners
 from primacy.resets.jax.trees import Tree, blend, by_name
 from primacy.resets.preview import preview_table
-from primacy.resets.reset import Reset
+from primacy.resets.reset import Reset, require_reset
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +46,7 @@ class Resetter:
     forward: Callable[[Tree], Any] | None = None
 
     def __post_init__(self) -> None:
+        require_reset(self.reset)
         self._plan  # noqa: B018
 
     def preview(self, targets: Tree = None) -> pd.DataFrame:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from primacy.errors import InputError
+from primacy.progress import log
 from primacy.resets.diagnostics import Diagnostics
 from primacy.resets.measures import UPDATES_BETWEEN_DIAGNOSES
-from primacy.resets.reset import Reset
+from primacy.resets.reset import Reset, require_reset
 from primacy.resets.sb3.anatomy import Anatomy
 from primacy.resets.sb3.diagnosing import diagnose
 from primacy.resets.torch import Resetter
@@ -37,6 +38,7 @@ class ResetCallback(BaseCallback):
         self, reset: Reset, *, initialize: Initialize | None = None, verbose: int = 0
     ) -> None:
         super().__init__(verbose)
+        require_reset(reset)
         reset.is_due(0)  # A reset without a schedule is refused now.
         self.reset, self._initialize = reset, initialize
 
@@ -48,6 +50,9 @@ class ResetCallback(BaseCallback):
         self._resetter = self._resetter_for(self.model)
         now = self._clock()[self.reset.unit]
         self._seen = min(now, getattr(self.model, _CLOCK, {}).get(self.reset.unit, now - 1))
+        last = self.locals["total_timesteps"] - 1
+        if self.reset.unit == "steps" and now == 0 and not self.reset.count(last):
+            log.warning("No reset falls within the %d steps of this call to learn.", last + 1)
 
     def _on_rollout_start(self) -> None:
         model: Any = self.model

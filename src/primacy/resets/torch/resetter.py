@@ -11,7 +11,7 @@ from torch import Tensor, optim
 
 from primacy.errors import InputError
 from primacy.resets.preview import preview_table
-from primacy.resets.reset import Reset
+from primacy.resets.reset import Reset, require_reset
 from primacy.resets.torch.drawing import Initialize, changeable, draw, require_drawn
 from primacy.resets.torch.flow import depths
 from primacy.resets.torch.networks import Networks, tensors_of
@@ -56,6 +56,7 @@ class Resetter:
         initial_values: Mapping[str, float | Tensor] | None = None,
         seed: int | None = None,
     ) -> None:
+        require_reset(reset)
         self.reset, self._networks = reset, networks
         self._targets = {} if targets is None else targets
         self._optimizers = list(optimizers) if isinstance(optimizers, Sequence) else [optimizers]
