@@ -25,7 +25,9 @@ def inspect_runs(runs: Sequence[PlannedRun], timed: bool) -> dict[Path, Needs]:
     variants = {run.folder.parent: run for run in runs}
     replies: Replies = queue.Queue()
     needs = {}
-    with tempfile.TemporaryDirectory() as scratch, progress("Checking", len(variants)) as advance:
+    # On Windows, the killed child may hold its log open a moment longer than its launcher lives.
+    temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with temporary as scratch, progress("Checking", len(variants)) as advance:
         log_file = Path(scratch) / "log.txt"
         worker = Worker(replies, log_file, idlest_cores()[0] if timed else None)
         try:
