@@ -83,6 +83,13 @@ def test_a_best_model_that_behaves_wrongly_is_warned_of(cohort):
     result = compare(cohort, ["chance", "win-stay"], folds=2, simulations=5, starts=4)
     assert "win-stay fits best" in result.warnings[0]
     assert "switching on the second trial" in result.warnings[0]
+    assert "With only" not in " ".join(result.warnings)
+
+
+def test_a_comparison_of_few_people_says_that_its_checks_are_weak(cohort):
+    few = cohort.select(cohort.frame["participant"].isin(cohort.participants[:3]))
+    result = compare(few, ["chance", "win-stay"], folds=2, simulations=2, starts=1)
+    assert "With only 3 participant(s)" in " ".join(result.warnings)
 
 
 def test_the_people_are_measured_as_in_the_analysis(cohort, fitted):

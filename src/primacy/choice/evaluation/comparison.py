@@ -25,6 +25,8 @@ from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import log
 
+_FEWEST_FOR_BEHAVIOUR = 10
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison:
@@ -219,5 +221,10 @@ def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iter
             yield f"{criterion} prefers {winner}, and summed BIC {best['model']}."
     if risk > 0.25:
         yield f"The models may be equally frequent among these people (probability {risk:.2f})."
+    if best["participants"] < _FEWEST_FOR_BEHAVIOUR:
+        yield (
+            f"With only {best['participants']} participant(s), the people's intervals are wide, "
+            "so it means little that a model reproduces a measure."
+        )
     if left_out := len(fits[best["model"]].table) - best["participants"]:
         yield f"The sums leave out {left_out} participant(s) whom some model could not fit."

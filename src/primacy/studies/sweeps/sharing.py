@@ -57,7 +57,7 @@ def _forks(runs: list[PlannedRun]) -> list[_Fork]:
             s = run.settings
             step = min(parting, sorted(partings)[-2], s.steps - 1) // s.eval_every * s.eval_every
             if s.updates_by(step // s.action_repeat) and _is_primed_by(s, step):
-                forks.append(_Fork(run, str(number), step))
+                forks.append(_Fork(run, f"shared start {number + 1}", step))
     return [fork for fork in forks if not RunFolder(fork.run.folder).exists]
 
 
