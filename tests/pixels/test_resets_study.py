@@ -40,4 +40,4 @@ def test_the_small_scale_reports_each_agent_beside_random_play(primacy, tmp_path
     random = pd.read_csv(tmp_path / "random.csv", index_col="task")["score"]
     assert 10 < random["dmc:walker-walk"] < 100 and abs(random["atari:Assault"]) < 0.4
     page = (tmp_path / "report.html").read_text()
-    assert all(f"Results for {agent}" in page for agent in ("SAC", "DRQ", "SPR"))
+    assert all(f"Results for {agent}" in page for agent in ("SAC", "DrQ", "SPR"))

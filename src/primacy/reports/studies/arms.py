@@ -38,8 +38,9 @@ def arms_page(result: StudyResult, title: str, question: str, *context: Block) -
     algorithms = tables["final_scores"]["algorithm"].unique()
     for algorithm in algorithms:
         own = of_algorithm(tables, algorithm)
-        prefix = f"{algorithm}-" if len(algorithms) > 1 else ""
-        sections.append(Section(f"Results for {algorithm.upper()}", list(_findings(own, prefix))))
+        prefix = f"{algorithm}_" if len(algorithms) > 1 else ""
+        name = "DrQ" if algorithm == "drq" else algorithm.upper()
+        sections.append(Section(f"Results for {name}", list(_findings(own, prefix))))
     results = tables["results"].dropna(axis=1, how="all")
     closing: list[Block] = [
         Table(results, "Published values, where there are any, are quoted."),
@@ -104,7 +105,7 @@ def _findings(tables: Tables, prefix: str) -> Iterator[Block]:
         draw_intervals(right, gains.assign(agent=gains["agent"] + "\nminus " + gains["baseline"]))
         right.axvline(0, color=GREY, linewidth=0.8)
         right.set_xlabel("Gain in final score")
-    yield Plot(f"{prefix}finals", figure, "Final scores and gains, with 95% intervals.")
+    yield Plot(f"{prefix}final_scores", figure, "Final scores and gains, with 95% intervals.")
     yield Table(gains, "Gains, and in how many of the pairs of runs the arm was better.")
     seeds = finals.assign(seed="seed " + finals["seed"].astype(str))
     every = seeds.pivot_table("return", ["agent", "task"], "seed", sort=False)
