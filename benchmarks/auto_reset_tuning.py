@@ -13,7 +13,7 @@ from primacy.studies.sweeps.sharing import share_starts
 
 OUT = Path("out/auto-reset-tuning")
 TASKS, SEEDS = ["dmc:cartpole-swingup", "dmc:walker-stand"], [100, 101]
-PERIODS = (8_000, 12_000, 20_000)  # Multiples of 4,000, so that each evaluation precedes a reset.
+PERIODS = (8_000, 16_000, 20_000)  # Multiples of 4,000, so that each evaluation precedes a reset.
 RIVALS = {
     "periodic": ({}, PERIODS),
     "shrink and perturb": ({"reset_strength": 0.5}, PERIODS),

@@ -24,7 +24,7 @@ _PAPER_REGIMES: dict[str, Arm] = {
     PRIMED: {"prime_updates": 100_000},
     HIGH_RATIO: {"replay_ratio": 32},
 }
-_SMALL_TASKS = ["dmc:cheetah-run", "dmc:walker-walk"]
+_SMALL_TASKS = ["dmc:ball_in_cup-catch", "dmc:cartpole-balance"]
 
 # Each regime's best periods in benchmarks/auto_reset_tuning.py: periodic, shrunk, and twins.
 _TUNED = {
