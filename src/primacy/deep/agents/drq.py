@@ -164,7 +164,9 @@ class Drq:
 
         zeros = (jnp.float32(0), jnp.float32(0)), jax.tree.map(jnp.zeros_like, critics)
         each = parts, noise, jax.random.split(key, len(noise))
-        return jax.lax.scan(add, zeros, each, unroll=not on_cpu())[0]  # Elsewhere, one part.
+        if len(noise) == 1:  # A scan of one step stays a loop, whatever its `unroll`.
+            return add(zeros, jax.tree.map(lambda x: x[0], each))[0]
+        return jax.lax.scan(add, zeros, each)[0]
 
     def _in_parts(self, arrays: Any) -> Any:
         """Equal parts of each array, along a new first axis."""
