@@ -12,6 +12,8 @@ from PIL import Image
 
 from primacy import InputError, PrimacyError
 from primacy.deep import configure, load_policy, train
+from primacy.deep.environments.episodes import Stream, derived_seed
+from primacy.deep.learner import build_environment
 from primacy.deep.training import train_together
 
 
@@ -118,13 +120,16 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_its_records(tmp_path):
 
 
 def test_a_loaded_policy_is_the_trained_one(primacy, plain):
-    weights, x = final(plain, "learner"), np.float32([0.6, 0.8, -1.0])
-    action = load_policy(plain)(x)
-    for layer in ("hidden/0", "hidden/1", "output"):
-        name = f"learner/agent/parameters/actor/{layer}"
-        output = x @ weights[f"{name}/weight"] + weights[f"{name}/bias"]
-        x = np.maximum(output, 0)
-    np.testing.assert_allclose(action, np.tanh(output[:1]), rtol=1e-4)
+    weights, environment = final(plain, "learner"), build_environment(tiny())
+    x, total = environment.start(derived_seed(0, Stream.EVALUATION, 0)), 0.0
+    for _ in range(200):
+        for layer in ("hidden/0", "hidden/1", "output"):
+            name = f"learner/agent/parameters/actor/{layer}"
+            output = x @ weights[f"{name}/weight"] + weights[f"{name}/bias"]
+            x = np.maximum(output, 0)
+        outcome = environment.step(np.tanh(output[:1]))
+        x, total = outcome.observation, total + outcome.reward
+    assert load_policy(plain).evaluate(1)["return"].item() == pytest.approx(total, rel=1e-3)
     lines = primacy("evaluate", plain, "--episodes", 2).out.splitlines()
     assert [line.split(",")[0] for line in lines] == ["episode", "1", "2"]
 
