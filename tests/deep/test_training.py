@@ -129,7 +129,7 @@ def test_a_loaded_policy_is_the_trained_one(primacy, plain):
             x = np.maximum(output, 0)
         outcome = environment.step(np.tanh(output[:1]))
         x, total = outcome.observation, total + outcome.reward
-    assert load_policy(plain).evaluate(1)["return"].item() == pytest.approx(total, rel=1e-3)
+    assert load_policy(plain).evaluate(1)["return"].item() == pytest.approx(total, rel=1e-5)
     lines = primacy("evaluate", plain, "--episodes", 2).out.splitlines()
     assert [line.split(",")[0] for line in lines] == ["episode", "1", "2"]
 

@@ -26,8 +26,8 @@ _PAPER_REGIMES: dict[str, Arm] = {
 }
 _SMALL_TASKS = ["dmc:ball_in_cup-catch", "dmc:cartpole-balance"]
 
-# Each regime's best periods in benchmarks/auto_reset_tuning.py: periodic, shrunk, and twins.
-_TUNED = {
+# Periodic, shrunk, and twins. Untuned: benchmarks/auto_reset_tuning.py compares others.
+_PERIODS = {
     HEALTHY: (20_000, 8_000, 20_000),
     PRIMED: (20_000, 8_000, 20_000),
     HIGH_RATIO: (20_000, 8_000, 20_000),
@@ -36,13 +36,13 @@ _TUNED = {
 
 def design(scale: Scale) -> Design:
     if scale == "small":
-        methods = {regime: _methods(*periods) for regime, periods in _TUNED.items()}
+        methods = {regime: _methods(*periods) for regime, periods in _PERIODS.items()}
         sweep = small_sweep(_SMALL_TASKS, range(5), methods)
         description = (
             "SAC with the small preset and action repeat 4, for 40,000 steps. A healthy agent has "
             "replay ratio 1. A primed one has ratio 4, after 50,000 updates on its first 100 "
-            "transitions. The high ratio is 16. Each rival has the period that did best in that "
-            "regime on two other tasks, and auto has one setting for all."
+            "transitions. The high ratio is 16. The rivals' periods are untuned, and auto has one "
+            "setting for all."
         )
     else:
         methods = dict.fromkeys(_PAPER_REGIMES, _methods(200_000, 200_000, 200_000))
