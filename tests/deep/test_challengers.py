@@ -60,17 +60,20 @@ class Referee:
         )
 
 
-def test_a_challenger_that_plays_better_twice_takes_over_as_it_played():
+def test_a_challenger_that_beats_the_bar_and_the_reply_takes_over_as_it_played():
     referee = Referee().play(-99, -99, -30, -10, -500, -19)
     incumbent, challenger = referee.weights(), referee.weights(referee.memory.challenger)
-    assert referee.play(-15).players == "iiiiccc"
+    assert referee.play(-15, -18).players == "iiiiccci"
     assert [event for event, _ in referee.events] == ["challenge", "handover"]
-    assert "must beat -20," in referee.events[0][1] and "averaged -17 in 2" in referee.events[1][1]
+    assert "must beat -20," in referee.events[0][1]
+    assert "with -17, and the reply was -18." in referee.events[1][1]
     np.testing.assert_array_equal(referee.weights(), challenger)
     assert (incumbent != challenger).mean() > 0.5
 
 
-@pytest.mark.parametrize(("scores", "players"), [((20,), "iiiicc"), ((25, 15), "iiiiccc")])
+@pytest.mark.parametrize(
+    ("scores", "players"), [((20,), "iiiicc"), ((25, 15), "iiiiccc"), ((25, 35, 30), "iiiiccci")]
+)
 def test_a_challenger_that_only_draws_leaves_the_incumbent_untouched(scores, players):
     referee = Referee()
     incumbent = referee.weights()
@@ -78,6 +81,16 @@ def test_a_challenger_that_only_draws_leaves_the_incumbent_untouched(scores, pla
     assert referee.players == players + "iiiiiic"
     assert [event for event, _ in referee.events] == ["challenge", "dismissal", "challenge"]
     np.testing.assert_array_equal(referee.weights(), incumbent)
+
+
+@pytest.mark.parametrize(("reply", "verdict"), [((9, 0), "handover"), ((9, 1), "dismissal")])
+def test_a_long_turn_is_judged_by_more_episodes(reply, verdict):
+    referee = Referee()
+    referee.memory = referee.memory._replace(wait=16)
+    referee.play(*[99] * 12, 1, 2, 3, 4, 0, 3, 3, 5, 9, *reply)
+    assert referee.players == "i" * 16 + "c" * 5 + "ii"
+    assert "must beat 2.5," in referee.events[0][1]
+    assert [event for event, _ in referee.events] == ["challenge", verdict]
 
 
 @given(st.lists(st.integers(-3, 3), min_size=5, max_size=40), st.sampled_from([0.05, 0.2, 0.5]))

@@ -2,11 +2,12 @@
 
 The incumbent plays `wait` episodes, and the last few set the bar. A challenger is then drawn and
 taught from the buffer. It plays one episode for practice, and goes on playing while its mean return
-is above the bar. If it lasts as many episodes as set the bar, it takes over.
+is above the bar. If it lasts as many episodes as set the bar, the incumbent, which has been
+learning meanwhile, replies. The challenger takes over if its mean is above the reply's too.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -27,7 +28,8 @@ class Contest(NamedTuple):
     """One round, from a verdict to the next.
 
     Attributes:
-        played: This round's episodes: first the incumbent's `wait`, and then the challenger's.
+        played: This round's episodes: the incumbent's `wait`, the challenger's, and the reply.
+        bar: The incumbent's mean, first of the episodes before the challenge and then of its reply.
         total: The sum of the challenger's returns, without its practice.
         owed, spent: Updates that the challenger is about to get, and that all challengers have had.
         episodes, updates: The run's clock at the end of the last episode.
@@ -45,8 +47,13 @@ class Contest(NamedTuple):
 
     @property
     def length(self) -> int:
-        """The episodes by which each side is judged."""
+        """The episodes by which each side is judged. The reply has half as many."""
         return min(max(2, self.wait // 4), 10)
+
+    @property
+    def scored(self) -> int:
+        """The episodes since the challenger's practice."""
+        return self.played - self.wait - 1
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Challenging:
         return (ended or memory.owed > 0) and not clock.finished
 
     def stand_in(self, memory: Contest) -> AgentState | None:
-        return memory.challenger if memory.played >= memory.wait else None
+        return memory.challenger if -1 <= memory.scored < memory.length else None
 
     def apply(self, moment: Moment, memory: Contest) -> tuple[LearnerState, Contest]:
         if memory.owed:
@@ -80,10 +87,12 @@ class Challenging:
             contest = contest._replace(bar=contest.bar + clock.last_return / contest.length)
         if contest.played < contest.wait:
             return moment.state, contest
+        if contest.scored > contest.length:
+            return _hear_reply(moment, contest)
         credit = int(self.budget * (int(moment.state.updates) - contest.spent)) - contest.spent
         if contest.played == contest.wait:  # Enough is held back to learn from the practice.
             return moment.state, self._challenge(moment, contest, max(0, credit - lately))
-        return _judge(moment, contest, min(credit, lately))
+        return moment.state, _judge(moment, contest, min(credit, lately))
 
     def _challenge(self, moment: Moment, contest: Contest, credit: int) -> Contest:
         learner, state = moment.learner, moment.state
@@ -105,21 +114,37 @@ def _pay(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest]:
     return state, contest._replace(challenger=challenger, owed=owed, spent=spent)
 
 
-def _judge(moment: Moment, contest: Contest, lesson: int) -> tuple[LearnerState, Contest]:
-    """After an episode of the challenger's. Unless that settles it, it gets `lesson` updates."""
-    state, scored = moment.state, contest.played - contest.wait - 1
-    if not scored:
-        return state, contest._replace(owed=lesson)
+def _judge(moment: Moment, contest: Contest, lesson: int) -> Contest:
+    """After an episode of the challenger's. If it is to play another, it gets `lesson` updates."""
+    if not contest.scored:
+        return contest._replace(owed=lesson)
     total = contest.total + moment.clock.last_return
-    mean, settled = total / scored, contest._replace(played=0, bar=0.0, total=0.0)
-    result = (
-        f"The challenger averaged {mean:.5g} in {scored} episode(s), against {contest.bar:.5g}."
-    )
-    if mean <= contest.bar:
-        wait = int(contest.wait * WAIT_AFTER_A_LOSS)
-        moment.note("dismissal", f"{result} The next comes in {wait} episodes.")
-        return state, settled._replace(wait=wait)
-    if scored < contest.length:
-        return state, contest._replace(total=total, owed=lesson)
+    if (mean := total / contest.scored) <= contest.bar:
+        result = f"The challenger averaged {mean:.5g} in {contest.scored} episode(s)"
+        return _dismiss(moment, contest, f"{result}, against {contest.bar:.5g}.")
+    if contest.scored < contest.length:
+        return contest._replace(total=total, owed=lesson)
+    return contest._replace(total=total, bar=0.0)
+
+
+def _hear_reply(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest]:
+    state, replies = moment.state, contest.length // 2
+    bar = contest.bar + moment.clock.last_return / replies
+    if contest.scored < contest.length + replies:
+        return state, contest._replace(bar=bar)
+    mean = contest.total / contest.length
+    result = f"The challenger passed the bar with {mean:.5g}, and the reply was {bar:.5g}."
+    if mean <= bar:
+        return state, _dismiss(moment, contest, result)
     moment.note("handover", result)
-    return state._replace(agent=contest.challenger), settled._replace(challenger=state.agent)
+    return state._replace(agent=contest.challenger), _next_round(contest, challenger=state.agent)
+
+
+def _dismiss(moment: Moment, contest: Contest, reason: str) -> Contest:
+    wait = int(contest.wait * WAIT_AFTER_A_LOSS)
+    moment.note("dismissal", f"{reason} The next comes in {wait} episodes.")
+    return _next_round(contest, wait=wait)
+
+
+def _next_round(contest: Contest, **changes: Any) -> Contest:
+    return contest._replace(played=0, bar=0.0, total=0.0, **changes)
