@@ -12,7 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+from sac_peers import ENVIRONMENT, peer_python
+
 ROUNDS = 5
 FLOP_PER_UPDATE = 582e6  # The paper's SAC with 17 observations and 6 actions.
 CASES = {
@@ -22,26 +23,10 @@ CASES = {
 }
 
 
-def peer_python() -> Path:
-    """PyTorch comes through pip, which honours a configured CPU index."""
-    folder, uv = ROOT / ".venv-sac-peers", ROOT / ".uv/bin/uv"
-    if not (folder / "installed").exists():
-        packages = ["sbx-rl==0.28.*", "stable-baselines3==2.9.*", "dm-control", "lazy-loader"]
-        for command in (
-            [uv, "venv", "--seed", "--allow-existing", "--no-project", "-p", "3.11", folder],
-            [folder / "bin/pip", "install", "--quiet", "torch==2.13.0"],
-            [uv, "pip", "install", "--quiet", "--python", folder, *packages],
-        ):
-            subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
-        (folder / "installed").touch()
-    return folder / "bin/python"
-
-
 def start(python: Path | str, system: str) -> subprocess.Popen[str]:
     command = [str(python), str(Path(__file__).with_name("sac_speed_worker.py")), system]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "JAX_PLATFORMS": "cpu"}
     pipe = subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment)
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=ENVIRONMENT)
 
 
 def ask(worker: subprocess.Popen[str], case: dict[str, object] | None) -> float:

@@ -7,10 +7,8 @@ import time
 from functools import cache
 from typing import Any
 
-import gymnasium
 import numpy as np
-
-from primacy.deep.environments.tasks import make_environment
+from sac_peers import SameTask, peer_sac
 
 TASK, WARMUP = "dmc:cheetah-run", 300
 # Width and batch, action repeat, and learning rate.
@@ -43,32 +41,12 @@ def time_primacy(preset: str, ratio: int, decisions: int) -> float:
     return watch.times[first + decisions] - watch.times[first]
 
 
-class SameTask(gymnasium.Env):
-    """The peers get our wrapper of the simulator, so that it costs everyone the same."""
-
-    def __init__(self, action_repeat: int) -> None:
-        self.task = make_environment(TASK, action_repeat)
-        spaces = self.task.spaces
-        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, spaces.observation_shape)
-        self.action_space = gymnasium.spaces.Box(-1, 1, (spaces.actions,))
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self.task.start(seed or 0), {}
-
-    def step(self, action: np.ndarray) -> Any:
-        observation, reward, terminal, over = self.task.step(action)
-        return observation, reward, terminal, over and not terminal, {}
-
-
 @cache
 def warm_peer(system: str, preset: str, ratio: int) -> Any:
-    import torch
-
-    torch.set_num_threads(1)
     width, repeat, rate = PRESETS[preset]
-    model = __import__({"sbx": "sbx", "sb3": "stable_baselines3"}[system]).SAC(
-        "MlpPolicy",
-        SameTask(repeat),
+    model = peer_sac(
+        system,
+        SameTask(TASK, repeat),
         learning_rate=rate,
         batch_size=width,
         gradient_steps=ratio,
