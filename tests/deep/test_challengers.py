@@ -1,6 +1,7 @@
 """Resets in which a second agent takes over: `auto` and `twins`."""
 
 from dataclasses import replace
+from typing import get_args
 
 import jax
 import numpy as np
@@ -14,6 +15,8 @@ from primacy import InputError, deep
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.interventions.challenging import Challenging
 from primacy.deep.learner import build_learner
+from primacy.deep.resources import check_run
+from primacy.deep.settings.fields import fields_of
 from primacy.resets import Reset
 
 LEDGE = "gym:deep.toy_tasks:Ledge-v0"
@@ -178,3 +181,8 @@ def test_twins_both_learn_and_the_rested_one_takes_over(tmp_path):
 def test_settings_that_a_mode_would_ignore_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         tiny(**settings)
+
+
+@pytest.mark.parametrize("mode", get_args(fields_of(deep.Settings)["reset"].type))
+def test_every_mode_passes_the_check_that_precedes_a_sweep(mode):
+    assert check_run(tiny(reset=mode)) == check_run(tiny()) > 0

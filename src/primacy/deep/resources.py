@@ -55,7 +55,7 @@ def check_run(settings: Settings) -> int:
     """Refuse what `train` would refuse on any machine, and return the size of the run's state."""
     learner = build_learner(settings, build_environment(settings).spaces)
     if reset := interventions_of(settings).get("reset"):
-        reset.init(learner, jax.eval_shape(lambda: learner.init(settings.seed)))
+        jax.eval_shape(lambda: reset.init(learner, learner.init(settings.seed)))
     return state_bytes(learner)
 
 
