@@ -33,9 +33,11 @@ def scheduled(name: str, **settings: object) -> dict[str, dict[str, object]]:
 def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     ours = {f"{AUTO} {budget}": {"reset": "auto", "reset_budget": budget} for budget in BUDGETS}
-    usual = {PLAIN: {}, **scheduled(PERIODIC), **ours}
+    usual = {PLAIN: {}, **scheduled(PERIODIC)}
     others = scheduled("shrink and perturb", reset_strength=0.5) | scheduled("twins", reset="twins")
-    plan = small_sweep(TASKS, SEEDS, {HEALTHY: usual, PRIMED: usual | others, HIGH_RATIO: usual})
+    # At ratio 1, neither budget pays for a challenger in runs this short.
+    methods = {HEALTHY: usual, PRIMED: usual | others | ours, HIGH_RATIO: usual | ours}
+    plan = small_sweep(TASKS, SEEDS, methods)
     share_starts(plan, OUT)
     table = method_tables(sweep(plan, OUT))["methods"]
     shown = ["regime", "method", "final", "area", "resets", "kept", "update_ratio"]

@@ -13,28 +13,28 @@ from hypothesis import strategies as st
 
 from primacy import InputError, deep
 from primacy.deep.environments.environment import Spaces, Transition
-from primacy.deep.interventions.challenging import Challenging
+from primacy.deep.interventions import challenging
 from primacy.deep.learner import build_learner
 from primacy.deep.resources import check_run
 from primacy.deep.settings.fields import fields_of
 from primacy.resets import Reset
 
 LEDGE = "gym:deep.toy_tasks:Ledge-v0"
-WEIGHTS = "learner/agent/parameters"
+AUTO = {"reset": "auto", "reset_budget": 5, "seed": 3}  # Two wins and a loss by step 150.
 
 
 class Referee:
     """Feeds scripted returns to the contest, with 10 of the run's own updates in each episode."""
 
-    def __init__(self, budget=0.5):
+    def __init__(self, budget=0.5, stored=5):
         self.learner = build_learner(tiny(), Spaces((3,), 1))
         self.state, row = self.learner.init(0), np.ones(3, np.float32)
-        for _ in range(20):
+        for _ in range(stored):
             step = Transition(row, row[:1], row[0], row, np.False_, np.False_)
             self.state = self.state._replace(
                 replay=self.learner.replay.add(self.state.replay, step)
             )
-        self.rule = Challenging(Reset(), warmup_steps=0, budget=budget)
+        self.rule = challenging.Challenging(Reset(), warmup_steps=0, budget=budget)
         self.memory = self.rule.init(self.learner, self.state)
         self.clock, self.events, self.players = deep.Clock(), [], ""
 
@@ -102,18 +102,36 @@ def test_challengers_never_exceed_their_budget(returns, budget):
     for score in returns:
         own = referee.play(score).clock.updates
         assert own <= referee.state.updates <= own * (1 + budget)
-    assert referee.state.updates > own
+    assert (referee.state.updates > own) == ("challenge" in dict(referee.events))
+
+
+def test_a_challenge_waits_until_the_budget_pays_for_one_update_a_transition():
+    referee = Referee(stored=21).play(90, 80, 70, 60, 50, 40, 30, 20, 0)
+    assert referee.players == "iiiiiiiic"
+    assert referee.events == [
+        ("delay", "A challenger needs 21 updates, and the budget has 10."),
+        ("delay", "A challenger needs 21 updates, and the budget has 20."),
+        (
+            "challenge",
+            "A challenger gets 30 updates, and must beat 25, the mean of the last 2 episodes.",
+        ),
+    ]
+
+
+def test_a_large_buffer_does_not_delay_a_challenge_for_ever(monkeypatch):
+    monkeypatch.setattr(challenging, "LONG_LESSON", 10)
+    assert Referee(stored=21).play(*[0] * 5).players == "iiiic"
 
 
 @pytest.fixture(scope="module")
 def auto(tmp_path_factory):
     folder = tmp_path_factory.mktemp("auto")
-    deep.train(tiny(LEDGE, reset="auto"), folder)
+    deep.train(tiny(LEDGE, **AUTO), folder)
     return folder
 
 
 def test_evaluation_has_no_say_in_the_contest(auto, tmp_path):
-    deep.train(tiny(LEDGE, reset="auto", eval_episodes=3, reset_eval_episodes=2), tmp_path)
+    deep.train(tiny(LEDGE, **AUTO, eval_episodes=3, reset_eval_episodes=2), tmp_path)
     for table in ("events.csv", "episodes.csv"):
         assert (auto / table).read_text() == (tmp_path / table).read_text()
     events = pd.read_csv(auto / "events.csv")
@@ -123,10 +141,10 @@ def test_evaluation_has_no_say_in_the_contest(auto, tmp_path):
 
 
 def test_the_challenger_plays_the_training_episodes_and_the_run_is_no_longer(auto, tmp_path):
-    deep.train(tiny(LEDGE), tmp_path)
+    deep.train(tiny(LEDGE, seed=AUTO["seed"]), tmp_path)
     ours, plain = (final(run, "replay") for run in (auto, tmp_path))
     (actions,) = (name for name in ours if name.endswith("action"))
-    first = pd.read_csv(auto / "events.csv")["env_step"].iloc[0]
+    first = pd.read_csv(auto / "events.csv").query("event == 'challenge'")["env_step"].iloc[0]
     assert len(ours[actions]) == len(plain[actions]) == 300
     assert np.flatnonzero(ours[actions] != plain[actions])[0] == first
 
@@ -146,7 +164,7 @@ class Interrupt:
         raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("mode", [{"reset": "auto"}, {"reset": "twins", "reset_every": 70}])
+@pytest.mark.parametrize("mode", [AUTO, {"reset": "twins", "reset_every": 70}])
 def test_a_run_that_is_cut_in_every_phase_ends_as_an_unbroken_one(mode, tmp_path):
     settings, cuts = tiny(LEDGE, **mode), Interrupt(*range(60, 150, 6))
     deep.train(replace(settings, steps=200), tmp_path / "whole", interventions={"cut": Interrupt()})
@@ -175,7 +193,7 @@ def test_twins_both_learn_and_the_rested_one_takes_over(tmp_path):
     [
         ({"reset": "auto", "reset_every": 100}, "keeps no schedule"),
         ({"reset": "twins", "reset_clear_buffer": True}, "learns from the buffer"),
-        ({"reset_every": 100, "reset_budget": 0.2}, "only with reset auto"),
+        ({"reset_every": 100, "reset_budget": 0.3}, "only with reset auto"),
     ],
 )
 def test_settings_that_a_mode_would_ignore_are_refused(settings, message):

@@ -1,9 +1,9 @@
 """Automatic resets: a redrawn challenger takes over only once it has played better.
 
-The incumbent plays `wait` episodes, and the last few set the bar. A challenger is then drawn and
-taught from the buffer. It plays one episode for practice, and goes on playing while its mean return
-is above the bar. If it lasts as many episodes as set the bar, the incumbent, which has been
-learning meanwhile, replies. The challenger takes over if its mean is above the reply's too.
+The incumbent plays `wait` episodes, and the last few set the bar. If the budget allows, a
+challenger is then drawn and taught from the buffer. It plays one episode for practice, and goes on
+while its mean return is above the bar. If it lasts as many episodes as set the bar, the incumbent,
+which has been learning meanwhile, replies. The challenger takes over if it beats the reply too.
 """
 
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ from primacy.resets.reset import Reset
 FIRST_WAIT = 4
 WAIT_AFTER_A_LOSS = 1.5  # Times the wait before it.
 UPDATES_PER_TRANSITION = 2  # More, without playing, makes a challenger worse.
+# A challenger wastes its episodes unless it gets this many updates, or one for each transition.
+LONG_LESSON = 10_000
 
 
 class Contest(NamedTuple):
@@ -96,13 +98,19 @@ class Challenging:
 
     def _challenge(self, moment: Moment, contest: Contest, credit: int) -> Contest:
         learner, state = moment.learner, moment.state
-        owed = min(credit, UPDATES_PER_TRANSITION * int(learner.replay.rows(state.replay)))
+        stored = int(learner.replay.rows(state.replay))
+        if credit < (least := min(stored, LONG_LESSON)):
+            moment.note(
+                "delay", f"A challenger needs {least} updates, and the budget has {credit}."
+            )
+            return contest._replace(played=contest.wait - contest.length, bar=0.0)
+        owed = min(credit, UPDATES_PER_TRANSITION * stored)
         strengths = selection(self.reset, learner, state.agent)
         drawn = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
         moment.note(
             "challenge",
-            f"{contest.wait} episodes have passed. A challenger gets {owed} updates, and must beat "
-            f"{contest.bar:.5g}, the mean of the last {contest.length}.",
+            f"A challenger gets {owed} updates, and must beat {contest.bar:.5g}, "
+            f"the mean of the last {contest.length} episodes.",
         )
         return contest._replace(challenger=jax.tree.map(jnp.copy, drawn), owed=owed)
 
@@ -142,7 +150,7 @@ def _hear_reply(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest
 
 def _dismiss(moment: Moment, contest: Contest, reason: str) -> Contest:
     wait = int(contest.wait * WAIT_AFTER_A_LOSS)
-    moment.note("dismissal", f"{reason} The next comes in {wait} episodes.")
+    moment.note("dismissal", f"{reason} The next waits {wait} episodes.")
     return _next_round(contest, wait=wait)
 
 
