@@ -75,7 +75,7 @@ def blocks(study: str) -> Iterator[Block]:
     tables = {path.stem: pd.read_csv(path) for path in Path("out", study).glob("*.csv")}
     module = importlib.import_module(f"primacy.reports.studies.{STUDIES[study]}")
     page = module.page(StudyResult(study, "small", tables))
-    if "contrasts" in tables:
+    if "contrasts" in tables and study != "auto-reset":
         yield tables["design"]["description"].iloc[0]
         plots = (block for block in in_full(page.sections) if isinstance(block, Plot))
         yield from (plot for plot in plots if plot.name.endswith(FIGURES_SHOWN))

@@ -58,7 +58,7 @@ class Settings:
     reset_keep_optimizer: bool = setting(False, "Leave the optimiser state alone in a reset.")
     reset_clear_buffer: bool = setting(False, "Also empty the replay buffer in a reset.")
     reset_budget: float = setting(
-        0.5, "For auto: the most extra updates, as a share of the run's own.", POSITIVE, 10
+        0.2, "For auto: the most extra updates, as a share of the run's own.", POSITIVE, 10
     )
     reset_eval_episodes: int = setting(
         0, "Episodes that measure the return just before and just after each reset.", 0, 1_000

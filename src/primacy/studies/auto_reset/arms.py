@@ -26,23 +26,20 @@ _PAPER_REGIMES: dict[str, Arm] = {
 }
 _SMALL_TASKS = ["dmc:ball_in_cup-catch", "dmc:cartpole-balance"]
 
-# Periodic, shrunk, and twins. Untuned: benchmarks/auto_reset_tuning.py compares others.
-_PERIODS = {
-    HEALTHY: (20_000, 8_000, 20_000),
-    PRIMED: (20_000, 8_000, 20_000),
-    HIGH_RATIO: (20_000, 8_000, 20_000),
-}
+# The best periods that benchmarks/auto_reset_tuning.py finds.
+_PERIODIC = {HEALTHY: 20_000, PRIMED: 14_000, HIGH_RATIO: 8_000}
+_SHRUNK, _TWINS = 8_000, 8_000
 
 
 def design(scale: Scale) -> Design:
     if scale == "small":
-        methods = {regime: _methods(*periods) for regime, periods in _PERIODS.items()}
+        methods = {regime: _methods(n, _SHRUNK, _TWINS) for regime, n in _PERIODIC.items()}
         sweep = small_sweep(_SMALL_TASKS, range(5), methods)
         description = (
             "SAC with the small preset and action repeat 4, for 40,000 steps. A healthy agent has "
             "replay ratio 1. A primed one has ratio 4, after 50,000 updates on its first 100 "
-            "transitions. The high ratio is 16. The rivals' periods are untuned, and auto has one "
-            "setting for all."
+            "transitions. The high ratio is 16. All settings were tuned on other tasks and seeds. "
+            "Periodic resets have a period for each regime, and the rest one setting for all."
         )
     else:
         methods = dict.fromkeys(_PAPER_REGIMES, _methods(200_000, 200_000, 200_000))
@@ -74,7 +71,7 @@ def _methods(periodic: int, shrunk: int, twins: int) -> Methods:
         "shrink and perturb": {"reset_every": shrunk, "reset_strength": 0.5},
         "LayerNorm": {"layer_norm": True},
         "twins": {"reset": "twins", "reset_every": twins},
-        AUTO: {"reset": "auto"},
+        AUTO: {"reset": "auto", "reset_eval_episodes": 10},  # A target rests on this measure.
     }
 
 
