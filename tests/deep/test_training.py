@@ -178,3 +178,16 @@ def test_a_missing_simulator_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "dm_control.suite", None)
     with pytest.raises(InputError, match=r'pip install "\.\[control\]"'):
         configure("sac", "dmc:cheetah-run")
+
+
+@pytest.mark.parametrize(
+    ("task", "given", "wanted"),
+    [
+        ("dmc:reacher-easy", {}, (4, 0.961, 1_000, 60_000)),
+        ("dmc:reacher-easy", {"action_repeat": 2}, (2, 0.98, 500, 30_000)),
+        ("gym:Pendulum-v1", {}, (1, 0.99, 250, 15_000)),
+    ],
+)
+def test_the_fast_preset_follows_the_action_repeat(task, given, wanted):
+    s = configure("sac", task, "fast", **given)
+    assert (s.action_repeat, s.discount, s.warmup_steps, s.steps) == wanted

@@ -50,7 +50,7 @@ def main(
         task: Such as dmc:cheetah-run, atari:Pong or gym:Pendulum-v1.
         settings: Each one overrides the preset.
         out: The run's folder; by default, out/AGENT-TASK-SEED.
-        preset: paper has the published settings, and small fits a laptop. sac also has sr-sac.
+        preset: paper has the published settings, and small fits a laptop. sac adds fast and sr-sac.
             spr also has sr-spr, bbf, and vector for Gymnasium tasks.
         label: The run's name in reports.
         tensorboard: Also write every number to OUT/tensorboard.

@@ -52,5 +52,18 @@ def small(task: str, action_repeat: int | None) -> dict[str, Any]:
     }
 
 
+def fast(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Our recipe for a good return soon: a small agent that takes large steps."""
+    repeat = action_repeat or (4 if task.startswith("dmc:") else 1)
+    return small(task, repeat) | {
+        "warmup_steps": 250 * repeat,
+        "discount": round(0.99**repeat, 3),
+        "hidden_width": 128,
+        "learning_rate": 2e-3,
+        "target_rate": 0.05,
+        "initial_temperature": 0.1,
+    }
+
+
 # A preset gives its settings for a task and for the user's action repeat, if they chose one.
-PRESETS = {"paper": paper, "small": small, "sr-sac": sr_sac}
+PRESETS = {"paper": paper, "small": small, "fast": fast, "sr-sac": sr_sac}
