@@ -53,7 +53,7 @@ def _flags():
         with wide, contextlib.redirect_stdout(text), contextlib.suppress(SystemExit):
             main([command, "--help"])
         yield f"primacy {command}"
-        for flag in re.findall(r"^. (--[\w-]+)", text.getvalue(), re.MULTILINE):
+        for flag in re.findall(r"^. (--\w[\w-]*)", text.getvalue(), re.MULTILINE):
             yield f"primacy {command} {flag}"
     yield from (f"primacy reproduce {study}" for study in STUDIES)
 
