@@ -39,7 +39,8 @@ def design(scale: Scale) -> Design:
             "SAC with the small preset and action repeat 4, for 40,000 steps. A healthy agent has "
             "replay ratio 1. A primed one has ratio 4, after 50,000 updates on its first 100 "
             "transitions. The high ratio is 16. All settings were tuned on other tasks and seeds. "
-            "Periodic resets have a period for each regime, and the rest one setting for all."
+            "Periodic resets have a period for each regime, and the rest one setting for all. "
+            "At ratio 1, runs this short never pay for a challenger, so there auto does nothing."
         )
     else:
         methods = dict.fromkeys(_PAPER_REGIMES, _methods(200_000, 200_000, 200_000))
