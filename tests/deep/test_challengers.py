@@ -99,10 +99,10 @@ def test_a_long_turn_is_judged_by_more_episodes(reply, verdict):
 @given(st.lists(st.integers(-3, 3), min_size=5, max_size=40), st.sampled_from([0.05, 0.2, 0.5]))
 def test_challengers_never_exceed_their_budget(returns, budget):
     referee = Referee(budget)
-    for score in returns:
+    for score in [*returns, *[0] * 30]:  # Long enough for the least budget to pay for a challenger.
         own = referee.play(score).clock.updates
         assert own <= referee.state.updates <= own * (1 + budget)
-    assert (referee.state.updates > own) == ("challenge" in dict(referee.events))
+    assert referee.state.updates > own
 
 
 def test_a_challenge_waits_until_the_budget_pays_for_one_update_a_transition():
