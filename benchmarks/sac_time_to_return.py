@@ -24,9 +24,8 @@ TASKS = ["dmc:cartpole-swingup", "dmc:reacher-easy", "dmc:ball_in_cup-catch"]
 GOAL, MOST_SECONDS = 750, 400
 
 
-def systems(task: str) -> dict[str, tuple[str, dict[str, object]]]:
+def systems(ours: deep.Settings) -> dict[str, tuple[str, dict[str, object]]]:
     """Each system's package and options."""
-    ours = deep.configure("sac", task, "fast")
     layers = [ours.hyperparameters.hidden_width] * ours.hyperparameters.hidden_layers
     sizes = {"policy_kwargs": {"net_arch": layers}, "batch_size": ours.batch_size}
     return {
@@ -38,10 +37,10 @@ def systems(task: str) -> dict[str, tuple[str, dict[str, object]]]:
 
 
 def race(task: str, seed: int, core: int, peers: Path) -> list[dict[str, object]]:
-    repeat, rows = deep.configure("sac", task, "fast").action_repeat, []
+    ours, rows = deep.configure("sac", task, "fast"), []
     environment = {k: v for k, v in ENVIRONMENT.items() if k != "JAX_COMPILATION_CACHE_DIR"}
-    for name, (package, options) in systems(task).items():
-        case = {"task": task, "repeat": repeat, "seed": seed, "goal": GOAL}
+    for name, (package, options) in systems(ours).items():
+        case = {"task": task, "repeat": ours.action_repeat, "seed": seed, "goal": GOAL}
         case |= {"launched": time.time(), "most_seconds": MOST_SECONDS}
         python = sys.executable if package == "primacy" else peers
         worker = Path(__file__).with_name("sac_time_to_return_worker.py")

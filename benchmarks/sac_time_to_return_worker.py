@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from sac_peers import SameTask, peer_sac
 
+from primacy.deep.environments.tasks import make_environment
+
 DECISIONS_BETWEEN_TESTS, EPISODES, FIRST_TEST_SEED = 500, 5, 1_000_000
 BEST_RETURN = 1_000
 
@@ -39,7 +41,7 @@ class Referee:
 
     def _meets_goal(self, act: Callable[[np.ndarray], np.ndarray], decisions: int) -> bool:
         """Whether the episodes' mean is at least the goal. It stops once that is out of reach."""
-        self.simulator = self.simulator or SameTask(self.task, self.repeat).task
+        self.simulator = self.simulator or make_environment(self.task, self.repeat)
         spare = EPISODES * (BEST_RETURN - self.goal)
         for episode in range(EPISODES):
             observation, over = self.simulator.start(FIRST_TEST_SEED + decisions + episode), False
@@ -73,12 +75,12 @@ class Testing:
         return moment.state, moment.clock.decisions
 
 
-def train_primacy(referee: Referee, options: dict[str, Any]) -> None:
+def train_primacy(referee: Referee) -> None:
     from primacy.deep import configure, train
 
     steps = 200_000 * referee.repeat  # More than the time allows.
     settings = configure(
-        "sac", referee.task, "fast", seed=referee.seed, steps=steps, eval_episodes=0, **options
+        "sac", referee.task, "fast", seed=referee.seed, steps=steps, eval_episodes=0
     )
     with tempfile.TemporaryDirectory() as folder:
         train(settings, folder, interventions={"testing": Testing(referee)})
@@ -94,6 +96,6 @@ def train_peer(package: str, referee: Referee, options: dict[str, Any]) -> None:
 if __name__ == "__main__":
     package, case, options = sys.argv[1], *map(json.loads, sys.argv[2:])
     if package == "primacy":
-        train_primacy(Referee(**case), options)
+        train_primacy(Referee(**case))
     else:
         train_peer(package, Referee(**case), options)
