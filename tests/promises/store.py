@@ -20,7 +20,7 @@ SPR = {"steps": 120, "warmup_steps": 50, "eval_every": 60, "atoms": 5}
 
 def store(out):
     runs = {
-        "sac": tiny("gym:deep.toy_tasks:Ledge-v0", reset="auto"),
+        "sac": tiny("gym:deep.toy_tasks:Ledge-v0", reset="auto", reset_budget=5, seed=3),
         "drq": deep.configure(
             "drq", "dmc:cartpole-swingup", "small", reset_at=1_500, **SMALL, **DRQ
         ),
