@@ -9,6 +9,7 @@ from primacy.reports.score_figures import add_legend, agent_styles, draw_curves
 from primacy.reports.studies.arms import SMALL
 from primacy.studies.study import StudyResult, Tables
 
+_CURVES = "Learning curves, with 95% intervals. Where auto does nothing, it covers the plain agent."
 _METHODS = (
     "IQMs with 95% bootstrap intervals. Area is the mean of a run's evaluations, and in training "
     "is that of its training episodes, whoever played them. Kept counts the resets or handovers "
@@ -23,7 +24,7 @@ def page(result: StudyResult) -> Page:
     if result.scale == "small":
         opening.append(Notice(SMALL))
     results: list[Block] = [
-        Plot("curves", _curves(tables), "Learning curves, with 95% intervals."),
+        Plot("curves", _curves(tables), _CURVES),
         Table(_methods(tables["methods"]), _METHODS),
     ]
     targets = Table(_targets(tables["targets"]), "Each is judged by its point estimate.")
