@@ -48,7 +48,7 @@ def tensors(model, suffix=""):
 
 
 def weights(model, suffix=""):
-    return {name: x.detach().numpy().copy() for name, x in tensors(model, suffix).items()}
+    return {name: x.numpy(force=True).copy() for name, x in tensors(model, suffix).items()}
 
 
 def optimizers(model):
@@ -74,7 +74,9 @@ class Learner:
     def note_gradients(self, optimizer, *_):
         own = {id(x) for x in optimizer.param_groups[0]["params"]}
         named = tensors(self.model).items()
-        self.gradients |= {name: x.grad.numpy().copy() for name, x in named if id(x) in own}
+        self.gradients |= {
+            name: x.grad.numpy(force=True).copy() for name, x in named if id(x) in own
+        }
 
     def weights(self):
         return weights(self.model)
@@ -85,7 +87,7 @@ class Learner:
     def moments(self):
         states = {id(x): s for o in optimizers(self.model) for x, s in o.state.items()}
         return {
-            name: torch.cat([part.flatten() for part in states[id(x)].values()])
+            name: torch.cat([part.cpu().flatten() for part in states[id(x)].values()])
             for name, x in tensors(self.model).items()
         }
 
