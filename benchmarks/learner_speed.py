@@ -1,9 +1,10 @@
-"""SAC updates a second with no simulator, on a GPU if JAX sees one.
+"""Updates a second with no simulator, on a GPU if JAX sees one.
 
-The buffer holds random transitions of cheetah-run's shape. With several seeds, the figure is the
-total over all of them.
+The buffer holds random transitions. With several seeds, the figure is the total over all of them.
+On a CPU it times one seed of SAC; pixel_updates.py has DrQ and SPR.
 """
 
+import statistics
 import time
 
 import jax
@@ -14,36 +15,59 @@ from primacy.deep.cohort import Cohort
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.learner import build_learner
 
-SPACES = Spaces((17,), 6)
-SECONDS = 2.0
+TASKS = {
+    "sac": ("dmc:cheetah-run", Spaces((17,), 6)),
+    "drq": ("dmc:walker-run", Spaces((64, 64, 3), 6)),
+    "spr": ("atari:Pong", Spaces((84, 84, 4), 6, discrete=True)),
+}
+# Agent, preset, replay ratios, and the numbers of seeds that train together.
+ON_CPU = [("sac", "paper", (1, 32), (1,)), ("sac", "small", (1, 32), (1,))]
+ON_GPU = [
+    ("sac", "paper", (1, 32), (1, 10)),
+    ("drq", "paper", (1,), (1, 5)),
+    ("spr", "paper", (2,), (1, 5)),
+]
+ROUNDS, SECONDS = 5, 0.5
 
 
-def random_transition(random: np.random.Generator) -> Transition:
-    before, after = random.standard_normal((2, 17), np.float32)
+def random_transition(spaces: Spaces, random: np.random.Generator) -> Transition:
+    shape = (2, *spaces.observation_shape)
+    if len(spaces.observation_shape) == 1:
+        before, after = random.standard_normal(shape, np.float32)
+    else:
+        before, after = random.integers(256, size=shape, dtype=np.uint8)
     reward = np.float32(random.random())
-    return Transition(before, SPACES.random_action(random), reward, after, np.False_, np.False_)
+    return Transition(before, spaces.random_action(random), reward, after, np.False_, np.False_)
 
 
-def updates_per_second(preset: str, seeds: int, ratio: int) -> float:
-    learner = build_learner(configure("sac", "gym:Pendulum-v1", preset), SPACES)
+def filled_cohort(agent: str, preset: str, seeds: int) -> tuple[Cohort, list[Transition]]:
+    """A cohort with 1,000 transitions a seed, and one more for each."""
+    (task, spaces), random = TASKS[agent], np.random.default_rng(0)
+    learner = build_learner(configure(agent, task, preset, buffer_size=20_000), spaces)
     cohort = Cohort(learner, [learner.init(seed) for seed in range(seeds)])
-    random = np.random.default_rng(0)
     for _ in range(1_000):
-        cohort.learn([random_transition(random)] * seeds, 0)
-    transitions, calls, began = [random_transition(random)] * seeds, 0, time.perf_counter()
+        cohort.learn([random_transition(spaces, random)] * seeds, 0)
+    return cohort, [random_transition(spaces, random)] * seeds
+
+
+def updates_per_second(cohort: Cohort, transitions: list[Transition], ratio: int) -> float:
+    calls, began = 0, time.perf_counter()
     while time.perf_counter() - began < SECONDS:
         cohort.learn(transitions, ratio)
         calls += 1
-    return calls * ratio * seeds / (time.perf_counter() - began)
+    return calls * ratio * len(transitions) / (time.perf_counter() - began)
 
 
 def main() -> None:
     device = jax.devices()[0]
-    print(f"| {device.device_kind} | Seeds | Ratio 1 | Ratio 32 |\n|---|---|---|---|")
-    for preset in ("paper", "small"):
-        for seeds in (1,) if device.platform == "cpu" else (1, 10):
-            rates = [f"{updates_per_second(preset, seeds, ratio):,.0f}" for ratio in (1, 32)]
-            print(f"| {preset} | {seeds} | {' | '.join(rates)} |", flush=True)
+    print(f"| {device.device_kind} | Seeds | Ratio | Updates a second |\n" + "|---" * 4 + "|")
+    for agent, preset, ratios, sizes in ON_CPU if device.platform == "cpu" else ON_GPU:
+        for seeds in sizes:
+            filled = filled_cohort(agent, preset, seeds)
+            for ratio in ratios:
+                _, *rates = (updates_per_second(*filled, ratio) for _ in range(ROUNDS + 1))
+                rate = f"{statistics.median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f})"
+                print(f"| {agent}, {preset} | {seeds} | {ratio} | {rate} |", flush=True)
 
 
 if __name__ == "__main__":
