@@ -78,6 +78,8 @@ SAVED = {
     "parquet": FRAME.to_parquet(),
     "json": FRAME.to_json(orient="records", indent=2),
     "json lines": FRAME.to_json(orient="records", lines=True),
+    "json with a comment": "// Exported\r\n" + FRAME.to_json(orient="records", indent=2),
+    "json lines with comments": f"# Pilot\n{FRAME.to_json(orient='records', lines=True)}# End",
 }
 
 

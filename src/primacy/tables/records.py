@@ -14,12 +14,12 @@ from primacy.tables.grid import clean, distinct_names
 from primacy.tables.table import EmptyTable, Table
 from primacy.tables.typed import numbered
 
-_START = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*[{\]]|\{\s*["}])')
-_SPACE = re.compile(r"\s*")
+_GAP = re.compile(r"(?:\s|(?:#|//)[^\r\n]*)*+")  # Space and comment lines, around whole values.
+_START = re.compile(r"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?" + _GAP.pattern + r'(\[\s*[{\]]|\{\s*["}])')
 
 
 def is_json(content: bytes) -> bool:
-    return bool(_START.match(content[:1000].replace(b"\0", b"")))
+    return bool(_START.match(content[:1000].replace(b"\0", b"").decode("latin-1")))
 
 
 def read_records(content: bytes, name: str) -> Table:
@@ -39,7 +39,7 @@ def read_records(content: bytes, name: str) -> Table:
 
 def _records(text: str, name: str) -> Iterator[dict[str, Any]]:
     decoder, position = json.JSONDecoder(), 0
-    while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+    while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         try:
             value, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
