@@ -15,11 +15,13 @@ from primacy.tables.table import EmptyTable, Table
 from primacy.tables.typed import numbered
 
 _GAP = re.compile(r"(?:\s|(?:#|//)[^\r\n]*)*+")  # Space and comment lines, around whole values.
-_START = re.compile(r"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?" + _GAP.pattern + r'(\[\s*[{\]]|\{\s*["}])')
+_START = re.compile(
+    rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?" + _GAP.pattern.encode() + rb'(\[\s*[{\]]|\{\s*["}])'
+)
 
 
 def is_json(content: bytes) -> bool:
-    return bool(_START.match(content[:1000].replace(b"\0", b"").decode("latin-1")))
+    return bool(_START.match(content[:1000].replace(b"\0", b"")))
 
 
 def read_records(content: bytes, name: str) -> Table:
