@@ -4,11 +4,11 @@ The buffer holds random transitions. With several seeds, the figure is the total
 On a CPU it times one seed of SAC; pixel_updates.py has DrQ and SPR.
 """
 
-import statistics
 import time
 
 import jax
 import numpy as np
+from cells import spread
 
 from primacy.deep import configure
 from primacy.deep.cohort import Cohort
@@ -66,7 +66,7 @@ def main() -> None:
             filled = filled_cohort(agent, preset, seeds)
             for ratio in ratios:
                 _, *rates = (updates_per_second(*filled, ratio) for _ in range(ROUNDS + 1))
-                rate = f"{statistics.median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f})"
+                rate = spread(rates, 0)
                 print(f"| {agent}, {preset} | {seeds} | {ratio} | {rate} |", flush=True)
 
 

@@ -16,33 +16,31 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from cells import spread
+
 ROOT = Path(__file__).parent.parent
 ROUNDS = 5
 UPDATES = {"drq": 1, "spr": 2}  # In one measurement: those of one decision.
-TASKS = {"drq": "dmc:walker-run", "spr": "atari:Pong"}
-SHAPES = {"drq": (64, 64, 3), "spr": (84, 84, 4)}
 
 
 def jax_updates(agent: str, plain: bool) -> Callable[[], object]:
     import jax
     import numpy as np
+    from learner_speed import TASKS, random_transition
 
     from primacy.deep import configure
     from primacy.deep.agents import drq
-    from primacy.deep.environments.environment import Spaces, Transition
     from primacy.deep.learner import build_learner
     from primacy.deep.networks import convolution
 
     if plain:
         convolution.on_cpu = drq.on_cpu = lambda: False
-    spaces = Spaces(SHAPES[agent], 6, discrete=agent == "spr")
-    learner = build_learner(configure(agent, TASKS[agent], buffer_size=2_000), spaces)
+    task, spaces = TASKS[agent]
+    learner = build_learner(configure(agent, task, buffer_size=2_000), spaces)
     state, generator = learner.init(0), np.random.default_rng(0)
     add, replay = jax.jit(learner.replay.add, donate_argnums=0), state.replay
     for _ in range(1_000):
-        now, then = generator.integers(256, size=(2, *SHAPES[agent]), dtype=np.uint8)
-        action, no = spaces.random_action(generator), np.False_
-        replay = add(replay, Transition(now, action, np.float32(1), then, no, no))
+        replay = add(replay, random_transition(spaces, generator))
     state = state._replace(replay=replay)
     alone = jax.jit(learner._update, donate_argnums=0)
 
@@ -102,9 +100,7 @@ def main(*agents: str) -> None:
         cells = [f"{1e3 * statistics.median(column):,.0f}" for column in zip(*rounds, strict=True)]
         for peer in (1, 2):
             ratios = [each[peer] / each[0] for each in rounds]
-            cells.append(
-                f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-            )
+            cells.append(spread(ratios, 2))
         print(f"| {' | '.join([agent, *cells])} |", flush=True)
 
 

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from cells import spread
 from sac_peers import ENVIRONMENT, peer_python
 
 ROUNDS = 5
@@ -33,11 +34,6 @@ def ask(worker: subprocess.Popen[str], case: dict[str, object] | None) -> float:
     assert worker.stdin and worker.stdout
     print(json.dumps(case), file=worker.stdin, flush=True)
     return float(worker.stdout.readline())
-
-
-def spread(values: list[float], digits: int) -> str:
-    low, middle, high = min(values), statistics.median(values), max(values)
-    return f"{middle:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+from cells import spread
 from sac_peers import ENVIRONMENT, peer_python
 
 from primacy import deep
@@ -89,7 +90,7 @@ def report(runs: pd.DataFrame) -> None:
     cells = runs.groupby(["task", "system"], sort=False)["shown"].agg(", ".join).unstack(sort=False)
     seconds = runs.pivot(index=["task", "seed"], columns="system", values="seconds")
     ratios = seconds.div(seconds["primacy"], axis=0)[cells.columns]
-    summary = [f"{r.median():.1f} ({r.min():.1f} to {r.max():.1f})" for _, r in ratios.items()]
+    summary = [spread(r, 1) for _, r in ratios.items()]
     cells.loc["Time over primacy's"] = ["", *summary[1:]]
     print(f"| Seconds, each seed | {' | '.join(cells.columns)} |\n" + "|---" * 5 + "|")
     for row in cells.itertuples():
