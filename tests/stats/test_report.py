@@ -7,8 +7,10 @@ import pytest
 
 from primacy import stats
 from primacy.errors import InputError
+from primacy.files import write_csv
 from primacy.reports.figures import panels
 from primacy.reports.score_figures import draw_curves
+from primacy.stats.selection import incomplete_runs
 from primacy.studies import read_scores
 
 
@@ -144,3 +146,19 @@ def test_totals_below_a_score_table_are_skipped_but_an_agent_called_mean_is_not(
     scores = read_scores(file)
     assert scores.evaluations["return"].tolist() == [1, 2]
     assert "line 4: skipped the totals" in scores.notices[0]
+
+
+def test_runs_that_a_sweep_planned_and_never_started_are_missing(tmp_path):
+    planned = [("=a", seed) for seed in range(3)] + [("b", seed) for seed in range(2)]
+    rows = [
+        (label, "dmc:walker-run", seed, "pending", f"elsewhere/{label}/walker/seed-{seed}")
+        for label, seed in planned
+    ]
+    for label, seed in planned[:2] + planned[3:]:
+        write_run(tmp_path / f"{label}/walker/seed-{seed}", [1], label=label, seed=seed)
+    columns = ["label", "task", "seed", "state", "folder"]
+    write_csv(tmp_path / "runs.csv", pd.DataFrame(rows, columns=columns))
+    for source in tmp_path, tmp_path / "=a":
+        missing = incomplete_runs(read_scores(source))
+        assert missing[["agent", "seed"]].to_numpy().tolist() == [["=a", "2"]]
+    assert incomplete_runs(read_scores(tmp_path / "=a/walker/seed-0")).empty

@@ -28,6 +28,7 @@ class Scores:
             and `return`, which holds the score whether it is raw or normalised.
         runs: `agent`, `task` and `seed` of every known run, evaluated or not.
         resets: `agent`, `task`, `seed` and `env_step` of each known reset.
+        planned: The agents of which `runs` lists every run that was meant, as a sweep does.
         measure: What the scores are, for labelling axes.
         notices: What was skipped or assumed in reading.
     """
@@ -35,6 +36,7 @@ class Scores:
     evaluations: pd.DataFrame
     runs: pd.DataFrame
     resets: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*RUN, "env_step"]))
+    planned: frozenset[str] = frozenset()
     measure: str = RETURN
     notices: tuple[str, ...] = ()
 
@@ -83,6 +85,7 @@ def join_scores(parts: Sequence[Scores]) -> Scores:
         evaluations=evaluations,
         runs=runs.drop_duplicates(),
         resets=resets,
+        planned=frozenset().union(*(part.planned for part in parts)),
         measure=measure,
         notices=tuple(notes),
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import pandas as pd
@@ -13,10 +13,10 @@ from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.settings.configure import all_settings, has_presets_resets, recorded
 from primacy.errors import InputError
 from primacy.progress import progress
-from primacy.stats.score_tables import read_score_table
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
+from primacy.stats.sources import read_sources
 from primacy.studies.sweeps.plan import shown
-from primacy.tables.reading import read_table, table_files
+from primacy.tables.reading import read_table
 from primacy.tables.table import Table
 
 # Settings that leave the learner the same. They enter a name only where two runs would share it.
@@ -29,6 +29,8 @@ _INCIDENTAL = (
     "diagnose",
     "diagnose_every",
 )
+# A sweep lists its runs in runs.csv, and keeps each in LABEL/TASK/SEED beside that file.
+_PLAN_COLUMNS, _RUN_DEPTH = {b"label", b"task", b"seed", b"state", b"folder"}, 3
 
 
 def read_scores(
@@ -40,22 +42,56 @@ def read_scores(
     label, or else its algorithm with the settings in which it differs from the other runs.
     `columns` names a table's column for `agent`, `task`, `seed`, `env_step` or `return`.
     """
-    folders: dict[Path, Path] = {}
-    parts = []
-    for source in sources:
-        if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
-            parts.append(read_score_table(source, columns))
-        elif records := sorted(Path(source).rglob("run.json")):
-            folders |= {record.parent.resolve(): record.parent for record in records}
-        else:
-            parts += [read_score_table(file, columns) for file in table_files(Path(source))]
-            if not table_files(Path(source)):
-                raise InputError(f"{source} holds no run folder and no table. Check the path.")
     if not sources:
         raise InputError("Name at least one run folder or score table.")
+    folders: dict[Path, Path] = {}
+    searched, others = [], []
+    for source in sources:
+        if not isinstance(source, pd.DataFrame) and (found := _run_folders(Path(source))):
+            folders |= {folder.resolve(): folder for folder in found}
+            searched.append(Path(source).resolve())
+        else:
+            others.append(source)
+    parts = read_sources(others, columns)
     raw = (columns or {}).get("return") == "return"
     theirs = {agent for part in parts for agent in part.runs["agent"]}
-    return join_scores([*_read_runs(list(folders.values()), raw, theirs), *parts])
+    ours = _read_runs(list(folders.values()), raw, theirs)
+    return _with_plans(join_scores([*ours, *parts]), searched)
+
+
+def _run_folders(source: Path) -> list[Path]:
+    return sorted(record.parent for record in source.rglob("run.json"))
+
+
+def _with_plans(scores: Scores, searched: list[Path]) -> Scores:
+    """Add the runs that a sweep planned within the folders `searched`, and that left no trace."""
+    below = {file for folder in searched for file in folder.rglob("runs.csv")}
+    above = {parent / "runs.csv" for folder in searched for parent in folder.parents[:_RUN_DEPTH]}
+    plans = [plan for file in sorted(below | above) if (plan := _plan(file)) is not None]
+    if not plans:
+        return scores
+    plan, roots = pd.concat(plans), set(searched)
+    within = plan["folder"].map(lambda folder: not roots.isdisjoint([folder, *folder.parents]))
+    absent = plan[within & ~plan["folder"].map(lambda folder: (folder / "run.json").exists())]
+    return replace(
+        scores,
+        runs=pd.concat([scores.runs, absent[RUN]]).drop_duplicates(ignore_index=True),
+        planned=frozenset(plan["agent"]) - frozenset(plan.loc[~within, "agent"]),
+    )
+
+
+def _plan(file: Path) -> pd.DataFrame | None:
+    """A sweep's list of its runs, or None for any other file. The sweep may have been moved."""
+    if not file.is_file():
+        return None
+    with file.open("rb") as opened:
+        if not _PLAN_COLUMNS.issubset(opened.readline(4096).strip().split(b",")):
+            return None
+    cells = read_table(file).cells
+    folders = [
+        file.parent.joinpath(*PureWindowsPath(f).parts[-_RUN_DEPTH:]) for f in cells["folder"]
+    ]
+    return cells.assign(agent=cells["label"], folder=folders)[[*RUN, "folder"]]
 
 
 @dataclass(frozen=True)
@@ -95,8 +131,8 @@ def _read_runs(folders: list[Path], raw: bool, theirs: set[str]) -> Iterator[Sco
 
 def _open(folder: Path) -> _Run:
     record = RunFolder(folder).record()
-    for name in {"agent", "task", "seed"} - record["settings"].keys():
-        raise InputError(f"{folder / 'run.json'} has no {name}. Restore it from a backup.")
+    if absent := set(RUN) - record["settings"].keys():
+        raise InputError(f"{folder / 'run.json'} has no {min(absent)}. Restore it from a backup.")
     settings = recorded(record["settings"])
     values = settings.flat()
     if settings.buffer_from:
