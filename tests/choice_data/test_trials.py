@@ -35,13 +35,34 @@ def test_the_given_frame_is_neither_changed_nor_shared():
     assert trials.frame.loc["c", "reward"] == 3
 
 
+def test_contexts_forced_trials_and_choices_without_feedback():
+    trials = Trials(table(context=[10, 2, 2], forced=[True, False, False], reward=np.nan))
+    assert (trials.contexts, list(trials.context_codes)) == (("2", "10"), [0, 1, 0])
+    assert list(trials.scored) == [True, False, False]
+    plain = Trials(table())
+    assert (plain.contexts, list(plain.context_codes)) == ((), [0, 0, 0])
+
+
+def test_two_stages():
+    stages = {"state": ["B", None, "A"], "second_choice": [None, None, 2]}
+    trials = Trials(table(**stages, reward=[None, None, 1]))
+    assert (trials.states, list(trials.state_codes)) == (("A", "B"), [0, 1, -1])
+    assert (trials.second_options, list(trials.second_choice_codes)) == (("2",), [0, -1, -1])
+
+
+def test_covariates_follow_the_participants():
+    trials = Trials(table(), covariates=pd.DataFrame({"age": [30, 20, 40]}, index=[8, 7, 9]))
+    assert trials.covariates["age"].to_dict() == {"7": 20, "8": 30}
+    assert list(trials.select(trials.frame["trial"] == 2).covariates.index) == ["7"]
+
+
 @pytest.mark.parametrize(
     ("frame", "keywords", "message"),
     [
         (table().drop(columns="reward"), {}, "need a column 'reward'"),
         (table().iloc[:0], {}, "no trials"),
         (table(trial=1), {}, "index c repeats"),
-        (table(reward=[np.inf, 1, 1]), {}, "index a has a choice but no finite reward"),
+        (table(reward=[np.inf, 1, 1]), {}, "index a has an infinite reward"),
         (table(reward="much"), {}, "must hold numbers"),
         (table(participant=[7, None, 7]), {}, "index b has no participant"),
         (table(choice=None), {}, "No trial has a choice"),
@@ -49,6 +70,13 @@ def test_the_given_frame_is_neither_changed_nor_shared():
         (table(offered_2="yes"), {}, "True or False"),
         (table(), {"options": ["1"]}, "Unknown option '2'"),
         (table(), {"options": [1, 2, 2]}, "repeat a label"),
+        (table(context=["x", None, "y"]), {}, "index b has no context"),
+        (table(forced=[1, 0, 0]), {}, "True or False"),
+        (table(better=[1, 3, None]), {}, "Unknown option '3'"),
+        (table(probability_1=[0, 80, 1]), {}, "index b has a probability_1 outside"),
+        (table(second_choice=1), {}, "need a column 'state'"),
+        (table(state=[1, None, 1], second_choice=None), {}, "a reward but no second choice"),
+        (table(), {"covariates": pd.DataFrame({"age": {7: 20}})}, "no row for participant '8'"),
         (table(), {"risky": "3"}, "Unknown option '3'"),
     ],
 )

@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from primacy.errors import InputError, unknown_name
 
-_LABELS = ("participant", "block", "problem", "condition", "choice")
+_LABELS: tuple[str, ...] = ("participant", "block", "problem", "condition", "context", "choice")
+_LABELS += ("state", "second_choice", "better")
+_NUMBERS = ("reward", "trial", "gain", "loss")
 _FIRST = ("participant", "block", "trial", "choice", "reward")
 
 
@@ -32,10 +34,20 @@ class Source:
 class Trials:
     """Trial-by-trial choices, one row a trial, in playing order.
 
-    `frame` needs `participant`, `choice` (missing on a missed trial) and `reward`. It may have
-    `block`, `trial`, `problem`, `condition`, `offered_LABEL` (whether that option was on offer)
-    and `forgone_LABEL` (its payoff, where that was shown; if it was chosen, the reward). Other
-    columns are carried along.
+    `frame` needs `participant`, `choice` (missing on a missed trial) and `reward` (missing where
+    no feedback was given: the choice is scored, and teaches nothing). It may have:
+
+    - `block`, `trial`, `problem` and `condition`.
+    - `context`, the stimulus or pair. Each has values of its own within a block.
+    - `forced`, true where the choice was imposed: it teaches, and is not scored.
+    - `state` and `second_choice`, for two stages. Every state has the same second options.
+    - `offered_LABEL`, whether that option was on offer, and `forgone_LABEL`, its payoff where that
+      was shown (if it was chosen, the reward).
+    - The schedule, shown or not: `payoff_LABEL`, what that option would have paid;
+      `probability_LABEL`, its chance of the high payoff; and `better`, the better option's label.
+    - `gain` and `loss`, the parts of the reward, and any other columns, which are carried along.
+
+    `covariates` has a row for each participant, and `task` names the kind of task.
 
     Participants and blocks keep the order in which they first appear. Rows are sorted by `trial`
     within a block, which then counts from 1, and each row keeps its index label.
@@ -49,6 +61,8 @@ class Trials:
     _: KW_ONLY
     options: tuple[str, ...] = ()
     risky: str | None = None
+    task: str | None = None
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     source: Source = field(default_factory=Source)
 
     def __post_init__(self) -> None:
@@ -56,7 +70,14 @@ class Trials:
         options = tuple(map(as_label, self.options)) or natural_order(frame["choice"].dropna())
         risky = None if self.risky is None else as_label(self.risky)
         _check_options(frame, options, risky)
-        for name, value in (("frame", frame), ("options", options), ("risky", risky)):
+        _check_stages(frame)
+        checked = {
+            "frame": _with_schedule(frame, options),
+            "options": options,
+            "risky": risky,
+            "covariates": _by_participant(self.covariates, frame["participant"]),
+        }
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def __len__(self) -> int:
@@ -89,12 +110,56 @@ class Trials:
     @cached_property
     def choice_codes(self) -> NDArray[np.intp]:
         """Each row's choice as a position in `options`, or -1 on a missed trial."""
-        codes, labels = pd.factorize(self.frame["choice"])
-        return np.array([*map(self.options.index, labels), -1])[codes]
+        return self._codes("choice", self.options)
+
+    @cached_property
+    def scored(self) -> NDArray[np.bool_]:
+        """The rows on which a choice was made and was not forced."""
+        made = self.choice_codes >= 0
+        return made & ~self.frame["forced"].to_numpy() if "forced" in self.frame else made
+
+    @cached_property
+    def contexts(self) -> tuple[str, ...]:
+        """The labels in `context`; none without that column."""
+        return self._labels("context")
+
+    @cached_property
+    def context_codes(self) -> NDArray[np.intp]:
+        """Each row's context as a position in `contexts`; 0 throughout where there are none."""
+        return np.maximum(self._codes("context", self.contexts), 0)
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """The labels of the second stage's states; none where trials have one stage."""
+        return self._labels("state") if "second_choice" in self.frame else ()
+
+    @cached_property
+    def state_codes(self) -> NDArray[np.intp]:
+        """Each row's state as a position in `states`, or -1 where none was reached."""
+        return self._codes("state", self.states)
+
+    @cached_property
+    def second_options(self) -> tuple[str, ...]:
+        """The labels in `second_choice`; none where trials have one stage."""
+        return self._labels("second_choice")
+
+    @cached_property
+    def second_choice_codes(self) -> NDArray[np.intp]:
+        """Each row's second choice as a position in `second_options`, or -1 for none."""
+        return self._codes("second_choice", self.second_options)
 
     def select(self, mask: ArrayLike) -> Trials:
         """The rows where `mask` holds, with the same options. Trials count from 1 again."""
         return replace(self, frame=self.frame.loc[mask])
+
+    def _labels(self, column: str) -> tuple[str, ...]:
+        return natural_order(self.frame[column].dropna()) if column in self.frame else ()
+
+    def _codes(self, column: str, labels: tuple[str, ...]) -> NDArray[np.intp]:
+        if not labels:
+            return np.full(len(self), -1)
+        codes, found = pd.factorize(self.frame[column])
+        return np.array([*map(labels.index, found), -1])[codes]
 
 
 def as_label(value: Any) -> str:
@@ -138,16 +203,14 @@ def _typed(given: pd.DataFrame) -> pd.DataFrame:
     for name in frame.columns:
         if name in _LABELS:
             frame[name] = as_labels(frame[name])
-        elif name in ("reward", "trial") or str(name).startswith("forgone_"):
+        elif name in _NUMBERS or str(name).startswith("forgone_"):
             frame[name] = _as_numbers(frame[name])
-    for name in frame.columns.intersection(["participant", "block", "trial", "problem"]):
+    for name in frame.columns.intersection(["participant", "block", "trial", "problem", "context"]):
         _refuse(frame, frame[name].isna(), f"has no {name}. Fill it in, or drop the row")
+    if "forced" in frame and frame["forced"].dtype != bool:
+        raise InputError("The column 'forced' must hold True or False.")
     chosen = frame["choice"].notna()
-    _refuse(
-        frame,
-        chosen & ~np.isfinite(frame["reward"]),
-        "has a choice but no finite reward. Fill it in, or make the choice missing too",
-    )
+    _refuse(frame, chosen & np.isinf(frame["reward"]), "has an infinite reward. Correct it")
     return frame.assign(reward=frame["reward"].where(chosen) + 0.0)  # Adding 0 turns -0.0 into 0.
 
 
@@ -180,14 +243,52 @@ def _check_options(frame: pd.DataFrame, options: tuple[str, ...], risky: str | N
         raise InputError("No trial has a choice. Check which column holds the choices.")
     if len(set(options)) < len(options):
         raise InputError(f"The options {options} repeat a label. Name each option once.")
-    for label in {*frame["choice"].dropna().unique(), risky or options[0]}.difference(options):
-        raise unknown_name("option", label, options)
+    named = {*frame["choice"].dropna().unique(), risky or options[0]}
+    named.update(frame["better"].dropna().unique() if "better" in frame else ())
+    if unknown := named.difference(options):
+        raise unknown_name("option", min(unknown), options)
     for label in options:
         if (offered := frame.get(f"offered_{label}")) is not None:
             if offered.dtype != bool:
                 raise InputError(f"The column {offered.name!r} must hold True or False.")
             absent = (frame["choice"] == label) & ~offered
             _refuse(frame, absent, f"chooses {label!r}, which was not offered. Check the offers")
+
+
+def _check_stages(frame: pd.DataFrame) -> None:
+    if "second_choice" not in frame:
+        return
+    if "state" not in frame:
+        raise InputError("Trials with a 'second_choice' need a column 'state' too.")
+    first, state, second = (frame[name].notna() for name in ("choice", "state", "second_choice"))
+    _refuse(frame, state & ~first, "has a state but no first choice. Make the state missing too")
+    _refuse(frame, second & ~state, "has a second choice but no state. Fill it in")
+    unearned = frame["reward"].notna() & ~second
+    _refuse(frame, unearned, "has a reward but no second choice. Make the reward missing too")
+
+
+def _with_schedule(frame: pd.DataFrame, options: tuple[str, ...]) -> pd.DataFrame:
+    payoffs, chances = (
+        {name: _as_numbers(frame[name]) for label in options if (name := kind + label) in frame}
+        for kind in ("payoff_", "probability_")
+    )
+    for name, chance in chances.items():
+        _refuse(frame, (chance < 0) | (chance > 1), f"has a {name} outside 0 to 1. Correct it")
+    return frame.assign(**payoffs, **chances)
+
+
+def _by_participant(covariates: pd.DataFrame, participants: pd.Series) -> pd.DataFrame:
+    wanted = pd.Index(participants.unique(), name="participant")
+    if "participant" in covariates:
+        covariates = covariates.set_index("participant")
+    if covariates.columns.empty:
+        return pd.DataFrame(index=wanted)
+    names = pd.Index([as_label(name) for name in covariates.index], dtype="str")
+    if names.has_duplicates:
+        raise InputError(f"The covariates list {names[names.duplicated()][0]!r} twice. Drop one.")
+    if len(absent := wanted.difference(names)):
+        raise InputError(f"The covariates have no row for participant {absent[0]!r}. Add one.")
+    return covariates.set_axis(names).reindex(wanted)
 
 
 def _refuse(frame: pd.DataFrame, faulty: ArrayLike, fault: str) -> None:
