@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from primacy.choice import Trials, fit, get_model
-from primacy.choice.models.stepping import Stepper, double_precision
+from primacy.choice.models.stepping import Layout, Response, Stepper, double_precision
 from primacy.errors import InputError
 
 LENGTH, DRAWS = 12, 4000
@@ -21,7 +21,7 @@ PAST = [(1, 2.0), (0, 5.0), (0, -3.0), (1, 2.0), (0, 5.0), (0, 0.5), (1, 2.0), (
 def chances(name, parameters, mean_payoff=0.0):
     """The model's chance of option 0 before each trial of `PAST`, and after the last."""
     model, offered = get_model(name), np.ones(2, bool)
-    stepper = Stepper.of(model, 2, LENGTH)
+    stepper = Stepper.of(model, Layout(("a", "b"), LENGTH))
 
     def step(state, trial):
         if model.policy:
@@ -29,7 +29,7 @@ def chances(name, parameters, mean_payoff=0.0):
         else:
             keys = jax.random.split(jax.random.key(0), DRAWS)
             chance = (jax.vmap(lambda key: model.choose(p, state, offered, key))(keys) == 0).mean()
-        return stepper.observe(p, state, *trial, ~offered), chance
+        return stepper.update(p, state, Response(*trial)), chance
 
     with double_precision():
         p = {key: jnp.asarray(float(value)) for key, value in parameters.items()}

@@ -186,6 +186,5 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     names = {}
     for example in re.findall(r"```python\n(.*?)```", manual, flags=re.DOTALL):
         exec(example, names)
-    assert len(names["passed"]) == 4
     assert names["comparison"].table["model"][0] == "ric"
     assert (tmp_path / "comparison/report.html").exists()

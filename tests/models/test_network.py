@@ -1,7 +1,6 @@
 """The Q-network that plays as a participant."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +8,10 @@ import pytest
 from primacy import InputError
 from primacy.choice import Bandit, check_model, draw_problems, simulate
 from primacy.choice.models.network import NETWORK
-from primacy.choice.models.stepping import Stepper, double_precision
+from primacy.choice.models.stepping import Layout, Response, Stepper, double_precision
 
-STEPPER = Stepper.of(NETWORK, options=2, longest=8)
-observe = jax.jit(STEPPER.observe)
+STEPPER = Stepper.of(NETWORK, Layout(("a", "b"), longest=8))
+update = jax.jit(STEPPER.update)
 
 
 def after(trials, **changes):
@@ -21,7 +20,7 @@ def after(trials, **changes):
     with double_precision():
         state = STEPPER.first(p, key=jax.random.key(0))
         for option, payoff in trials:
-            state = observe(p, state, option, float(payoff), jnp.zeros(2, bool))
+            state = update(p, state, Response(option, float(payoff)))
         return jax.tree.map(np.asarray, state)
 
 

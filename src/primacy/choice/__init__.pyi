@@ -42,6 +42,7 @@ from .models.composition import Part as Part
 from .models.model import Block as Block
 from .models.model import Model as Model
 from .models.model import Outcome as Outcome
+from .models.model import Trial as Trial
 from .models.parameters import Parameter as Parameter
 from .models.probabilities import log_softmax as log_softmax
 from .reading.reader import read_trials as read_trials

@@ -12,8 +12,8 @@ import pandas as pd
 
 from primacy.choice.inference.fitting import likelihood_of
 from primacy.choice.models.catalogue import get_model
-from primacy.choice.models.model import Block, Model, Outcome
-from primacy.choice.models.stepping import Stepper, double_precision
+from primacy.choice.models.model import Block, Model, Outcome, Trial
+from primacy.choice.models.stepping import Layout, Stepper, double_precision
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.playing import simulate
 from primacy.errors import InputError, PrimacyError
@@ -31,7 +31,7 @@ def check_model(model: str | Model, *, options: int = 3) -> list[str]:
     'the state keeps its form'
     """
     model = get_model(model)
-    bandit = _design(Stepper.of(model, options, _TRIALS).options)
+    bandit = _design(Stepper.of(model, Layout(("",) * options, _TRIALS)).options)
     model = model.on(1, options)
     checks = _PLAYING | _LIKELIHOOD if model.policy else _PLAYING
     for name, check in checks.items():
@@ -73,14 +73,18 @@ def _simulate(model: Model, bandit: Bandit) -> Any:
 
 def _keeps_form(model: Model, bandit: Bandit) -> Iterator[str]:
     options = len(bandit.options)
-    stepper = Stepper.of(model, options, _TRIALS)
+    stepper = Stepper.of(model, Layout(bandit.options, _TRIALS))
     flags, payoffs = jnp.arange(options) == 0, np.zeros(options)
 
     def states(p: Any, reward: Any) -> Any:
         key = jax.random.key(0) if model.choose else None
         first = stepper.first(p, reward, key)
         later = model.start(p, Block(options, _TRIALS, first, reward, key))
-        return first, model.learn(p, first, Outcome(flags, reward, flags, payoffs + reward)), later
+        return (
+            first,
+            model.learn(p, first, Outcome(flags, reward, flags, payoffs + reward, Trial(1, flags))),
+            later,
+        )
 
     with double_precision():
         first, *others = jax.eval_shape(

@@ -124,8 +124,8 @@ def fit(
 
 def likelihood_of(trials: Trials, model: str | Model) -> Likelihood:
     """The likelihood within the bounds that the model has on these trials."""
-    history, model = History.of(trials), get_model(model)
-    history.stepper(model)
+    model = get_model(model)
+    history = History.of(trials, model)
     for name in model.bounds.keys() & {"participant", "model", *SCORES, *DIAGNOSTICS}:
         raise InputError(f"A table of fits has a column {name!r}. Rename that parameter.")
     return Likelihood(model.on(history.reward_scale, history.most_offered), history)
@@ -151,7 +151,7 @@ def positions_of(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:
 def tabulate(likelihood: Likelihood, optima: Optima, trials: Trials) -> pd.DataFrame:
     """The table of a `Fit`."""
     model, free = likelihood.model, len(likelihood.model.free)
-    choices = likelihood.history.sum_by_participant(trials.choice_codes >= 0)
+    choices = likelihood.history.sum_by_participant(likelihood.history.choices)
     failure = np.select(
         [choices == 0, ~np.isfinite(optima.loss)],
         ["no choices", "the model gives a choice no chance, or no number, at any parameters"],

@@ -4,13 +4,14 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.history import History, Rows, follow
 from primacy.choice.models.lanes import across_lanes, in_groups
-from primacy.choice.models.stepping import Stepper, double_precision
+from primacy.choice.models.stepping import Stepper, double_precision, pick
 
 _SINGULAR = {"values": "value", "counts": "count"}
 
@@ -50,8 +51,8 @@ def in_playing_order(fitted: Fit) -> pd.DataFrame:
 
 def _entries(fitted: Fit) -> dict[str, np.ndarray]:
     """The probabilities and the state, by row. They are missing for a failed participant."""
-    history = History.of(fitted.trials)
-    stepper, longest = history.stepper(fitted.model), int(history.lengths.max())
+    history = History.of(fitted.trials, fitted.model)
+    stepper, longest = history.stepper, int(history.lengths.max())
     values = {name: fitted.table[name].to_numpy() for name in fitted.model.bounds}
     names: list[str] = []
 
@@ -66,17 +67,20 @@ def _entries(fitted: Fit) -> dict[str, np.ndarray]:
     for each in by_participant:
         each[fitted.table["failure"] != ""] = np.nan
     played = np.arange(longest) < history.lengths[:, None]
-    entries = {name: each[played] for name, each in zip(names, by_participant, strict=True)}
+    by_row = [history.in_playing_order(each[played]) for each in by_participant]
+    entries = dict(zip(names, by_row, strict=True))
     return {"probability": entries.pop("probability")} | entries
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _follow(stepper: Stepper, length: int, p: Any, rows: Rows, first: Any) -> Any:
     def trial(p: Any, state: Any, row: Rows) -> Any:
-        before, log_policy, after = follow(stepper, p, state, row)
-        shapes = (), (stepper.options,)
-        kept = {name: x for name, x in before.items() if getattr(x, "shape", None) in shapes}
-        return after, kept | {"probability": jax.numpy.exp(log_policy)}
+        step, shapes = follow(stepper, p, state, row), ((), (stepper.options,))
+        kept = {name: x for name, x in step.before.items() if getattr(x, "shape", None) in shapes}
+        if step.second_log_policy is not None:
+            second = jnp.exp(pick(step.second_log_policy, row.second_choice))
+            kept["second_choice_probability"] = jnp.where(row.second_choice >= 0, second, jnp.nan)
+        return step.after, kept | {"probability": jnp.exp(step.log_policy)}
 
     def step(state: Any, t: Any) -> Any:
         row = jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, rows)

@@ -11,7 +11,7 @@ import numpy as np
 from primacy.choice.inference.history import History, Rows, follow
 from primacy.choice.models.lanes import across_lanes, in_groups
 from primacy.choice.models.model import Model
-from primacy.choice.models.stepping import Stepper, double_precision, pick
+from primacy.choice.models.stepping import Stepper, double_precision
 
 
 class Surface(NamedTuple):
@@ -65,12 +65,12 @@ class Likelihood:
     def _rows(self) -> tuple[Rows, Any]:
         """Padded to a power of two, so that data of similar sizes share compiled code."""
         size = max(2**12, 1 << (len(self.history.rows.choice) - 1).bit_length())
-        choices = self.history.rows.choice
-        scored = choices if self.counted is None else np.where(self.counted, choices, -1)
+        order = self.history.order
+        scored = np.ones(len(order), bool) if self.counted is None else self.counted[order]
         with double_precision():
             return jax.tree.map(
                 lambda a: jax.device_put(np.resize(a, (size, *a.shape[1:]))),
-                (self.history.rows, scored.astype(np.int32)),
+                (self.history.rows, scored),
             )
 
     def _evaluate(self, participants: np.ndarray, positions: np.ndarray, derivatives: bool) -> Any:
@@ -80,7 +80,7 @@ class Likelihood:
         )
         free = tuple(parameter.name for parameter in self.model.free) if derivatives else ()
         values, rows = self.values_at(positions), self._rows
-        stepper = self.history.stepper(self.model)
+        stepper = self.history.stepper
 
         def evaluate(lanes: np.ndarray) -> list[np.ndarray]:
             p = {name: value[lanes] for name, value in values.items()}
@@ -112,10 +112,10 @@ def _sum_over_trials(
         shapes = [(), (len(free),), (len(free),) * 2] if free else [()]
         return state, tangents, [jnp.zeros(shape) for shape in shapes]
 
-    def advance(p: Any, carried: Any, row: Rows, choice: Any) -> Any:
+    def advance(p: Any, carried: Any, row: Rows, counts: Any) -> Any:
         def trial(p: Any, state: Any) -> Any:
-            _, log_policy, after = follow(stepper, p, state, row)
-            return after, -pick(log_policy, choice)
+            step = follow(stepper, p, state, row)
+            return step.after, jnp.where(counts, -step.log_likelihood, 0)
 
         state, tangents, sums = carried
         (state, loss), (tangents, score) = _with_tangents(trial, free, p, state, tangents)
@@ -123,8 +123,8 @@ def _sum_over_trials(
         return state, tangents, [a + b for a, b in zip(sums, terms, strict=True)]
 
     def step(t: Any, carried: Any) -> Any:
-        row, choice = jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, (rows, scored))
-        return across_lanes(advance)(p, carried, row, jnp.where(t < length, choice, -1))
+        row, counts = jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, (rows, scored))
+        return across_lanes(advance)(p, carried, row, counts & (t < length))
 
     return jax.lax.fori_loop(0, length.max(), step, across_lanes(begin)(p, first))[2]
 

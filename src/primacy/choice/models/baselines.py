@@ -1,5 +1,7 @@
 """Models that learn no values, which any account of learning should beat."""
 
+import math
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -7,12 +9,19 @@ from primacy.choice.models.model import Block, Model, Outcome, State, Values
 from primacy.choice.models.parameters import Parameter
 from primacy.choice.models.probabilities import log_softmax, total
 
+
+def _indifferent(p: Values, block: Block) -> State:
+    count = block.second_options
+    return {"second_policy": jnp.full((1, count), -math.log(count))} if count else {}
+
+
 CHANCE = Model(
     "chance",
     parameters=(),
-    start=lambda p, block: {},
+    start=_indifferent,
     learn=lambda p, state, outcome: state,
     policy=lambda p, state, offered: log_softmax(jnp.zeros(len(offered)), offered),
+    second_policy=lambda p, state, reached: state["second_policy"][0],
     description="an equal chance for every offered option",
 )
 

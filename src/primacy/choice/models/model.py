@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from jax import Array
@@ -22,9 +23,14 @@ class Block(NamedTuple):
     Attributes:
         options: How many options the design has, K. A Python int, so it can size arrays.
         longest: How many trials the longest block has. A Python int too.
-        previous: The state at the end of this learner's last block; None in the first.
+        previous: The state at the end of this learner's last block; None in the first. With
+            contexts, it is this context's state from the last block that had it.
         mean_payoff: The mean payoff of random play. Only a simulation knows it; None in a fit.
         key: A JAX random key for this block. Only a sampling model gets one.
+        labels: The names of the K options.
+        contexts: The names of the contexts; none if the design has none.
+        states: How many states a first choice can lead to; 0 if trials have one stage.
+        second_options: How many options each of those states has.
     """
 
     options: int
@@ -32,22 +38,52 @@ class Block(NamedTuple):
     previous: State | None = None
     mean_payoff: Array | None = None
     key: Array | None = None
+    labels: tuple[str, ...] = ()
+    contexts: tuple[str, ...] = ()
+    states: int = 0
+    second_options: int = 0
+
+
+class Trial(NamedTuple):
+    """What a learner is shown before a choice.
+
+    Attributes:
+        number: The trial's place in its block, from 1.
+        offered: K flags, true for the options that can be chosen.
+        context: A position in `Block.contexts`; 0 if there are none.
+        forced: Whether the choice is imposed.
+        columns: A number for each of the model's `columns`.
+        common: With two stages, the state to which each of the K options usually leads.
+    """
+
+    number: Any
+    offered: Any
+    context: Any = 0
+    forced: Any = False
+    columns: Mapping[str, Any] = MappingProxyType({})
+    common: Any = None
 
 
 class Outcome(NamedTuple):
     """What a learner sees after a choice.
 
     Attributes:
-        chosen: K flags, true for the option that was chosen.
-        reward: The payoff of that option.
+        chosen: K flags, true for the option that was chosen. With two stages, at the first.
+        reward: The payoff of that option; 0 if none was shown.
         seen: K flags, true for the chosen option and for any whose forgone payoff was shown.
         payoffs: K payoffs, 0 where not `seen`.
+        trial: The `Trial` on which this happened.
+        reached: With two stages, a flag for each state, true for the one that was reached.
+        second_chosen: With two stages, a flag for each second option, true for the chosen one.
     """
 
     chosen: Array
     reward: Array
     seen: Array
     payoffs: Array
+    trial: Any = None
+    reached: Any = None
+    second_chosen: Any = None
 
 
 @dataclass(frozen=True)
@@ -59,13 +95,23 @@ class Model:
     Attributes:
         start: `(parameters, block) -> state`, when a `Block` starts. The state is a dict of
             arrays. An entry "values", one number an option, gives prediction errors.
-        learn: `(parameters, state, outcome) -> state`, after an `Outcome`. A missed trial
-            leaves the state as it was.
+        learn: `(parameters, state, outcome) -> state`, after an `Outcome`. It is skipped on a
+            missed trial, and where the choice brought no feedback.
         policy: `(parameters, state, offered) -> K log probabilities`, with `-inf` for options
             that the K flags in `offered` leave out. `log_softmax` does that.
         choose: `(parameters, state, offered, key) -> the index of an option`. A sampling model,
             which has no closed likelihood, gives this in place of `policy`. It can be
             simulated but not fitted. `key` is a fresh JAX random key on every trial.
+        observe: `(parameters, state, trial) -> state`, shown the `Trial` before the choice.
+        after_trial: `(parameters, state, outcome) -> state`, at the end of every trial, for what
+            needs no feedback, such as a habit or the passing of time. Without feedback nothing
+            is `seen`, and on a missed trial nothing is `chosen` either.
+        second_policy: `(parameters, state, reached) -> log probabilities` of the second options,
+            in the state that the flags mark. Only a model that has it suits two-stage trials.
+        columns: The columns of the trials or of the participants that `Trial.columns` holds.
+            `NAME=LABEL` is 1 where the column has that label, and 0 elsewhere.
+        separate_contexts: Whether each context gets a state of its own. If not, one state meets
+            them all, and the model tells them apart by `Trial.context`.
         description: A phrase for the methods paragraph of a report.
 
     >>> import jax.numpy as jnp
@@ -88,10 +134,17 @@ class Model:
     learn: Callable[[Values, State, Outcome], State]
     policy: Callable[[Values, State, Array], Array] | None = None
     choose: Callable[[Values, State, Array, Array], Array] | None = None
+    observe: Callable[[Values, State, Trial], State] | None = None
+    after_trial: Callable[[Values, State, Outcome], State] | None = None
+    second_policy: Callable[[Values, State, Array], Array] | None = None
+    columns: Sequence[str] = ()
+    separate_contexts: bool = True
     description: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parameters", tuple(self.parameters))
+        columns = [self.columns] if isinstance(self.columns, str) else self.columns
+        object.__setattr__(self, "columns", tuple(columns))
         if (self.policy is None) == (self.choose is None):
             raise InputError(f"The model {self.name} needs either `policy` or `choose`, not both.")
         if len(self.bounds) < len(self.parameters):

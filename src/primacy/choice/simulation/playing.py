@@ -14,9 +14,9 @@ import pandas as pd
 from primacy.choice.checks import check_count, check_seed
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.lanes import across_lanes, in_groups
-from primacy.choice.models.model import Model
+from primacy.choice.models.model import Model, Trial
 from primacy.choice.models.probabilities import total
-from primacy.choice.models.stepping import Stepper, double_precision, pick, spans
+from primacy.choice.models.stepping import Layout, Response, Stepper, double_precision, pick, spans
 from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.casting import Given, parameter_table, unpack
 from primacy.choice.simulation.payoffs import draw
@@ -106,6 +106,7 @@ class _Rows(NamedTuple):
     offered: Any
     shown: Any
     mean_payoff: Any
+    number: Any
 
 
 def _plays(
@@ -113,7 +114,7 @@ def _plays(
 ) -> Iterator[Play]:
     first_row, lengths = spans(bandit.design["participant"])
     options, trial = len(bandit.options), bandit.design["trial"].to_numpy()
-    stepper = Stepper.of(model, options, int(trial.max()))
+    stepper = Stepper.of(model, Layout(bandit.options, int(trial.max())))
     streams = [_stream(seed, name) for name in bandit.participants]
     values = {name: column.to_numpy() for name, column in parameters.items()}
     longest = int(lengths.max())
@@ -157,7 +158,8 @@ def _rows(bandit: Bandit, trial: np.ndarray, first_row: np.ndarray) -> _Rows:
         1
     ).clip(1)
     shown = bandit.shown if bandit.shown.any() else None
-    return _Rows(new_block, bandit.missed, None if offered.all() else offered, shown, mean_payoff)
+    varying = None if offered.all() else offered
+    return _Rows(new_block, bandit.missed, varying, shown, mean_payoff, trial)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -173,11 +175,12 @@ def _play(
         return stepper.first(p, mean_payoff, block_key(luck))
 
     def trial(p: Any, state: Any, row: _Rows, payoffs: Any, luck: Any) -> Any:
-        state = stepper.enter(p, state, row.new_block, row.mean_payoff, block_key(luck))
         offered = jnp.ones(stepper.options, bool) if row.offered is None else row.offered
+        now = Trial(row.number, offered)
+        state = stepper.enter(p, state, now, row.new_block, None, row.mean_payoff, block_key(luck))
         choice = jnp.where(row.missed, _MISSED, _choose(stepper, p, state, offered, luck))
-        shown = jnp.zeros_like(offered) if row.shown is None else row.shown
-        return stepper.observe(p, state, choice, payoffs, shown), choice.astype(jnp.int8)
+        state = stepper.update(p, state, Response(choice, payoffs, row.shown), now)
+        return state, choice.astype(jnp.int8)
 
     # Sampling models have long memories, which are better laid out one learner after another.
     vectorise, axis = (across_lanes, -1) if stepper.policy else (jax.vmap, 0)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.models.catalogue import get_model
-from primacy.choice.models.stepping import Stepper, double_precision
+from primacy.choice.models.stepping import Layout, Response, Stepper, double_precision
 
 STAKE = 5.0
 _SAFE, _RISKY = 0, 1
@@ -31,7 +31,8 @@ def order_weights(
     values = {name: np.float64(value) for name, value in {**found.fixed, **parameters}.items()}
     with double_precision():
         keys = jax.random.split(jax.random.key(0), orders)
-        finals = np.asarray(_feed(Stepper.of(found, 2, 2 * outcomes), values, payoffs, keys))
+        stepper = Stepper.of(found, Layout(("safe", "risky"), 2 * outcomes))
+        finals = np.asarray(_feed(stepper, values, payoffs, keys))
     # Every row has the same sum, so the shortest solution is the one whose weights sum to 0.
     design, finals = payoffs - payoffs.mean(axis=0), finals - finals.mean()
     solver = np.linalg.pinv(design, rcond=1e-10)
@@ -47,8 +48,7 @@ def _feed(stepper: Stepper, p: Any, payoffs: jax.Array, key: jax.Array) -> jax.A
     """The risky option's value at the end."""
 
     def trial(state: Any, forced: Any) -> Any:
-        option, payoff = forced
-        return stepper.observe(p, state, option, payoff, jnp.zeros(2, bool)), None
+        return stepper.update(p, state, Response(*forced)), None
 
     choices = jnp.tile(jnp.array([_RISKY, _SAFE]), len(payoffs))
     paid = jnp.where(choices == _RISKY, payoffs.repeat(2), 0)
