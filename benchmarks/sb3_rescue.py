@@ -16,7 +16,7 @@ import torch
 from scipy import stats
 from stable_baselines3 import DQN
 
-from primacy.files import output_folder, write_json
+from primacy.files import write_json
 from primacy.resets import Reset
 from primacy.resets.sb3 import ResetCallback
 
@@ -83,7 +83,8 @@ def one_seed(seed: int, out: Path) -> dict[str, float]:
 
 def main(folder: str = "out/sb3-rescue", *seeds: str) -> None:
     torch.set_num_threads(1)
-    rows = [one_seed(int(seed), output_folder(folder)) for seed in seeds or SEEDS]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    rows = [one_seed(int(seed), Path(folder)) for seed in seeds or SEEDS]
     arms = {arm: np.array([row[arm] for row in rows]) for arm in rows[0]}
     arms["Gain from the reset"] = arms["Primed, then reset"] - arms["Primed"]
     print("| Agent | Return, by seed | Mean (95% t interval) |\n| --- | --- | --- |")

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from primacy import InputError
-from primacy.files import as_typed, atomic_write, output_folder, write_csv
+from primacy.files import as_typed, atomic_write, write_csv
 
 
 def test_formulas_become_text_and_numbers_stay(tmp_path):
@@ -31,12 +30,3 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
         file.write(b"new")
         raise KeyboardInterrupt
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
-
-
-def test_a_finished_result_is_replaced_only_on_request(tmp_path):
-    (tmp_path / "report.html").touch()
-    with pytest.raises(InputError, match="--overwrite"):
-        output_folder(tmp_path, "report.html")
-    with pytest.raises(InputError, match="Cannot write"):
-        output_folder(tmp_path / "report.html" / "inside")
-    assert output_folder(tmp_path, "report.html", overwrite=True) == tmp_path

@@ -8,6 +8,7 @@ from pathlib import Path
 import pooch
 
 from primacy.errors import InputError, PrimacyError
+from primacy.outputs import set_aside
 
 
 def cache_folder() -> Path:
@@ -36,12 +37,14 @@ class PinnedFile:
                 f"{self.path} is missing. {remedy}, or set PRIMACY_DATA to a folder that "
                 f"holds {self.dataset}/{self.name}."
             )
-        if hashlib.sha256(self.path.read_bytes()).hexdigest() != self.sha256:
+        if not self._is_sound():
             raise InputError(f"{self.path} is corrupt (its hash is wrong). {remedy} to replace it.")
         return self.path
 
     def download(self) -> Path:
         """Download the file, unless a sound copy is there already."""
+        if self.path.is_file() and not self._is_sound():
+            set_aside(self.path)
         pooch.get_logger().setLevel("WARNING")
         remedy = f"Try again, or save that file yourself as {self.path}."
         try:
@@ -52,3 +55,6 @@ class PinnedFile:
         except ValueError as error:
             raise PrimacyError(f"{self.url} arrived with the wrong hash. {remedy}") from error
         return self.path
+
+    def _is_sound(self) -> bool:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest() == self.sha256

@@ -6,8 +6,7 @@ import json
 import os
 import re
 import time
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -21,41 +20,6 @@ if TYPE_CHECKING:
 _FORMULA = re.compile(r"'*(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$)[=+\-@\t\r]")
 
 
-def output_folder(folder: str | Path, *results: str, overwrite: bool = False) -> Path:
-    """Create `folder`, and refuse it if it is read-only or already holds one of `results`."""
-    folder = Path(folder)
-    with _writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        (probe := _probe(folder)).touch()
-        probe.unlink()
-    for name in results:
-        if (folder / name).exists() and not overwrite:
-            raise InputError(
-                f"{folder / name} already exists. Choose another --out, or pass --overwrite."
-            )
-    return folder
-
-
-def check_output_folder(folder: Path, *results: str, overwrite: bool = False) -> None:
-    """Refuse before long work what `output_folder` would refuse after it, and create nothing."""
-    with _writing_to(folder):
-        nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
-        if nearest != folder:
-            (probe := _probe(nearest)).mkdir()
-            probe.rmdir()
-            return
-    output_folder(folder, *results, overwrite=overwrite)
-
-
-def refuse_replacing_inputs(
-    out: Path, results: Iterable[str], inputs: Iterable[str | Path | None]
-) -> None:
-    """Refuse results in `out` that would take the place of one of `inputs`."""
-    given = {Path(each).resolve() for each in inputs if each}
-    for path in given & {(out / name).resolve() for name in results}:
-        raise InputError(f"The results would replace the input {path}. Choose another --out.")
-
-
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """A binary file that takes the name `path` only once it is whole and on disk."""
@@ -65,7 +29,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        _replace(partial, path)
+        rename(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -107,30 +71,17 @@ def check_format(path: Path, found: object, supported: int) -> None:
         )
 
 
-@contextmanager
-def _writing_to(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
-        ) from error
-
-
-def _probe(folder: Path) -> Path:
-    """An unused name. On Windows, tempfile retries a refusal for hours."""
-    return folder / f".{uuid.uuid4().hex}"
-
-
-def _replace(partial: Path, path: Path) -> None:
-    """Windows refuses while another program has `path` open, which is mostly for a moment."""
+def rename(source: Path, path: Path) -> None:
+    """Windows refuses while another program has either file open, which is mostly for a moment."""
     for pause in (0.01, 0.1, 0.5, 1.5, 0):
         try:
-            partial.replace(path)
+            source.replace(path)
             return
         except PermissionError:
             time.sleep(pause)
-    raise PrimacyError(f"Cannot replace {path}. Close any program that has it open, and try again.")
+    raise PrimacyError(
+        f"Cannot replace {path.name}. Close any program that has it open, and try again."
+    )
 
 
 def _as_text(value: Any) -> Any:

@@ -10,7 +10,6 @@ import pytest
 
 from primacy import InputError, choice
 from primacy.choice import Bandit, compare, fit, read_fits, read_trials
-from primacy.cli import results
 from primacy.files import write_csv
 
 RIC = ["learning_rate=0.4", "inverse_temperature=2", "exploration=0.1"]
@@ -21,11 +20,6 @@ DESIGN = ["--draw", 8, "--trials", 25]
 def data(cohort, tmp_path):
     write_csv(tmp_path / "trials.csv", cohort.frame)
     return tmp_path / "trials.csv"
-
-
-def unlisted(out, listed):
-    files = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
-    return files.difference(listed)
 
 
 def test_simulate_fit_and_simulate_again(primacy, tmp_path):
@@ -48,7 +42,6 @@ def test_simulate_fit_and_simulate_again(primacy, tmp_path):
     assert len(pd.read_csv(fits / "latents.csv")) == 8000
     assert len(pd.read_csv(fits / "intervals.csv")) == 80
     assert len(pd.read_csv(fits / "hierarchical/group.csv")) == 4
-    assert not unlisted(fits, results.FIT) and not unlisted(first, results.SIMULATE)
 
     replay = ["simulate", first / "trials.csv", "--fits", fits, "--out", second]
     assert "Choose one with --model" in primacy(*replay).err
@@ -74,7 +67,6 @@ def test_compare_writes_the_whole_workflow(primacy, data, tmp_path):
     ):
         assert phrase in page
     assert list(pd.read_csv(tmp_path / "out/comparison.csv")["model"]) == ["ric", "chance"]
-    assert not unlisted(tmp_path / "out", results.COMPARE)
 
 
 def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
@@ -95,7 +87,6 @@ def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
     parameters = pd.read_csv(tmp_path / "out/parameter_recovery.csv")
     assert parameters["coverage"].mean() > 0.85 and parameters["correlation"].min() > 0.3
     assert "simulated participants" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert not unlisted(tmp_path / "out", results.RECOVER)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,10 @@ def store(out):
     }
     for name, settings in runs.items():
         deep.train(settings, out / name, label=name)
-        for spare in [out / name / ".lock", *sorted((out / name).glob("checkpoints/*"))[:-1]]:
+        for spare in [
+            out / name / ".primacy" / "folder.lock",
+            *sorted((out / name).glob("checkpoints/*"))[:-1],
+        ]:
             spare.unlink(missing_ok=True)
     bandit = choice.Bandit.from_problems(choice.draw_problems(3), participants=3, trials=10)
     truth = {"learning_rate": 0.4, "inverse_temperature": 2, "exploration": 0.1}

@@ -69,7 +69,7 @@ def test_seeds_that_train_together_save_on_ctrl_c_and_when_the_parent_is_killed(
         with started(tmp_path / "plan.toml", "--out", out, "--together", "2") as parent:
             wait_until(lambda past=reached: sweep_states(plan, out)["env_step"].min() > past)
             assert sweep_states(plan, out)["state"].tolist() == ["running"] * 2
-            with pytest.raises(InputError, match="Another sweep is running"):
+            with pytest.raises(InputError, match="Another process is writing"):
                 sweep(plan, out)
             (worker,) = psutil.Process(parent.pid).children()
             parent.send_signal(stop)

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from primacy.files import output_folder, write_csv, write_json
+from primacy.files import write_csv, write_json
+from primacy.outputs import publishing
 
 FORMAT_VERSION = 1
 
@@ -15,18 +16,16 @@ Files: TypeAlias = dict[str, pd.DataFrame | Mapping[str, Any] | None]
 
 
 def save_files(files: Files, out: str | Path, overwrite: bool) -> None:
-    """Write `files`. An earlier one that is lacking now is removed, lest it pass for a new one."""
-    folder = output_folder(out, *files, overwrite=overwrite)
-    for name, content in files.items():
-        path = folder / name
-        if content is None:
-            path.unlink(missing_ok=True)
-            continue
-        path.parent.mkdir(exist_ok=True)
-        if isinstance(content, pd.DataFrame):
-            write_csv(path, content)
-        else:
-            write_json(path, {"format_version": FORMAT_VERSION, **content})
+    """Write `files`, in place of an earlier result that the same last JSON file names."""
+    present = {name: content for name, content in files.items() if content is not None}
+    main = [name for name in present if name.endswith(".json")][-1]
+    with publishing(out, main, overwrite=overwrite) as folder:
+        for name, content in present.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            if isinstance(content, pd.DataFrame):
+                write_csv(folder / name, content)
+            else:
+                write_json(folder / name, {"format_version": FORMAT_VERSION, **content})
 
 
 def tables_of(result: object, *names: str) -> Files:

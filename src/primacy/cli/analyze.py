@@ -4,7 +4,8 @@ from pathlib import Path
 
 from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.cli.results import ANALYZE, replacing
+from primacy.cli.results import paths_of
+from primacy.outputs import publishing
 from primacy.progress import log
 
 
@@ -28,7 +29,7 @@ def main(
     """
     from primacy.reports.choice.analysis import headline
 
-    with replacing(out, ANALYZE, data, overwrite) as folder:
+    with publishing(out, "report.html", overwrite=overwrite, inputs=paths_of(data)) as folder:
         analysis = choice.analyze(reading.read(data), seed=seed)
         for warning in analysis.warnings:
             log.warning("%s", warning)

@@ -5,7 +5,8 @@ from pathlib import Path
 from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.model_options import USUAL_FITTING, FittingOptions
-from primacy.cli.results import COMPARE, replacing, resumable
+from primacy.cli.results import paths_of, resumable
+from primacy.outputs import publishing
 
 
 def main(
@@ -32,8 +33,11 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("usual")
-    inputs = [*data, problems]
-    with resumable(out) as checkpoints, replacing(out, COMPARE, inputs, overwrite) as folder:
+    inputs = paths_of([*data, problems])
+    with (
+        resumable(out) as checkpoints,
+        publishing(out, "report.html", "fits.csv", overwrite=overwrite, inputs=inputs) as folder,
+    ):
         trials = reading.read(data)
         table = choice.read_problems(problems) if problems else None
         comparison = choice.compare(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from primacy.files import output_folder
+from primacy.outputs import publishing
 
 
 def main(out: Path = Path("out/demo"), overwrite: bool = False) -> None:
@@ -20,5 +20,7 @@ def main(out: Path = Path("out/demo"), overwrite: bool = False) -> None:
     from primacy.reports.page import write_page
     from primacy.studies.demo import demo
 
-    result = demo(output_folder(out, "index.html", overwrite=overwrite))
-    print(f"{summary(result)}\n\nOpen {write_page(page(result), out / 'index.html')}")
+    with publishing(out, "index.html", overwrite=overwrite) as folder:
+        result = demo(out)
+        write_page(page(result), folder / "index.html")
+    print(f"{summary(result)}\n\nOpen {out / 'index.html'}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from primacy import reports
-from primacy.files import output_folder
+from primacy.outputs import publishing
 
 
 def main(run: Path, /, out: Path | None = None, overwrite: bool = False) -> None:
@@ -21,8 +21,9 @@ def main(run: Path, /, out: Path | None = None, overwrite: bool = False) -> None
     """
     from primacy.deep.diagnosis import diagnose
 
-    diagnosis = diagnose(run)
-    results = "report.html", "diagnosis.csv"
-    folder = output_folder(out or run / "diagnosis", *results, overwrite=overwrite)
-    diagnosis.save(folder, overwrite=True)
-    print(diagnosis.advice(), reports.report(diagnosis, folder, overwrite=True), sep="\n")
+    out = out or run / "diagnosis"
+    with publishing(out, "report.html", overwrite=overwrite) as folder:
+        diagnosis = diagnose(run)
+        diagnosis.save(folder)
+        reports.report(diagnosis, folder)
+    print(diagnosis.advice(), out / "report.html", sep="\n")

@@ -22,7 +22,7 @@ def main(
         episodes: How many episodes to play.
         seed: Decides how the episodes start.
         video: Also film the first episode, as a .gif or an .mp4.
-        overwrite: Replace an existing video.
+        overwrite: Replace a video that primacy recorded.
     """
     policy = deep.load_policy(run)
     if video:

@@ -11,7 +11,7 @@ def main(dataset: str, /) -> None:
     """Download public data into the cache, and check each file's hash.
 
     The cache is the folder that PRIMACY_DATA names, or else the system's standard one. A sound
-    file is kept, and a corrupt one replaced. No other command touches the network.
+    file is kept, and any other set aside. No other command touches the network.
 
     Example: primacy fetch tournament
 

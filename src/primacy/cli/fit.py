@@ -5,7 +5,8 @@ from pathlib import Path
 from primacy import choice
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.model_options import USUAL_FITTING, FittingOptions
-from primacy.cli.results import FIT, replacing, resumable
+from primacy.cli.results import paths_of, resumable
+from primacy.outputs import publishing
 
 
 def main(
@@ -32,7 +33,11 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("ric")
-    with resumable(out) as checkpoints, replacing(out, FIT, data, overwrite) as folder:
+    inputs = paths_of(data)
+    with (
+        resumable(out) as checkpoints,
+        publishing(out, "fits.json", "fits.csv", overwrite=overwrite, inputs=inputs) as folder,
+    ):
         fits = choice.fit_models(
             reading.read(data),
             models,

@@ -6,7 +6,8 @@ from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
 from primacy.cli.model_options import USUAL_FITTING, FittingOptions
-from primacy.cli.results import RECOVER, replacing, resumable
+from primacy.cli.results import paths_of, resumable
+from primacy.outputs import publishing
 
 
 def main(
@@ -35,8 +36,11 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("ric", "arbitrary")
-    inputs = [*data, design.problems]
-    with resumable(out) as checkpoints, replacing(out, RECOVER, inputs, overwrite) as folder:
+    inputs = paths_of([*data, design.problems])
+    with (
+        resumable(out) as checkpoints,
+        publishing(out, "report.html", overwrite=overwrite, inputs=inputs) as folder,
+    ):
         trials = reading.read_if_given(data)
         recovery = choice.recover(
             trials,

@@ -7,7 +7,7 @@ import tyro
 
 from primacy import reports, stats, studies
 from primacy.errors import InputError
-from primacy.files import check_output_folder, refuse_replacing_inputs
+from primacy.outputs import publishing
 from primacy.progress import log
 
 
@@ -47,27 +47,32 @@ def main(
         seed: Seed of the resampling.
         overwrite: Replace a finished report.
     """
-    from primacy.stats.summary import TABLE_FILES
-
-    results = ["report.html", *TABLE_FILES]
-    refuse_replacing_inputs(out, results, runs_or_scores)
-    check_output_folder(out, "report.html", overwrite=overwrite)
-    scores = studies.read_scores(*runs_or_scores, columns=dict(map(_role_and_name, column)))
-    summary = stats.summarize(
-        scores.select(agents=agents, tasks=tasks),
-        at,
-        common_tasks=common_tasks,
-        target=target,
-        resamples=resamples,
-        confidence=confidence,
-        seed=seed,
-    )
-    for notice in summary.notices:
-        log.warning("%s", notice)
-    summary.save(out, overwrite=True)
-    page = reports.report(summary, out, overwrite=True)
+    inputs = [file for source in runs_or_scores for file in _tables_in(source)]
+    with publishing(out, "report.html", overwrite=overwrite, inputs=inputs) as folder:
+        scores = studies.read_scores(*runs_or_scores, columns=dict(map(_role_and_name, column)))
+        summary = stats.summarize(
+            scores.select(agents=agents, tasks=tasks),
+            at,
+            common_tasks=common_tasks,
+            target=target,
+            resamples=resamples,
+            confidence=confidence,
+            seed=seed,
+        )
+        for notice in summary.notices:
+            log.warning("%s", notice)
+        summary.save(folder)
+        reports.report(summary, folder)
     print(summary.aggregates.to_string(index=False, float_format="{:.5g}".format))
-    print(page)
+    print(out / "report.html")
+
+
+def _tables_in(source: Path) -> list[Path]:
+    from primacy.tables.reading import table_files
+
+    if not source.is_dir():
+        return [source]
+    return [] if any(source.rglob("run.json")) else table_files(source)
 
 
 def _role_and_name(flag: str) -> tuple[str, str]:

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from primacy import reports, studies
-from primacy.files import check_output_folder
+from primacy import reports
+from primacy.outputs import publishing
+from primacy.studies.study import run_study
 
 
 def main(
@@ -29,9 +30,11 @@ def main(
         mask_zero_filled: Treat the tournament's 635 zero-filled rows as missed trials.
         overwrite: Replace a finished report, and any run whose settings are not the study's.
     """
-    folder = out or Path("out") / study
-    check_output_folder(folder, "report.html", overwrite=overwrite)
+    out = out or Path("out") / study
     given: dict[str, Any] = {"executor": executor, "mask_zero_filled": mask_zero_filled}
     options = {name: value for name, value in given.items() if value}
-    result = studies.reproduce(study, folder, scale=scale, overwrite=overwrite, **options)
-    print(reports.report(result, folder, overwrite=True))
+    with publishing(out, "report.html", "results.csv", overwrite=overwrite) as folder:
+        result = run_study(study, out, scale, overwrite, options)
+        result.save(folder)
+        reports.report(result, folder)
+    print(out / "report.html")

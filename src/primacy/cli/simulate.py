@@ -9,7 +9,8 @@ from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
 from primacy.cli.model_options import Names, flat
-from primacy.cli.results import SIMULATE, replacing
+from primacy.cli.results import paths_of
+from primacy.outputs import publishing
 
 
 def main(
@@ -42,8 +43,8 @@ def main(
     from primacy.choice.inference.storage import fits_file
     from primacy.choice.simulation.casting import players
 
-    inputs = [*data, design.problems, fits and fits_file(fits)]
-    with replacing(out, SIMULATE, inputs, overwrite) as folder:
+    inputs = paths_of([*data, design.problems, fits and fits_file(fits)])
+    with publishing(out, "report.html", "trials.csv", overwrite=overwrite, inputs=inputs) as folder:
         player, estimates = players(model, fits, flat(fix))
         names = [] if estimates is None else list(estimates.index)
         bandit = design.bandit(reading.read_if_given(data), seed, names)

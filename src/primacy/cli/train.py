@@ -54,7 +54,7 @@ def main(
             spr also has sr-spr, bbf, and vector for Gymnasium tasks.
         label: The run's name in reports.
         tensorboard: Also write every number to OUT/tensorboard.
-        overwrite: Discard any run that the folder holds.
+        overwrite: Discard any run that the folder holds. Other files there are kept.
     """
     given = {name: value for name, value in vars(settings).items() if value is not None}
     given |= {name.removeprefix("no_"): False for name in given if name.startswith("no_")}

@@ -13,7 +13,8 @@ from primacy.deep.runs.checkpoints import Checkpoints, unpack
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
-from primacy.files import output_folder, write_csv
+from primacy.files import write_csv
+from primacy.outputs import publishing
 from primacy.progress import log
 from primacy.resets.diagnostics import Diagnostics
 from primacy.tables.reading import read_table
@@ -49,8 +50,8 @@ class Diagnosis:
         """Write `diagnosis.csv`: the table, with the signs that the advice rests on."""
         rows = self.table[_MEASURES].to_dict("records")
         signs = pd.DataFrame([Diagnostics(**row).signs() for row in rows])
-        folder = output_folder(out, "diagnosis.csv", overwrite=overwrite)
-        write_csv(folder / "diagnosis.csv", self.table.assign(**signs))
+        with publishing(out, "diagnosis.csv", overwrite=overwrite) as folder:
+            write_csv(folder / "diagnosis.csv", self.table.assign(**signs))
 
 
 def diagnose(run: str | Path) -> Diagnosis:

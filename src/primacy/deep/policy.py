@@ -16,6 +16,7 @@ from primacy.deep.runs.folder import RunFolder
 from primacy.deep.settings.settings import Settings
 from primacy.deep.video import MOST_FRAMES, check_video, write_video
 from primacy.errors import InputError
+from primacy.outputs import publishing
 
 _MOST_EPISODES = 1_000
 
@@ -39,7 +40,7 @@ class Policy:
     def record_video(self, path: str | Path, *, seed: int = 0, overwrite: bool = False) -> Path:
         """Film the first episode of `evaluate` as a .gif, or as an .mp4 if ffmpeg is installed."""
         _check(1, seed)
-        path = check_video(Path(path), overwrite)
+        path = check_video(Path(path))
         environment = build_environment(self.settings)
         frames: list[np.ndarray] = []
 
@@ -47,8 +48,9 @@ class Policy:
             if len(frames) < MOST_FRAMES:
                 frames.append(environment.render())
 
-        play(self._learner, self._agent, [environment], seed, film)
-        write_video(path, frames, environment.seconds_per_decision)
+        with publishing(path.parent, path.name, overwrite=overwrite, exclusive=False) as folder:
+            play(self._learner, self._agent, [environment], seed, film)
+            write_video(folder / path.name, frames, environment.seconds_per_decision)
         return path
 
 

@@ -48,7 +48,7 @@ def train(
         label: The run's name in reports.
         interventions: Your own, by name. They apply after those that `settings` ask for.
         tensorboard: Also write every number to `out/tensorboard`.
-        overwrite: Discard any run that `out` holds.
+        overwrite: Discard any run that `out` holds. Other files there are kept.
     """
     (evaluations,) = train_together(
         [settings],
@@ -77,6 +77,9 @@ def train_together(
     ):
         raise InputError("Runs that train together may differ only in their seed.")
     folders = [RunFolder(Path(out)) for out in outs]
+    for donor in (Path(each.buffer_from) for each in settings if each.buffer_from):
+        if any(folder.path.resolve() == donor.resolve() for folder in folders):
+            raise InputError(f"The run would replace its donor, {donor}. Choose another --out.")
     with ExitStack() as stack:
         stop = stack.enter_context(stop_requests())
         runs, own = [], dict(interventions or {})

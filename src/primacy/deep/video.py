@@ -10,18 +10,17 @@ import numpy as np
 from PIL import Image
 
 from primacy.errors import InputError, PrimacyError
-from primacy.files import atomic_write, output_folder
+from primacy.files import atomic_write
 
 MOST_FRAMES = 3_000
 _SHORTEST_GIF_FRAME = 0.02  # Browsers slow down anything faster.
 
 
-def check_video(path: Path, overwrite: bool) -> Path:
+def check_video(path: Path) -> Path:
     if path.suffix.lower() not in (".gif", ".mp4"):
         raise InputError(f"A video's name ends in .gif or .mp4, not {path.name!r}.")
     if path.suffix.lower() == ".mp4" and not shutil.which("ffmpeg"):
         raise InputError("An .mp4 needs the program ffmpeg. Install it, or record a .gif.")
-    output_folder(path.parent, path.name, overwrite=overwrite)
     return path
 
 

@@ -4,7 +4,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from primacy.files import output_folder
+from primacy.outputs import publishing
 from primacy.reports.page import write_page
 from primacy.studies.study import STUDIES, StudyResult
 
@@ -28,6 +28,7 @@ def report(result: Any, out: str | Path, *, overwrite: bool = False) -> Path:
         module = _DRAWN_BY[kind]
     else:
         raise TypeError(f"A report needs one of StudyResult, {', '.join(_DRAWN_BY)}; got {kind}.")
-    folder = output_folder(out, "report.html", overwrite=overwrite)
-    page = importlib.import_module(f"primacy.reports.{module}").page(result)
-    return write_page(page, folder / "report.html")
+    with publishing(out, "report.html", overwrite=overwrite) as folder:
+        page = importlib.import_module(f"primacy.reports.{module}").page(result)
+        write_page(page, folder / "report.html")
+    return Path(out) / "report.html"

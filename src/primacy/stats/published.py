@@ -18,7 +18,8 @@ import pandas as pd
 
 from primacy.cache import cache_folder
 from primacy.errors import PrimacyError
-from primacy.files import atomic_write, output_folder
+from primacy.files import atomic_write
+from primacy.outputs import set_aside, sole_writer
 from primacy.tables import limits
 
 COMMIT = "502ec52131471646cce871f9b7a94fac3cd2e651"
@@ -41,12 +42,14 @@ def fetch_scores() -> list[Path]:
     paths = {name: cache_folder() / "scores" / f"primacy_{name}.csv.gz" for name in DIGESTS}
     wanted = [name for name, path in paths.items() if not _is_sound(path, DIGESTS[name])]
     if wanted:
-        output_folder(paths["sac"].parent)
-        tables = _download_tables(wanted)
-        for name in [name for name in wanted if digest(tables[name]) == DIGESTS[name]]:
-            with atomic_write(paths[name]) as file:
-                file.write(gzip.compress(tables[name].to_csv(index=False).encode(), 6, mtime=0))
-            wanted.remove(name)
+        with sole_writer(paths["sac"].parent):
+            tables = _download_tables(wanted)
+            for name in [name for name in wanted if digest(tables[name]) == DIGESTS[name]]:
+                if paths[name].exists():
+                    set_aside(paths[name])
+                with atomic_write(paths[name]) as file:
+                    file.write(gzip.compress(tables[name].to_csv(index=False).encode(), 6, mtime=0))
+                wanted.remove(name)
     if wanted:
         raise PrimacyError(
             f"The curves for {', '.join(wanted)} in {ARCHIVE_URL} are not the expected numbers, "

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from primacy.errors import InputError
-from primacy.files import output_folder, write_csv
+from primacy.files import write_csv
+from primacy.outputs import publishing
 from primacy.progress import progress
 from primacy.stats.aggregates import aggregate, performance_profile, probability_of_improvement
 from primacy.stats.curves import learning_curves, sample_efficiency
@@ -49,9 +50,9 @@ class ScoreSummary:
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write each table to the folder `out`, as a CSV file of its name."""
-        folder = output_folder(out, *TABLE_FILES, overwrite=overwrite)
-        for name in TABLE_FILES:
-            write_csv(folder / name, _whole_steps(getattr(self, name.removesuffix(".csv"))))
+        with publishing(out, "aggregates.csv", overwrite=overwrite) as folder:
+            for name in TABLE_FILES:
+                write_csv(folder / name, _whole_steps(getattr(self, name.removesuffix(".csv"))))
 
 
 TABLE_FILES = [f"{field.name}.csv" for field in fields(ScoreSummary) if field.type is pd.DataFrame]

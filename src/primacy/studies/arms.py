@@ -9,6 +9,7 @@ import pandas as pd
 
 from primacy import stats
 from primacy.errors import InputError, PrimacyError
+from primacy.outputs import is_intact, publishing
 from primacy.stats.means import mean_interval
 from primacy.studies.results import read_scores
 from primacy.studies.study import Scale, Tables
@@ -76,11 +77,13 @@ def compare_arms(
 
 
 def _saved(definition: Sweep, out: Path, scale: Scale) -> Sweep:
-    """Leave the sweep as a file. A `[slurm]` table that the user has added there is kept."""
+    """Leave the sweep as a file. Once the user has edited it, only its `[slurm]` is read."""
     file = out / f"{scale}.toml"
     if seen := file.exists():
         definition = replace(definition, slurm=Sweep.read(file).slurm)
-    definition.write(file)
+    if not seen or is_intact(out, file.name):
+        with publishing(out, file.name, overwrite=True, exclusive=False) as folder:
+            definition.write(folder / file.name)
     if scale == "paper" and not seen:
         raise InputError(
             f"This scale needs a cluster, so nothing was started. Add a [slurm] table to {file}, "

@@ -12,6 +12,7 @@ from primacy.deep.environments.tasks import scores as columns_of
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.settings.configure import all_settings, has_presets_resets, recorded
 from primacy.errors import InputError
+from primacy.outputs import PRIVATE
 from primacy.progress import progress
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
 from primacy.stats.sources import read_sources
@@ -60,12 +61,14 @@ def read_scores(
 
 
 def _run_folders(source: Path) -> list[Path]:
-    return sorted(record.parent for record in source.rglob("run.json"))
+    found = (record.parent for record in source.rglob("run.json"))
+    return sorted(folder for folder in found if PRIVATE not in folder.relative_to(source).parts)
 
 
 def _with_plans(scores: Scores, searched: list[Path]) -> Scores:
     """Add the runs that a sweep planned within the folders `searched`, and that left no trace."""
     below = {file for folder in searched for file in folder.rglob("runs.csv")}
+    below = {file for file in below if PRIVATE not in file.parts}
     above = {parent / "runs.csv" for folder in searched for parent in folder.parents[:_RUN_DEPTH]}
     plans = [plan for file in sorted(below | above) if (plan := _plan(file)) is not None]
     if not plans:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from primacy.errors import InputError, unknown_name
-from primacy.files import output_folder, write_csv
+from primacy.files import write_csv
+from primacy.outputs import publishing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,12 @@ class StudyResult:
     scale: Scale
     tables: Tables
 
+    def save(self, out: str | Path, *, overwrite: bool = False) -> None:
+        """Write each table to the folder `out`, as a CSV file of its name."""
+        with publishing(out, "results.csv", overwrite=overwrite) as folder:
+            for name, table in self.tables.items():
+                write_csv(folder / f"{name}.csv", table)
+
 
 def reproduce(
     study: str, out: str | Path, *, scale: Scale = "small", overwrite: bool = False, **options: Any
@@ -51,6 +58,16 @@ def reproduce(
         overwrite: Discard the runs in `out` whose settings are no longer the study's.
         options: `executor` for a deep RL study, and `mask_zero_filled` for one on the tournament.
     """
+    with publishing(out, "results.csv", overwrite=True) as folder:
+        result = run_study(study, Path(out), scale, overwrite, options)
+        result.save(folder)
+    return result
+
+
+def run_study(
+    study: str, out: Path, scale: Scale, overwrite: bool, options: dict[str, Any]
+) -> StudyResult:
+    """`reproduce` without writing the tables. The study keeps its unfinished work in `out`."""
     if study not in STUDIES:
         raise unknown_name("study", study, STUDIES)
     if scale not in ("small", "paper"):
@@ -60,8 +77,4 @@ def reproduce(
     options |= {"overwrite": overwrite} if "overwrite" in takes else {}
     for option in options.keys() - takes:
         raise InputError(f"The study {study} has no option --{option.replace('_', '-')}.")
-    folder = output_folder(out)
-    tables = run(folder, scale, **options)
-    for name, table in tables.items():
-        write_csv(folder / f"{name}.csv", table)
-    return StudyResult(study, scale, tables)
+    return StudyResult(study, scale, run(out, scale, **options))

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from primacy.deep.runs.folder import CHECKPOINT_FILES
 from primacy.errors import InputError, PrimacyError
 from primacy.files import atomic_write, check_format
 from primacy.progress import log
@@ -32,7 +33,7 @@ class Checkpoints:
         path = self.run / "checkpoints" / f"step-{step:010d}.npz"
         try:
             path.parent.mkdir(exist_ok=True)
-            for unfinished in path.parent.glob(".*.partial"):
+            for unfinished in path.parent.glob(".step-*.npz.*.partial"):
                 unfinished.unlink()
             with atomic_write(path) as file:
                 np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
@@ -71,7 +72,7 @@ class Checkpoints:
         return arrays
 
     def _newest_first(self) -> list[Path]:
-        return sorted((self.run / "checkpoints").glob("step-*.npz"), reverse=True)
+        return sorted(self.run.glob(CHECKPOINT_FILES), reverse=True)
 
 
 def pack(part: str, tree: Any) -> Arrays:

@@ -13,12 +13,11 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import filelock
-
 from primacy.deep.settings.configure import recorded
 from primacy.deep.settings.settings import Settings
-from primacy.errors import InputError
-from primacy.files import check_format, output_folder, write_json
+from primacy.errors import InputError, NewerFormatError
+from primacy.files import check_format, write_json
+from primacy.outputs import Claims, sole_writer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +34,7 @@ TABLES = (
     "timing",
     "diagnostics",
 )
+CHECKPOINT_FILES = f"checkpoints/step-{'[0-9]' * 10}.npz"
 RESET_EVENTS = ("reset", "handover")  # The events after which redrawn weights act.
 _PACKAGES = ("primacy", "jax", "optax", "numpy", "gymnasium", "dm-control", "mujoco", "ale-py")
 
@@ -46,6 +46,16 @@ class RunFolder:
     @property
     def exists(self) -> bool:
         return (self.path / "run.json").is_file()
+
+    @property
+    def has_remains(self) -> bool:
+        """Whether a run's tables or checkpoints lie here without its record."""
+        return not self.exists and bool(self.claims.files())
+
+    @property
+    def claims(self) -> Claims:
+        """The run's own files. Claim any new one before writing it."""
+        return Claims(self.path, "run.json")
 
     def record(self) -> dict[str, Any]:
         """The content of `run.json`."""
@@ -59,7 +69,10 @@ class RunFolder:
         except InputError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{file} is damaged ({error}). Restore it from a backup.") from error
+            raise InputError(
+                f"{file} is damaged, or not primacy's ({error}). Restore it from a backup, or "
+                "choose another folder."
+            ) from error
 
     def settings(self) -> Settings:
         return recorded(self.record()["settings"])
@@ -128,28 +141,24 @@ class RunFolder:
     def branch(self, other: RunFolder, settings: Settings, label: str | None) -> None:
         """Make `other` a run of `settings` that resumes from where this one stands."""
         with other.locked(overwrite=True):
-            shutil.copytree(self.path / "checkpoints", other.path / "checkpoints")
+            shutil.copytree(
+                self.path / "checkpoints", other.path / "checkpoints", dirs_exist_ok=True
+            )
             other.write(settings, label, "interrupted")
 
     @contextmanager
     def locked(self, overwrite: bool = False) -> Iterator[None]:
-        """Be the folder's only writer. The lock goes with the process, even after a kill."""
-        output_folder(self.path)
-        lock = filelock.FileLock(self.path / ".lock", timeout=0)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(
-                f"Another process is training in {self.path}. Wait for it, or choose another --out."
-            ) from None
-        try:
-            if overwrite:
-                self._discard()
-            elif not self.exists:
-                output_folder(self.path, "checkpoints", *(f"{name}.csv" for name in TABLES))
+        """Be the folder's only writer. `overwrite` first deletes the run, and nothing else."""
+        with sole_writer(self.path):
+            if self.exists and "run.json" not in self.claims:
+                self._adopt()
+            if overwrite or not self.exists:
+                self._start_afresh(overwrite)
             yield
-        finally:
-            lock.release()
+
+    def check_room(self) -> None:
+        """Refuse a folder in which a new run would meet files that are not primacy's."""
+        self.claims.check("run.json", CHECKPOINT_FILES, *(f"{name}.csv" for name in TABLES))
 
     def _way_to(self, other: str) -> str:
         target = Path(other).resolve()
@@ -157,12 +166,36 @@ class RunFolder:
             return target.as_posix()
         return Path(os.path.relpath(target, self.path.resolve())).as_posix()
 
-    def _discard(self) -> None:
-        """Remove what a run writes, and leave any other files."""
-        for name in ("checkpoints", "tensorboard"):
-            shutil.rmtree(self.path / name, ignore_errors=True)
-        for name in (*(f"{table}.csv" for table in TABLES), "run.json"):
-            (self.path / name).unlink(missing_ok=True)
+    def _adopt(self) -> None:
+        """A run without a manifest, as of release 0.1.0, shows its files by their content."""
+        self.record()
+        tables = [f"{name}.csv" for name in TABLES]
+        own = [name for name in tables if is_run_table(self.path / name)]
+        self.claims.adopt("run.json", CHECKPOINT_FILES, *own)
+
+    def _start_afresh(self, overwrite: bool) -> None:
+        if self.exists:
+            try:
+                self.record()
+            except NewerFormatError:
+                raise
+            except InputError:
+                pass  # The manifest shows that this damaged record is ours.
+        self.check_room()
+        if not overwrite and self.has_remains:
+            raise InputError(
+                f"{self.path} holds parts of a run, but no run.json. Restore that from a backup, "
+                "choose another --out, or pass --overwrite to discard them."
+            )
+        self.claims.discard()
+        self.claims.claim("run.json", CHECKPOINT_FILES)
+
+
+def is_run_table(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9) in (b"env_step,", b"")
 
 
 def _versions() -> dict[str, str]:

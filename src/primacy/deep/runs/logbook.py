@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from primacy.deep.runs.folder import TABLES
+from primacy.deep.runs.folder import TABLES, RunFolder, is_run_table
 from primacy.errors import InputError, import_extra
 from primacy.files import write_text
+
+_EVENTS_SUFFIX = ".primacy"
 
 
 class Logbook:
@@ -19,7 +21,7 @@ class Logbook:
     """
 
     def __init__(self, folder: Path, tensorboard: bool) -> None:
-        self._folder = folder
+        self._folder, self._claims = folder, RunFolder(folder).claims
         self._texts: dict[str, list[str]] = {}
         self._tensorboard = import_extra("tensorboardX", "tensorboard") if tensorboard else None
         self._board: Any = None
@@ -27,14 +29,17 @@ class Logbook:
     def open(self, step: int, snapshot: dict[str, np.ndarray]) -> None:
         """Go back to the tables of `snapshot`, which was taken at `step`."""
         self._texts = {_checked(name): [x.tobytes().decode()] for name, x in snapshot.items()}
-        for name in {*TABLES, *self._texts}:
-            if name in self._texts:
-                write_text(self._folder / f"{name}.csv", self._texts[name][0])
-            else:
-                (self._folder / f"{name}.csv").unlink(missing_ok=True)
+        self._claims.discard(*(f"{name}.csv" for name in TABLES if name not in self._texts))
+        for name, (text,) in self._texts.items():
+            path = self._folder / f"{name}.csv"
+            (self._claims.adopt if is_run_table(path) else self._claims.claim)(path.name)
+            write_text(path, text)
         if self._tensorboard:
             folder = str(self._folder / "tensorboard")
-            self._board = self._tensorboard.SummaryWriter(folder, purge_step=step + 1)
+            self._claims.adopt(f"tensorboard/events.out.tfevents.*{_EVENTS_SUFFIX}")
+            self._board = self._tensorboard.SummaryWriter(
+                folder, purge_step=step + 1, filename_suffix=_EVENTS_SUFFIX
+            )
 
     def add(self, table: str, step: int, /, **values: Any) -> None:
         row = {"env_step": step, **values}
@@ -42,6 +47,8 @@ class Logbook:
         header = next(csv.reader([parts[0].partition("\n")[0]])) if parts else [*row]
         if set(header) != set(row):
             raise InputError(f"{table}.csv has the columns {header}, and a new row has {[*row]}.")
+        if not parts:
+            self._claims.claim(f"{table}.csv")
         text = io.StringIO()
         lines = [[row[name] for name in header]] if parts else [header, [*row.values()]]
         csv.writer(text, lineterminator="\n").writerows(lines)

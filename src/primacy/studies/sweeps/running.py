@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import filelock
 import pandas as pd
 
 from primacy.deep.runs.folder import RunFolder
 from primacy.errors import InputError, unknown_name
-from primacy.files import output_folder, write_csv
+from primacy.files import write_csv
+from primacy.outputs import publishing, sole_writer
 from primacy.progress import log, progress
 from primacy.studies.sweeps import slurm
 from primacy.studies.sweeps.definition import Sweep
@@ -57,10 +57,11 @@ def sweep(
     left = [run for run in runs if run.folder in changed or state_of(run)[0] != "finished"]
     if executor == "slurm":
         slurm.require_slurm()
-    with _sole_sweep(Path(out)), _sigterm_as_interrupt(executor == "local"):
+    with sole_writer(Path(out)), _sigterm_as_interrupt(executor == "local"):
         log.info("%d runs, of which %d are finished.", len(runs), len(runs) - len(left))
         needs = inspect_runs(left, timed=False) if left else {}
         launch = _Launch(Path(out), needs, workers, together, options)
+        _write_states(runs, Path(out))  # A sweep that is killed still leaves its plan.
         _tidy(runs, changed)
         try:
             with progress("Sweep", len(left)) as advance:
@@ -70,7 +71,7 @@ def sweep(
         except KeyboardInterrupt:
             raise KeyboardInterrupt("Stopped. Run the same command to resume.") from None
         finally:
-            write_csv(Path(out) / "runs.csv", states := run_states(runs))
+            states = _write_states(runs, Path(out))
     return states
 
 
@@ -148,12 +149,21 @@ def _changed(runs: Sequence[PlannedRun], overwrite: bool) -> set[Path]:
     states = {run.folder: state_of(run) for run in runs}
     changed = {folder: why for folder, (state, why) in states.items() if state == "changed"}
     for run in runs:
+        if not RunFolder(run.folder).exists:
+            RunFolder(run.folder).check_room()
         if run.donor and RunFolder(run.folder).exists and states[run.donor][0] == "pending":
             why = f"{run.folder} took its buffer from a run that is now longer, or gone."
             changed.setdefault(run.folder, f"{why} Pass --overwrite to train it again.")
+    donors = {Path(r.settings.buffer_from or "").resolve() for r in runs if _has_own_donor(r)}
+    if lost := [folder for folder in changed if folder.resolve() in donors]:
+        raise InputError(f"The sweep would replace its donor, {lost[0]}. Choose another --out.")
     if changed and not overwrite:
         raise InputError(f"{next(iter(changed.values()))} This concerns {len(changed)} run(s).")
     return {run.folder for run in runs if run.folder in changed or run.donor in changed}
+
+
+def _has_own_donor(run: PlannedRun) -> bool:
+    return bool(run.settings.buffer_from) and not run.donor
 
 
 def _tidy(runs: Sequence[PlannedRun], changed: set[Path]) -> None:
@@ -177,19 +187,10 @@ def _stages(runs: Sequence[PlannedRun]) -> Iterator[list[PlannedRun]]:
         yield second
 
 
-@contextmanager
-def _sole_sweep(out: Path) -> Iterator[None]:
-    lock = filelock.FileLock(output_folder(out) / ".sweep.lock", timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(
-            f"Another sweep is running in {out}. Wait for it, or watch it with --status."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+def _write_states(runs: Sequence[PlannedRun], out: Path) -> pd.DataFrame:
+    with publishing(out, "runs.csv", overwrite=True, exclusive=False) as folder:
+        write_csv(folder / "runs.csv", states := run_states(runs))
+    return states
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 
 from primacy.deep.runs.folder import RunFolder
 from primacy.deep.settings.settings import Settings
+from primacy.outputs import PRIVATE
 from primacy.progress import log
 from primacy.studies.sweeps.definition import Sweep
 from primacy.studies.sweeps.plan import PlannedRun, plan_runs
@@ -27,7 +28,7 @@ class _Fork:
 
 def share_starts(definition: Sweep, out: Path) -> None:
     """Leave the new runs of a sweep checkpointed where they part. They end as they would have."""
-    forks, trunks = _forks(plan_runs(definition, out)), out / "shared-starts"
+    forks, trunks = _forks(plan_runs(definition, out)), out / PRIVATE / "shared-starts"
     while waiting := [fork for fork in forks if state_of(fork.run)[0] == "pending"]:
         soonest: dict[str, _Fork] = {}
         for fork in sorted(waiting, key=lambda fork: fork.step):

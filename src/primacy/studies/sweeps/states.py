@@ -3,13 +3,12 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
-import filelock
 import pandas as pd
 
-from primacy.deep.runs.folder import TABLES, RunFolder
+from primacy.deep.runs.folder import RunFolder
 from primacy.errors import InputError, NewerFormatError
+from primacy.outputs import has_writer
 from primacy.studies.sweeps.plan import PlannedRun
 
 
@@ -30,7 +29,7 @@ def state_of(run: PlannedRun) -> tuple[str, str]:
     """`pending`, `running`, `interrupted`, `failed`, `finished` or `changed`, and any reason."""
     folder = RunFolder(run.folder)
     if not folder.exists:
-        if any((run.folder / f"{table}.csv").exists() for table in TABLES):
+        if folder.has_remains:
             return "changed", f"{run.folder} has tables but no run.json. --overwrite discards them."
         return "pending", ""
     try:
@@ -59,16 +58,6 @@ def step_of(run: PlannedRun) -> int:
             f.seek(max(0, f.seek(0, os.SEEK_END) - 4096))
             steps.append(int(f.read().split(b"\n")[-2].partition(b",")[0]))
     return max(steps)
-
-
-def has_writer(folder: Path) -> bool:
-    if not (folder / ".lock").exists():
-        return False
-    try:
-        with filelock.FileLock(folder / ".lock", timeout=0):
-            return False
-    except OSError as error:  # A read-only folder cannot be locked by anyone.
-        return isinstance(error, filelock.Timeout)
 
 
 def mark_failed(run: PlannedRun, message: str) -> None:
