@@ -1,49 +1,71 @@
-"""The public surface, one fact a line, so that an addition never changes an existing line.
+"""What the user docs show of the product, one fact a line: the promise that releases keep.
 
-After adding to it: PYTHONPATH=docs python tests/promises/surface.py
+That is every name in the API reference, and the arguments, attributes and flags that a guide
+shows. To promise what the guides have gained: PYTHONPATH=docs python tests/promises/surface.py
 """
 
 import ast
 import contextlib
-import importlib
 import io
 import re
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
 import api
 
 from primacy.cli.main import COMMANDS, main
-from primacy.deep.settings.configure import AGENTS, configure
 from primacy.studies.study import STUDIES
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
-TASKS = {"sac": "dmc:walker-walk", "drq": "dmc:walker-walk", "spr": "atari:Pong"}
+ROOT = Path(__file__).parents[2]
+NOT_GUIDES = ("api.md", "architecture.md", "benchmarks.md")
 
 
-def _of_function(name, function):
-    yield name
+@cache
+def _guides():
+    """The code in each guide, both in blocks and within sentences."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    texts = [page.read_text("utf-8") for page in pages if page.name not in NOT_GUIDES]
+    texts = ["\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL)) for text in texts]
+    return texts + [path.read_text("utf-8") for path in ROOT.glob("examples/**/*.py")]
+
+
+def _shown(*patterns):
+    return any(all(re.search(each, code) for each in patterns) for code in _guides())
+
+
+def _of_function(name, function, called):
     by_position = True
     for place, part in enumerate(api.parameters(function)):
-        if part != "*":
-            yield f"{name}({part})" + (f" at {place}" if by_position and "**" not in part else "")
+        argument, has_default, _ = part.partition("=")
         by_position &= not part.startswith("*")
+        if by_position and not has_default:
+            yield f"{name}({argument}) at {place}", _shown(rf"\b{called}\(")
+        elif not part.startswith("*"):
+            yield f"{name}({argument}=)", _shown(rf"\b{called}\b", rf"\b{argument}[=`]")
 
 
 def _of_class(name, cls):
-    yield name
-    by_keyword = any("kw_only=True" in ast.unparse(each) for each in cls.decorator_list)
-    for place, field in enumerate(api.fields(cls)):
-        yield f"{name}.{field.target.id}" + ("" if by_keyword else f" at {place}")
+    def shown(member):
+        return _shown(rf"\.{member}\b") or _shown(rf"\b{cls.name}\b", rf"\b{member}[=`(]")
+
+    for field in api.fields(cls):
+        yield f"{name}.{field.target.id}", shown(field.target.id)
     for method in api.methods(cls):
-        yield from _of_function(f"{name}.{method.name}", method)
+        if method.name == "__init__":
+            yield from _of_function(name, method, cls.name)
+        else:
+            yield f"{name}.{method.name}", shown(method.name)
+            yield from _of_function(f"{name}.{method.name}", method, method.name)
 
 
 def _names():
     for package in (f"primacy{suffix}" for suffix in api.PACKAGES):
         for node in api.exports(package):
-            describe = _of_class if isinstance(node, ast.ClassDef) else _of_function
-            yield from describe(f"{package}.{node.name}", node)
+            yield (name := f"{package}.{node.name}"), True
+            is_class = isinstance(node, ast.ClassDef)
+            yield from _of_class(name, node) if is_class else _of_function(name, node, node.name)
 
 
 def _flags():
@@ -52,28 +74,24 @@ def _flags():
         wide = mock.patch.dict("os.environ", COLUMNS="1000")
         with wide, contextlib.redirect_stdout(text), contextlib.suppress(SystemExit):
             main([command, "--help"])
-        yield f"primacy {command}"
+        yield f"primacy {command}", True
         for flag in re.findall(r"^. (--\w[\w-]*)", text.getvalue(), re.MULTILINE):
-            yield f"primacy {command} {flag}"
-    yield from (f"primacy reproduce {study}" for study in STUDIES)
-
-
-def _presets():
-    """What a preset sets is part of what a command means."""
-    for agent in AGENTS:
-        module = importlib.import_module(f"primacy.deep.settings.{agent}")
-        paper = configure(agent, TASKS[agent], reset="periodic").flat()
-        for preset in module.PRESETS:
-            task = "gym:CartPole-v1" if preset == "vector" else TASKS[agent]
-            values = configure(agent, task, preset, reset="periodic").flat()
-            for name, value in values.items():
-                if preset == "paper" or value != paper[name]:
-                    yield f"preset {agent} {preset}: {name}={value}"
+            yield f"primacy {command} {flag}", _shown(rf"{flag}(?![\w-])")
+    yield from ((f"primacy reproduce {study}", True) for study in STUDIES)
 
 
 def surface():
-    return [*_names(), *_flags(), *_presets()]
+    """Every fact that holds now, and whether the docs show it."""
+    return dict([*_names(), *_flags()])
+
+
+def promised():
+    return set(SNAPSHOT.read_text("utf-8").splitlines())
 
 
 if __name__ == "__main__":
-    SNAPSHOT.write_text("\n".join(surface()) + "\n", "utf-8")
+    now, before = surface(), promised()
+    for fact in sorted(before - now.keys()):
+        print(f"Broken, so the changelog needs an upgrade step: {fact}")
+    kept = sorted(fact for fact, shown in now.items() if shown or fact in before)
+    SNAPSHOT.write_text("\n".join(kept) + "\n", "utf-8")

@@ -5,13 +5,16 @@ from pathlib import Path
 
 import api
 import pytest
-from promises.surface import SNAPSHOT, surface
+from promises.surface import promised, surface
 
 
-def test_nothing_public_has_gone_and_all_that_is_new_is_in_the_snapshot():
-    now, promised = set(surface()), set(SNAPSHOT.read_text("utf-8").splitlines())
-    assert not promised - now, "These were promised. Restore them."
-    assert not now - promised, "If these are meant to be public for good, see surface.py."
+def test_nothing_promised_has_gone():
+    assert not promised() - surface().keys(), "These were promised. Restore them."
+
+
+def test_all_that_the_docs_newly_show_is_promised():
+    shown = {fact for fact, shown in surface().items() if shown}
+    assert not shown - promised(), "If these are meant to be public for good, see surface.py."
 
 
 @pytest.mark.parametrize("suffix", [s for s in api.PACKAGES if not s.endswith(("torch", "sb3"))])
