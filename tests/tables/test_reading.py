@@ -67,6 +67,14 @@ SAVED = {
     "joined files": CLEAN.replace("010", "id,choice,reward\n010"),
     "footer": CLEAN + "\nExported by the lab\n",
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "units": CLEAN.replace("reward\n", "reward\n,,(points)\n"),
+    "descriptions and types": CLEAN.replace("reward\n", "reward\nWho,What,Won\nint,str,float\n"),
+    "joined files with units": CLEAN.replace("010", "id,choice,reward\n010").replace(
+        "reward\n", "reward\n-,key,USD\n"
+    ),
+    "accounting": CLEAN.replace("-1250.25", '"($1,250.25)"').replace("0.5", "$0.50 "),
+    "dos": CLEAN + "\x1a",
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "cp1252": CLEAN.encode("cp1252"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -141,6 +149,50 @@ def test_row_names_from_r_do_not_shift_the_columns(read):
 )
 def test_the_column_or_else_the_file_settles_the_decimal_mark(read, content, values):
     np.testing.assert_array_equal(read(content).numbers("a"), values)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("($250.00)", "(250)", "$(250.00)", "$  (250.00)", "(250,00 €)", "(250,00) €", "250.00-"),
+        *("-₹250", "₩-250", "-$ 250", "－２５０", "(¥250)"),
+    ],
+)
+def test_ways_to_write_a_loss(read, cell):
+    assert read(f"a\tb\n{cell}\t1\n$ -\t1\n").numbers("a").tolist() == [-250, 0]
+
+
+@pytest.mark.parametrize("first", ["s1,left,timeout", "s9,up,", "s9,up,$5"])
+def test_a_first_trial_is_not_taken_for_units(read, first):
+    assert len(read(f"id,key,pay\n{first}\ns1,left,1\ns1,right,0\n")) == 3
+
+
+@pytest.mark.parametrize("copies", [1, 3000])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *[("Zoë", each) for each in ("cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-be")],
+        *[("Мария", "cp1251"), ("Dvořák", "cp1250"), ("田中", "utf-8")],
+    ],
+)
+def test_short_and_long_files_in_the_usual_encodings(read, name, encoding, copies):
+    rows = f"{name};1;1;1,5\r\n{name};2;2;2\r\nTom;1;1;0,5\r\n" * copies
+    table = read(f"participant;trial;choice;reward\r\n{rows}".encode(encoding))
+    assert table.cells["participant"].tolist() == [name, name, "Tom"] * copies
+    assert table.numbers("reward").tolist() == [1.5, 2, 0.5] * copies
+    assert bool(table.notes) != encoding.startswith("utf")
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "gbk", "big5", "cp949"])
+def test_a_code_page_that_may_be_mistaken_costs_no_row_or_number(read, encoding):
+    table = read("id;reward\r\n田中;1,5\r\n田中;2\r\n山本;0,5\r\n".encode(encoding))
+    assert pd.factorize(table.cells["id"])[0].tolist() == [0, 0, 1]
+    assert table.numbers("reward").tolist() == [1.5, 2, 0.5]
+    assert "if names look wrong" in table.notes[0]
+
+
+def test_a_lone_accent_late_in_a_file_is_seen(read):
+    assert read("a,b\n" + "x,1\n" * 100_000 + "é,1\n").cells["a"].iloc[-1] == "é"
 
 
 def test_each_file_has_its_own_decimal_mark(read):

@@ -1,6 +1,7 @@
 """One look for every figure: safe for colour-blind readers, and fit for print."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from numpy.typing import ArrayLike
+
+from primacy.reports.fonts import add_fallback_fonts
 
 # The palette of Okabe and Ito.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -48,7 +51,10 @@ def line_with_band(
 def render(figure: Figure, file_format: str) -> bytes:
     """The bytes of a `png` or `pdf` file."""
     content = io.BytesIO()
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # We say so once, with the remedy.
+        if add_fallback_fonts(figure):
+            matplotlib.rcParams["pdf.fonttype"] = 3  # Type 42 cannot hold OpenType's outlines.
         figure.savefig(content, format=file_format, dpi=170)
     figure.set_layout_engine("none")  # The layout is settled, and costs as much as the drawing.
     return content.getvalue()

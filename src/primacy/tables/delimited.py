@@ -4,11 +4,10 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -32,28 +31,25 @@ def read_delimited(content: bytes, name: str) -> Table:
     separator = max(_SEPARATORS, key=lambda mark: _regularity(_sample(start, mark)))
     if 2 * _regularity(_sample(start, separator)) < _regularity(_sample(start, " ")):
         separator = " "
-    source = Source(name, _decimal_marks(_sample(start, separator), separator))
+    source = Source(name, _decimal_marks(_sample(start, separator), separator), encoding=encoding)
     shortcut = partial(_regular_body, content, separator, name)
-    table = table_from_rows(_rows(content, separator, name), source, shortcut)
-    notes = (f"{name}: not UTF-8, so read as {encoding}.",) if encoding else ()
-    return replace(table, notes=notes + table.notes)
+    return table_from_rows(_rows(content, separator, name), source, shortcut)
 
 
 def as_utf8(content: bytes, name: str) -> tuple[bytes, str | None]:
-    """The content, and its former encoding if that had to be inferred."""
-    if b"\0" not in content:
-        try:
-            content.isascii() or content.decode()
-            return content, None
-        except UnicodeDecodeError:
-            pass
-    matches = charset_normalizer.from_bytes(content)
-    # A few accents fit many code pages equally, and Western Windows is by far the commonest.
-    western = [match for match in matches if "cp1252" in match.could_be_from_charset]
-    match = western[0] if western and b"\0" not in content else matches.best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{name} is not a table in text, Excel or Parquet. Save it as CSV.")
-    return str(match).encode(), None if match.bom else "cp1252" if western else match.encoding
+    """The content, and its former encoding if that was not one of Unicode's."""
+    content = content.removesuffix(b"\x1a")  # DOS marks the end of a file so.
+    encoding = chardet.detect(
+        content,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(content) + 1,
+        prefer_superset=True,
+        no_match_encoding=None,
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{name} is not a table in a format that we read. Save it as CSV.")
+    text = content.decode(encoding, errors="replace").encode()
+    return text, None if text == content or encoding.lower().startswith("utf") else encoding
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
@@ -75,7 +71,7 @@ def _decimal_marks(rows: list[list[str]], separator: str) -> dict[str, str]:
 
 
 def _rows(content: bytes, separator: str, name: str) -> Iterator[Row]:
-    text = io.TextIOWrapper(io.BytesIO(content.rstrip(b"\x1a")), "utf-8-sig", newline="")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:

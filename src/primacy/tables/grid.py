@@ -14,12 +14,13 @@ import pyarrow as pa
 
 from primacy.errors import InputError
 from primacy.files import as_typed
-from primacy.tables import limits
+from primacy.tables import limits, numbers
 from primacy.tables.table import EmptyTable, Source, Table
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
 SAMPLE_ROWS = 200
+_MOST_UNIT_ROWS = 3
 _CHUNK_CELLS = 20_000
 _NUMBER = re.compile(r"\s*[+\-\u2212]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
 
@@ -54,7 +55,7 @@ def table_from_rows(
 
 
 def tidy(cells: pd.DataFrame, lines: np.ndarray, source: Source, notes: Sequence[str]) -> Table:
-    """A table without blank rows, repeats of the header or a closing remark."""
+    """A table without blank rows, units, repeats of the header or a closing remark."""
     filled = cells.ne("").to_numpy(bool)
     echoes = sum(cells[name].eq(name).to_numpy() for name in cells)
     repeated = (echoes >= 2) & (echoes >= filled.sum(axis=1) - 1)
@@ -62,6 +63,14 @@ def tidy(cells: pd.DataFrame, lines: np.ndarray, source: Source, notes: Sequence
     skipped = {"repeat(s) of the header": repeated, "line(s) of text below the table": footer}
     notes = [*notes, *(f"skipped {r.sum()} {what}" for what, r in skipped.items() if r.any())]
     kept = filled.any(axis=1) & ~repeated & ~footer
+    for row in _unit_rows(cells[kept] if repeated.any() else cells.head(SAMPLE_ROWS)):
+        kept &= ~cells.eq(cells.loc[row]).all(axis=1).to_numpy()
+        shown = ", ".join(filter(None, cells.loc[row]))[:60]
+        notes.append(f"skipped {source.unit} {lines[row]} as units or descriptions ({shown})")
+    if source.encoding:
+        notes.insert(
+            0, f"not UTF-8, so read as {source.encoding}; if names look wrong, save it as UTF-8"
+        )
     if not kept.any():
         raise EmptyTable(f"{source.name} has no rows below its header.")
     named = tuple(f"{source.name}: {note}." for note in notes)
@@ -156,6 +165,34 @@ def _names_by_position(header: list[str], body: Body, source: Source) -> dict[in
         if name or used[position]
     }
     return dict(zip(kept, distinct_names(kept.values()), strict=True))
+
+
+def _unit_rows(cells: pd.DataFrame) -> pd.Index:
+    """First rows that describe the columns: words above numbers, and nothing that recurs below."""
+    top = cells.head(_MOST_UNIT_ROWS + 1).to_numpy().tolist()
+    count = next((i for i, row in enumerate(top) if _has_number(row)), 0)
+    if not count:
+        return cells.index[:0]
+    head, rest = cells.iloc[:count], cells.iloc[count : count + SAMPLE_ROWS]
+    rest = rest[~rest.isin(head.to_dict("list")).all(axis=1)]  # Joined files repeat them.
+    above_numbers = np.zeros(count, bool)
+    for name in cells.columns[head.ne("").any()]:
+        words, below = ~numbers.is_missing(head[name]), rest[name][~numbers.is_missing(rest[name])]
+        if head[name][words].isin(below).any():
+            return cells.index[:0]
+        if len(below) > 1 and _are_numbers(below).all():
+            above_numbers |= words
+    return head.index[above_numbers]
+
+
+def _has_number(row: list[str]) -> bool:
+    if any(_NUMBER.fullmatch(cell) for cell in row):
+        return True
+    return bool(_are_numbers(pd.Series(row, dtype="str")).any())
+
+
+def _are_numbers(cells: pd.Series) -> np.ndarray:
+    return np.isfinite(numbers.parse(cells, ".")) | np.isfinite(numbers.parse(cells, ","))
 
 
 def _footer(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:

@@ -29,14 +29,15 @@ def read_records(content: bytes, name: str) -> Table:
     if len(content) > limits.MAX_JSON_BYTES:
         limit = f"{limits.MAX_JSON_BYTES / 1e6:,.0f} MB"
         raise InputError(f"{name} holds over {limit}, the limit for JSON. Save it as CSV.")
-    records = list(_records(as_utf8(content, name)[0].decode("utf-8-sig"), name))
+    content, encoding = as_utf8(content, name)
+    records = list(_records(content.decode("utf-8-sig"), name))
     keys = list(dict.fromkeys(key for record in records for key in record))
     limits.check_shape(name, len(records), len(keys))
     if not keys:
         raise EmptyTable(f"{name} is empty.")
     columns = (pd.Series([_text(r.get(key, "")) for r in records], dtype="str") for key in keys)
     cells = pd.DataFrame(dict(zip(distinct_names(keys), map(clean, columns), strict=True)))
-    return numbered(cells, name, "record")
+    return numbered(cells, name, "record", encoding)
 
 
 def _records(text: str, name: str) -> Iterator[dict[str, Any]]:

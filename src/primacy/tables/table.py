@@ -26,11 +26,13 @@ class Source:
 
     `decimal` settles cells such as 1,234 and 1.234 where their column does not. It maps the mark
     in the cell to the file's decimal mark, and leaves out a mark about which there is doubt.
+    `encoding` is the code page that was inferred for text that is not Unicode.
     """
 
     name: str
     decimal: Mapping[str, str]
     unit: str = "line"
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,9 @@ class Table:
         """The column as floats, NaN where missing. Other text is an error, or NaN if not strict."""
         codes, distinct = pd.factorize(self.cells[column])
         typed = pd.Series(distinct)
+        pointed = all(source.decimal.get(".") == "." for source in self.sources)
+        if pointed and (values := numbers.parse_plain(typed)) is not None:
+            return values[codes]
         point, comma = numbers.parse(typed, ".")[codes], numbers.parse(typed, ",")[codes]
         values = np.where(self._has_decimal_comma(column, point, comma), comma, point)
         wrong = np.isnan(values) & ~numbers.is_missing(typed)[codes]

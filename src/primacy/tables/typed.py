@@ -30,8 +30,8 @@ def read_frame(frame: pd.DataFrame, name: str = "the data frame") -> Table:
     return numbered(cells, name, "row")
 
 
-def numbered(cells: pd.DataFrame, name: str, unit: str) -> Table:
-    source = Source(name, stored_decimals(cells.head(SAMPLE_ROWS).to_numpy().flat), unit)
+def numbered(cells: pd.DataFrame, name: str, unit: str, encoding: str | None = None) -> Table:
+    source = Source(name, stored_decimals(cells.head(SAMPLE_ROWS).to_numpy().flat), unit, encoding)
     return tidy(cells, np.arange(1, len(cells) + 1), source, [])
 
 
