@@ -44,6 +44,8 @@ class Step(NamedTuple):
     second_log_policy: Any
     log_likelihood: Array
     after: State
+    response: Response
+    trial: Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +79,8 @@ class History:
                 "simulated."
             )
         stepper, rows = Stepper.of(model, layout_of(trials)), _rows(trials, model)
+        # A model that does not suit the design says so when it starts.
+        jax.eval_shape(stepper.first, dict.fromkeys(model.bounds, 1.0))
         first_row, lengths = spans(trials.frame["participant"])
         context = trials.context_codes * stepper.separates
         order = np.lexsort((context, np.repeat(first_row, lengths)))
@@ -142,7 +146,7 @@ def follow(stepper: Stepper, p: Values, state: State, row: Rows) -> Step:
         payoffs, shown = jnp.where(chosen, row.reward, row.forgone), ~jnp.isnan(row.forgone)
     response = Response(row.choice, payoffs, shown, row.feedback, row.reached, row.second_choice)
     after = stepper.update(p, before, response, trial)
-    return Step(before, log_policy, second_log_policy, log_likelihood, after)
+    return Step(before, log_policy, second_log_policy, log_likelihood, after, response, trial)
 
 
 def _rows(trials: Trials, model: Model) -> Rows:

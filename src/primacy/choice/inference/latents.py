@@ -11,9 +11,12 @@ import pandas as pd
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.history import History, Rows, follow
 from primacy.choice.models.lanes import across_lanes, in_groups
-from primacy.choice.models.stepping import Stepper, double_precision, pick
+from primacy.choice.models.stepping import Layout, Stepper, double_precision, pick
 
-_SINGULAR = {"values": "value", "counts": "count"}
+_SINGULAR = {
+    plural: plural.removesuffix("s")
+    for plural in ("values", "counts", "second_values", "second_counts", "model_based_values")
+}
 
 
 def latent_variables(fitted: Fit) -> pd.DataFrame:
@@ -22,7 +25,9 @@ def latent_variables(fitted: Fit) -> pd.DataFrame:
     Beside `participant`, `block`, `trial`, `choice` and `reward`, the columns are
     `probability_LABEL` for each option, `choice_probability`, and each entry of the model's
     state that is one number or one an option, such as `value_LABEL`. All are as they stood
-    before the choice. `prediction_error` is the reward minus the chosen option's value.
+    before the choice. `prediction_error` is the reward minus the chosen option's value, or
+    the model's own `prediction_error`, where it learns from something else. With two stages there
+    are also `second_choice_probability` and `second_value_STATE_OPTION`.
 
     Rows are sorted by that index. If it has repeats, they stay in playing order.
     """
@@ -39,11 +44,15 @@ def in_playing_order(fitted: Fit) -> pd.DataFrame:
         return np.where(choice >= 0, numbers[np.arange(len(choice)), choice], np.nan)
 
     columns = {"choice_probability": chosen(entries["probability"])}
-    if "values" in entries and entries["values"].ndim == 2:
+    if "prediction_error" in entries:
+        columns["prediction_error"] = entries.pop("prediction_error")
+    elif "values" in entries and entries["values"].ndim == 2:
         columns["prediction_error"] = trials.frame["reward"].to_numpy() - chosen(entries["values"])
+    second_labels = [f"{a}_{b}" for a in trials.states for b in trials.second_options]
     for name, numbers in entries.items():
         stem = _SINGULAR.get(name, name)
-        names = [f"{stem}_{label}" for label in trials.options] if numbers.ndim == 2 else [name]
+        labels = second_labels if _is_second(name, len(trials.states)) else trials.options
+        names = [f"{stem}_{label}" for label in labels] if numbers.ndim == 2 else [name]
         columns |= dict(zip(names, numbers.reshape(len(choice), -1).T, strict=True))
     known = trials.frame[["participant", "block", "trial", "choice", "reward"]]
     return known.assign(**{f"state_{k}" if k in known else k: v for k, v in columns.items()})
@@ -72,11 +81,26 @@ def _entries(fitted: Fit) -> dict[str, np.ndarray]:
     return {"probability": entries.pop("probability")} | entries
 
 
+def _is_second(name: str, states: int) -> bool:
+    return states > 0 and name.startswith("second_")
+
+
+def _is_kept(layout: Layout, name: str, entry: Any) -> bool:
+    """Whether an entry of the state is one number, or one for each option of its stage."""
+    second = _is_second(name, layout.states)
+    options = layout.states * layout.second_options if second else len(layout.options)
+    return getattr(entry, "shape", None) in ((), (options,))
+
+
 @partial(jax.jit, static_argnums=(0, 1))
 def _follow(stepper: Stepper, length: int, p: Any, rows: Rows, first: Any) -> Any:
     def trial(p: Any, state: Any, row: Rows) -> Any:
-        step, shapes = follow(stepper, p, state, row), ((), (stepper.options,))
-        kept = {name: x for name, x in step.before.items() if getattr(x, "shape", None) in shapes}
+        step = follow(stepper, p, state, row)
+        kept = {name: x for name, x in step.before.items() if _is_kept(stepper.layout, name, x)}
+        if stepper.model.prediction_error:
+            outcome, teaches = stepper.outcome(step.response, step.trial)
+            error = stepper.model.prediction_error(p, step.before, outcome)
+            kept["prediction_error"] = jnp.where(teaches, error, jnp.nan)
         if step.second_log_policy is not None:
             second = jnp.exp(pick(step.second_log_policy, row.second_choice))
             kept["second_choice_probability"] = jnp.where(row.second_choice >= 0, second, jnp.nan)

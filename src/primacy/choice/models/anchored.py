@@ -12,7 +12,7 @@ from jax import Array
 from primacy.choice.models.composition import Part
 from primacy.choice.models.model import Block, Outcome, State, Values
 from primacy.choice.models.parameters import Parameter, rate
-from primacy.choice.models.parts import EXPLORATION, PARTS
+from primacy.choice.models.parts import EXPLORATION, PARTS, of_chosen
 from primacy.choice.models.probabilities import largest, log_epsilon_softmax, total
 
 _LAPSE = 0.005
@@ -24,13 +24,15 @@ def _is_first(state: State) -> Array:
 
 def _anchor(p: Values, state: State, outcome: Outcome) -> State:
     names = "values", "anchor"
-    return {name: jnp.where(_is_first(state), outcome.reward, state[name]) for name in names}
+    payoff = of_chosen(outcome, outcome.payoffs)
+    return {name: jnp.where(_is_first(state), payoff, state[name]) for name in names}
 
 
 def _widen_range(p: Values, state: State, outcome: Outcome) -> State:
-    seen = jnp.where(outcome.seen, outcome.payoffs, outcome.reward)
+    payoff = of_chosen(outcome, outcome.payoffs)
+    seen = jnp.where(outcome.seen, outcome.payoffs, payoff)
     highest, lowest = (
-        jnp.where(_is_first(state), outcome.reward, state[name]) for name in ("highest", "lowest")
+        jnp.where(_is_first(state), payoff, state[name]) for name in ("highest", "lowest")
     )
     return {
         "highest": jnp.maximum(highest, largest(seen)),
@@ -85,7 +87,7 @@ ANCHORED_PARTS = {
         [Parameter("curiosity", -4, 12)],
         start=_nothing_chosen,
         bonus=_curiosity,
-        learn=_note_choice,
+        note_choice=_note_choice,
     ),
 }
 

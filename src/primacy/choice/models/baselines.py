@@ -7,7 +7,7 @@ from jax import Array
 
 from primacy.choice.models.model import Block, Model, Outcome, State, Values
 from primacy.choice.models.parameters import Parameter
-from primacy.choice.models.probabilities import log_softmax, total
+from primacy.choice.models.probabilities import TIE, log_softmax, total
 
 
 def _indifferent(p: Values, block: Block) -> State:
@@ -27,14 +27,18 @@ CHANCE = Model(
 
 
 def _no_history(p: Values, block: Block) -> State:
-    return {"last": jnp.zeros(block.options, bool), "won": False, "earned": 0.0, "choices": 0.0}
+    sums = dict.fromkeys(("earned", "choices", "largest_payoff"), 0.0)
+    return {"last": jnp.zeros(block.options, bool), "won": False} | sums
 
 
 def _note_win(p: Values, state: State, outcome: Outcome) -> State:
     """A win beats the block's mean reward, with an extra 0 in it: so 1 always wins over 0 or -1."""
+    mean = state["earned"] / (state["choices"] + 1)
+    largest = jnp.maximum(state["largest_payoff"], jnp.abs(outcome.reward))
     return {
         "last": outcome.chosen,
-        "won": outcome.reward > state["earned"] / (state["choices"] + 1),
+        "won": outcome.reward > mean + TIE * largest,
+        "largest_payoff": largest,
         "earned": state["earned"] + outcome.reward,
         "choices": state["choices"] + 1,
     }
@@ -45,7 +49,7 @@ def _stay_or_shift(p: Values, state: State, offered: Array) -> Array:
     last, others = state["last"] & offered, total(offered & ~state["last"])
     by_rule = jnp.where(last, stay, (1 - stay) / jnp.maximum(others, 1))
     probabilities = jnp.where((total(last) > 0) & (others > 0), by_rule, 1 / total(offered))
-    return jnp.where(offered, jnp.log(probabilities), -jnp.inf)
+    return jnp.where(offered, jnp.log(jnp.where(offered, probabilities, 1)), -jnp.inf)
 
 
 WIN_STAY = Model(

@@ -7,11 +7,17 @@ from primacy.choice.models.anchored import ANCHORED_HABIT, ANCHORED_PARTS
 from primacy.choice.models.baselines import CHANCE, WIN_STAY
 from primacy.choice.models.composition import Part, assemble
 from primacy.choice.models.explorative import EXPLORATIVE_SAMPLER
+from primacy.choice.models.go_no_go import GO_NO_GO_RECIPES
 from primacy.choice.models.instances import INSTANCE_BASED
+from primacy.choice.models.iowa import IOWA_RECIPES
+from primacy.choice.models.kalman import KALMAN
 from primacy.choice.models.model import Model
 from primacy.choice.models.network import NETWORK
 from primacy.choice.models.normalized import TOURNAMENT_RECIPES
 from primacy.choice.models.parts import PARTS as BASIC_PARTS
+from primacy.choice.models.relative import RELATIVE_RECIPES
+from primacy.choice.models.reversal import REVERSAL_RECIPES
+from primacy.choice.models.two_stage import TWO_STAGE_RECIPES
 from primacy.errors import InputError, unknown_name
 
 PARTS = BASIC_PARTS | ANCHORED_PARTS
@@ -29,6 +35,12 @@ RECIPES: dict[str, tuple[str | Part, ...]] = {
     "q-learning": ("softmax",),
     "anchored-habit": ANCHORED_HABIT,
     **TOURNAMENT_RECIPES,
+    **REVERSAL_RECIPES,
+    **RELATIVE_RECIPES,
+    **GO_NO_GO_RECIPES,
+    **TWO_STAGE_RECIPES,
+    **IOWA_RECIPES,
+    "kalman": KALMAN,
 }
 
 # Names that stand for several models.

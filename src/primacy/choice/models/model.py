@@ -108,6 +108,8 @@ class Model:
             is `seen`, and on a missed trial nothing is `chosen` either.
         second_policy: `(parameters, state, reached) -> log probabilities` of the second options,
             in the state that the flags mark. Only a model that has it suits two-stage trials.
+        prediction_error: `(parameters, state, outcome) -> a number` for the latent variables,
+            where it is not the reward minus the chosen option's value.
         columns: The columns of the trials or of the participants that `Trial.columns` holds.
             `NAME=LABEL` is 1 where the column has that label, and 0 elsewhere.
         separate_contexts: Whether each context gets a state of its own. If not, one state meets
@@ -137,6 +139,7 @@ class Model:
     observe: Callable[[Values, State, Trial], State] | None = None
     after_trial: Callable[[Values, State, Outcome], State] | None = None
     second_policy: Callable[[Values, State, Array], Array] | None = None
+    prediction_error: Callable[[Values, State, Outcome], Array] | None = None
     columns: Sequence[str] = ()
     separate_contexts: bool = True
     description: str = ""

@@ -22,17 +22,21 @@ def track_variability(state: State, reward: Array) -> State:
     }
 
 
-def _expect_random_play(p: Values, state: State, block: Block) -> State:
+def _mean_payoff(block: Block) -> Array:
     if block.mean_payoff is None:
         raise InputError(
             "Basic and normalized RL start from the mean payoff of random play, which only a "
             "simulation knows. Simulate them, or fit q-learning, which starts from 0."
         )
-    return {"values": jnp.full(block.options, block.mean_payoff)}
+    return block.mean_payoff
+
+
+def _expect_random_play(p: Values, state: State, block: Block) -> State:
+    return {"values": jnp.full(block.options, _mean_payoff(block))}
 
 
 def _no_changes_yet(p: Values, state: State, block: Block) -> State:
-    return {"variability": p["sensitivity"], "last_reward": block.mean_payoff, "trial": 1.0}
+    return {"variability": p["sensitivity"], "last_reward": _mean_payoff(block), "trial": 1.0}
 
 
 def _repeat_or_decide(p: Values, state: State, offered: Array, decided: Array) -> Array:
@@ -53,6 +57,7 @@ _SENSITIVE = Part(
 )
 _NORMALIZED = Part(
     "values divided by the mean change from one payoff to the next",
+    _SENSITIVE.parameters,
     start=_no_changes_yet,
     scale=lambda p, state: state["variability"],
     learn=lambda p, state, outcome: track_variability(state, outcome.reward),
@@ -62,7 +67,7 @@ _INERT = Part(
     [rate("inertia")],
     start=lambda p, state, block: {"last_choice": jnp.zeros(block.options, bool)},
     adjust=_repeat_or_decide,
-    learn=lambda p, state, outcome: {"last_choice": outcome.chosen},
+    note_choice=lambda p, state, outcome: {"last_choice": outcome.chosen},
 )
 
 # The form with inertia is approximate: the original has a fourth parameter, of unknown role.

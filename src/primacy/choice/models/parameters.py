@@ -1,7 +1,8 @@
 """A model's parameters: their bounds, and the scale on which they are searched."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -42,6 +43,7 @@ class Parameter:
     unit: Unit = "1"
     domain: tuple[float, float] = (-math.inf, math.inf)
     per_option: bool = False
+    from_payoffs: Callable[[np.ndarray], float] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for kind, value, known in ("scale", self.scale, Scale), ("unit", self.unit, Unit):

@@ -8,13 +8,29 @@ from jax import Array
 from primacy.choice.models.composition import Part
 from primacy.choice.models.model import Outcome, State, Values
 from primacy.choice.models.parameters import Parameter, rate
-from primacy.choice.models.probabilities import largest, log_epsilon_softmax, log_softmax, total
+from primacy.choice.models.probabilities import (
+    TIE,
+    largest,
+    log_epsilon_softmax,
+    log_softmax,
+    total,
+)
 
 INITIAL_VALUE = Parameter("initial_value", -1, 1, unit="reward")
 INVERSE_TEMPERATURE = Parameter(
     "inverse_temperature", 0.03, 30_000, scale="log", unit="1/reward", domain=(0, math.inf)
 )
 EXPLORATION = Parameter("exploration", 1e-4, 0.5, scale="logit", domain=(0, 0.5), per_option=True)
+
+
+def of_chosen(outcome: Outcome, numbers: Array) -> Array:
+    """The one of K numbers that belongs to the chosen option."""
+    return total(jnp.where(outcome.chosen, numbers, 0))
+
+
+def with_payoffs(outcome: Outcome, payoffs: Array) -> Outcome:
+    """The same outcome, with other payoffs for the options that were seen."""
+    return outcome._replace(payoffs=jnp.where(outcome.seen, payoffs, 0))
 
 
 def untried_first(p: Values, state: State, shortlist: Array) -> Array:
@@ -70,7 +86,7 @@ def _epsilon_greedy(
 ) -> Array:
     """The best options share what exploration leaves. A bonus is in units of reward here."""
     preferences = jnp.where(shortlist, values + bonus, -jnp.inf)
-    best = preferences == largest(preferences)
+    best = preferences >= largest(preferences) - TIE * jnp.abs(largest(preferences))
     return log_epsilon_softmax(jnp.zeros_like(values), best, offered, p["exploration"])
 
 
@@ -103,6 +119,14 @@ PARTS = {
         [rate("positive_learning_rate"), rate("negative_learning_rate")],
         slot="update",
         rate=_rate_by_sign,
+    ),
+    "forgone-rate": Part(
+        "separate learning rates for obtained and forgone payoffs",
+        [rate("learning_rate"), rate("forgone_learning_rate")],
+        slot="update",
+        rate=lambda p, state, outcome: jnp.where(
+            outcome.chosen, p["learning_rate"], p["forgone_learning_rate"]
+        ),
     ),
     "power-law-rate": Part(
         "a learning rate of 1/n^α for an option's n-th outcome",
@@ -146,6 +170,22 @@ PARTS = {
         slot="trace",
         start=lambda p, state, block: {"trace": jnp.zeros(block.options)},
         bonus=lambda p, state: p["trace_weight"] * state["trace"],
-        learn=_follow_choices,
+        note_choice=_follow_choices,
+    ),
+    "perseveration": Part(
+        "a bonus for repeating the last choice",
+        [Parameter("perseveration", -10, 10)],
+        slot="trace",
+        start=lambda p, state, block: {"last_choice": jnp.zeros(block.options, bool)},
+        bonus=lambda p, state: p["perseveration"] * state["last_choice"],
+        note_choice=lambda p, state, outcome: {"last_choice": outcome.chosen},
+    ),
+    "side-bias": Part(
+        "a bias against the first option",
+        [Parameter("indifference_point", -2, 2, unit="reward")],
+        slot="bias",
+        appraise=lambda p, state, values: (
+            values - p["indifference_point"] * (jnp.arange(len(values)) == 0)
+        ),
     ),
 }

@@ -8,16 +8,21 @@ from jax import Array, lax
 # XLA fuses a chain of additions into its neighbours, but stops at a reduction.
 _MOST_OPTIONS_UNROLLED = 8
 
+TIE = 1e-9
+"""Numbers this close, in proportion, are equal: rounding must not break a tie."""
+
 
 def total(numbers: Array) -> Array:
-    """The sum over options."""
+    """The sum over options, which are the first axis."""
     numbers = numbers.astype(float)
-    return reduce(jnp.add, numbers) if len(numbers) <= _MOST_OPTIONS_UNROLLED else numbers.sum()
+    return reduce(jnp.add, numbers) if len(numbers) <= _MOST_OPTIONS_UNROLLED else numbers.sum(0)
 
 
 def largest(numbers: Array) -> Array:
     """The maximum over options."""
-    return reduce(jnp.maximum, numbers) if len(numbers) <= _MOST_OPTIONS_UNROLLED else numbers.max()
+    return (
+        reduce(jnp.maximum, numbers) if len(numbers) <= _MOST_OPTIONS_UNROLLED else numbers.max(0)
+    )
 
 
 def log_softmax(preferences: Array, offered: Array) -> Array:

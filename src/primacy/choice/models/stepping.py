@@ -145,15 +145,15 @@ class Stepper:
         key: Any = None,
     ) -> State:
         """The state before a choice. A context that is new to the learner has no past."""
-        state = _where(new_block, self.model.start(p, self.block(state, mean_payoff, key)), state)
+        state = where(new_block, self.model.start(p, self.block(state, mean_payoff, key)), state)
         if new_context is not None:
-            state = _where(new_context, self.first(p, mean_payoff, key), state)
+            state = where(new_context, self.first(p, mean_payoff, key), state)
         return self.model.observe(p, state, trial) if self.model.observe else state
 
     def update(self, p: Values, state: State, response: Response, trial: Any = None) -> State:
         """The state after a trial."""
         outcome, teaches = self.outcome(response, trial)
-        state = _where(teaches, self.model.learn(p, state, outcome), state)
+        state = where(teaches, self.model.learn(p, state, outcome), state)
         return self.model.after_trial(p, state, outcome) if self.model.after_trial else state
 
     def outcome(self, response: Response, trial: Any) -> tuple[Outcome, Array]:
@@ -233,5 +233,6 @@ def by_option(frame: pd.DataFrame, prefix: str, options: tuple[str, ...], absent
     return frame.reindex(columns=names, fill_value=absent).to_numpy(type(absent))
 
 
-def _where(condition: Array, then: State, otherwise: State) -> State:
+def where(condition: Array, then: State, otherwise: State) -> State:
+    """One state or the other."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), then, otherwise)
