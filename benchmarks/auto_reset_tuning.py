@@ -18,7 +18,7 @@ from primacy.studies.auto_reset.arms import (
     small_sweep,
 )
 from primacy.studies.auto_reset.scoring import method_tables
-from primacy.studies.sweeps.sharing import share_starts
+from primacy.sweeps.sharing import share_starts
 
 OUT = Path("out/auto-reset-tuning")
 TASKS, SEEDS = ["dmc:cartpole-swingup", "dmc:walker-stand"], [100, 101]

@@ -29,11 +29,19 @@ def exports(package: str) -> Iterator[Definition]:
     imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
     listed = [node.value for node in tree.body if isinstance(node, ast.Assign)]
     for node in imports:
-        module = _parsed(f"{package}.{node.module}" if node.level else str(node.module), ".py")
-        defined = {each.name: each for each in module.body if isinstance(each, Definition)}
+        module = f"{package}.{node.module}" if node.level else str(node.module)
         for alias in node.names:
             if not listed or alias.name in ast.literal_eval(listed[0]):
-                yield defined[alias.name]
+                yield _definition(module, alias.name)
+
+
+def _definition(module: str, name: str) -> Definition:
+    for node in _parsed(module, ".py").body:
+        if isinstance(node, Definition) and node.name == name:
+            return node
+        if isinstance(node, ast.ImportFrom) and any(each.name == name for each in node.names):
+            return _definition(str(node.module), name)
+    raise LookupError(f"{module} has no {name}.")
 
 
 def fields(cls: ast.ClassDef) -> list[ast.AnnAssign]:

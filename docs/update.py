@@ -3,7 +3,6 @@
 Run `primacy reproduce STUDY`, which writes to out/STUDY, and then: python docs/update.py STUDY...
 """
 
-import importlib
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,7 +14,7 @@ from primacy.reports.page import Block, Notice, Plot, Section, Table
 from primacy.reports.studies.outcome_primacy.lookup import Findings
 from primacy.reports.studies.outcome_primacy.tables import comparison
 from primacy.studies.outcome_primacy.names import LEARNERS
-from primacy.studies.study import STUDIES, StudyResult, Tables
+from primacy.studies.study import StudyResult, Tables
 
 DOCS = Path(__file__).parent
 FIGURES_SHOWN = "curves"  # Of a deep RL study's figures, those whose names end so.
@@ -73,8 +72,7 @@ def arms(tables: Tables) -> Iterator[dict[str, str]]:
 
 def blocks(study: str) -> Iterator[Block]:
     tables = {path.stem: pd.read_csv(path) for path in Path("out", study).glob("*.csv")}
-    module = importlib.import_module(f"primacy.reports.studies.{STUDIES[study]}")
-    page = module.page(StudyResult(study, "small", tables))
+    page = StudyResult(study, "small", tables).page()
     if "contrasts" in tables and study != "auto-reset":
         yield tables["design"]["description"].iloc[0]
         plots = (block for block in in_full(page.sections) if isinstance(block, Plot))

@@ -5,7 +5,7 @@ import pytest
 
 from primacy.deep.runs.folder import RunFolder
 from primacy.studies.auto_reset.arms import design
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps.plan import plan_runs
 
 # Two evaluations, the updates, and the returns before and after each reset.
 MADE_UP = {

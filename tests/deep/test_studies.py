@@ -11,7 +11,7 @@ from primacy import InputError, reports
 from primacy.deep import train
 from primacy.studies import StudyResult, Sweep, sweep, sweep_states
 from primacy.studies.arms import Design, compare_arms
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps.plan import plan_runs
 
 RUNS = {
     "heavy_priming": (30, 30),

@@ -85,7 +85,7 @@ def quick(monkeypatch):
 
     result = StudyResult("n-step", "small", {"results": pd.DataFrame({"quantity": ["a"]})})
     monkeypatch.setattr("primacy.cli.reproduce.run_study", lambda *_: result)
-    monkeypatch.setattr("primacy.reports.studies.n_step.page", page)
+    monkeypatch.setattr("primacy.studies.n_step.page.page", page)
     monkeypatch.setattr("primacy.studies.demo.demo", lambda _: None)
     monkeypatch.setattr("primacy.reports.demo.page", page)
     monkeypatch.setattr("primacy.reports.demo.summary", str)

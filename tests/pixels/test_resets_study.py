@@ -8,7 +8,7 @@ import pandas as pd
 from primacy.deep.environments.tasks import scores
 from primacy.deep.runs.folder import RunFolder
 from primacy.studies import resets
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps.plan import plan_runs
 
 
 def test_the_papers_scale_has_its_tasks_budgets_and_published_arms():

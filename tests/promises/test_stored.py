@@ -16,7 +16,7 @@ from primacy.deep.interventions.standard import interventions_of
 from primacy.deep.run import Run
 from primacy.deep.runs.folder import RunFolder
 from primacy.deep.runs.logbook import Logbook
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps.plan import plan_runs
 
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
 

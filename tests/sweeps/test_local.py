@@ -14,9 +14,9 @@ from sweeps.rigged_tasks import is_gone, rigged, tiny_sweep, wait_until
 from primacy.deep.runs.folder import RunFolder
 from primacy.errors import InputError
 from primacy.studies import read_scores, sweep, sweep_estimate, sweep_states
-from primacy.studies.sweeps import running
-from primacy.studies.sweeps.machine import Needs, slots_for
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps import running
+from primacy.sweeps.machine import Needs, slots_for
+from primacy.sweeps.plan import plan_runs
 
 
 def test_failures_leave_the_other_runs_alone_and_finished_runs_are_kept(gate, tmp_path, primacy):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from primacy.studies import Sweep, sweep_states
-from primacy.studies.sweeps.jobs import Job, group_into_jobs
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps.jobs import Job, group_into_jobs
+from primacy.sweeps.plan import plan_runs
 
 HEAD = 'agents = ["sac"]\ntasks = ["gym:Pendulum-v1", "gym:MountainCarContinuous-v0"]\nseeds = 3\n'
 FILE = f"""format_version = 1

@@ -6,8 +6,8 @@ from deep.tiny_runs import TINY, assert_same_run
 
 from primacy.deep import train
 from primacy.studies import Sweep, sweep_states
-from primacy.studies.sweeps.plan import plan_runs
-from primacy.studies.sweeps.sharing import share_starts
+from primacy.sweeps.plan import plan_runs
+from primacy.sweeps.sharing import share_starts
 
 
 def test_branches_are_bit_identical_to_whole_runs(tmp_path):

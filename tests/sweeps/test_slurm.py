@@ -9,7 +9,7 @@ from sweeps.rigged_tasks import tiny_sweep, wait_until
 
 from primacy.errors import InputError
 from primacy.studies import sweep_states
-from primacy.studies.sweeps.slurm import SlurmOptions
+from primacy.sweeps.slurm import SlurmOptions
 
 
 def test_jobs_resume_after_a_time_out_and_after_a_pre_emption(slurm, gate, tmp_path):

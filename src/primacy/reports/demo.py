@@ -4,7 +4,7 @@ from primacy.reports.choice import measures
 from primacy.reports.choice.analysis import headline
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
-from primacy.reports.studies.arms import SMALL, curves_figure
+from primacy.studies.arms_page import SMALL, curves_figure
 from primacy.studies.demo import STAND_IN, Demo
 
 _SIMULATED = (

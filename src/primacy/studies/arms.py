@@ -11,11 +11,11 @@ from primacy import stats
 from primacy.errors import InputError, PrimacyError
 from primacy.outputs import is_intact, publishing
 from primacy.stats.means import mean_interval
-from primacy.studies.results import read_scores
 from primacy.studies.study import Scale, Tables
-from primacy.studies.sweeps.definition import Sweep
-from primacy.studies.sweeps.running import sweep
-from primacy.studies.sweeps.sharing import share_starts
+from primacy.sweeps.definition import Sweep
+from primacy.sweeps.results import read_scores
+from primacy.sweeps.running import sweep
+from primacy.sweeps.sharing import share_starts
 
 Executor = Literal["local", "slurm"]
 

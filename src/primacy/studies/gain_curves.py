@@ -5,7 +5,7 @@ from typing import Any
 
 from primacy.studies.arms import Design
 from primacy.studies.paper_tasks import SAC, SPR
-from primacy.studies.sweeps.definition import Sweep
+from primacy.sweeps.definition import Sweep
 
 _PERIODIC = {"reset": "periodic"}
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import inspect
+import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -15,22 +16,17 @@ from primacy.outputs import publishing
 if TYPE_CHECKING:
     import pandas as pd
 
+    from primacy.reports.page import Page
+
 Scale = Literal["small", "paper"]
 Tables: TypeAlias = "dict[str, pd.DataFrame]"
 
-# Each study's module, in this package, has `run(out, scale, **options) -> dict of tables`.
-# The module of the same name in `primacy.reports.studies` draws it.
+# A study is a folder of this package. It has `run(out, scale, **options) -> dict of tables`,
+# and a module `page` with `page(result) -> Page`.
 STUDIES = {
-    "outcome-primacy": "outcome_primacy",
-    "choice-models": "choice_models",
-    "networks-as-participants": "networks_as_participants",
-    "resets": "resets",
-    "heavy-priming": "heavy_priming",
-    "buffer-transfer": "buffer_transfer",
-    "replay-ratio": "replay_ratio",
-    "n-step": "n_step",
-    "what-to-reset": "what_to_reset",
-    "auto-reset": "auto_reset",
+    each.name.replace("_", "-"): f"{__package__}.{each.name}"
+    for each in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if each.ispkg
 }
 
 
@@ -41,6 +37,13 @@ class StudyResult:
     study: str
     scale: Scale
     tables: Tables
+
+    def page(self) -> Page:
+        """What `reports.report` writes."""
+        module = f"{STUDIES[self.study]}.page"
+        if not importlib.util.find_spec(module):
+            module = STUDIES[self.study].replace("primacy", "primacy.reports", 1)
+        return importlib.import_module(module).page(self)
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write each table to the folder `out`, as a CSV file of its name."""
@@ -72,7 +75,7 @@ def run_study(
         raise unknown_name("study", study, STUDIES)
     if scale not in ("small", "paper"):
         raise unknown_name("scale", scale, ["small", "paper"])
-    run = importlib.import_module(f"primacy.studies.{STUDIES[study]}").run
+    run = importlib.import_module(STUDIES[study]).run
     takes = inspect.signature(run).parameters.keys()
     options |= {"overwrite": overwrite} if "overwrite" in takes else {}
     for option in options.keys() - takes:

@@ -6,7 +6,7 @@ from primacy.studies.arms import Executor, compare_arms
 from primacy.studies.auto_reset.arms import design
 from primacy.studies.auto_reset.scoring import method_tables, targets
 from primacy.studies.study import Scale, Tables
-from primacy.studies.sweeps.running import sweep_states
+from primacy.sweeps.running import sweep_states
 
 __all__ = ["design", "run"]
 

@@ -6,7 +6,7 @@ from typing import Any
 from primacy.studies.arms import Design
 from primacy.studies.paper_tasks import SAC
 from primacy.studies.study import Scale
-from primacy.studies.sweeps.definition import Sweep
+from primacy.sweeps.definition import Sweep
 
 Arm = dict[str, Any]
 Methods = Mapping[str, Arm]

@@ -14,7 +14,7 @@ from primacy.deep.settings.configure import all_settings, configure
 from primacy.deep.settings.fields import checked
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError, unknown_name
-from primacy.studies.sweeps.definition import Sweep
+from primacy.sweeps.definition import Sweep
 
 MAX_RUNS = 100_000
 

@@ -69,8 +69,8 @@ def _serve(core: int | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_relay, args=(incoming, requests), daemon=True).start()
-    from primacy.studies.sweeps.inspection import inspect_here
-    from primacy.studies.sweeps.jobs import Job
+    from primacy.sweeps.inspection import inspect_here
+    from primacy.sweeps.jobs import Job
 
     while line := requests.get():
         action, content = json.loads(line)

@@ -2,7 +2,7 @@
 
 from primacy.studies.arms import Design, runner
 from primacy.studies.study import Scale
-from primacy.studies.sweeps.definition import Sweep
+from primacy.sweeps.definition import Sweep
 
 CONTRASTS = [("primed", "plain"), ("primed then reset", "primed"), ("primed then reset", "plain")]
 

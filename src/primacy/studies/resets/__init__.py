@@ -10,8 +10,8 @@ from primacy.deep.environments.tasks import scores
 from primacy.studies.arms import Design, Executor, compare_arms
 from primacy.studies.paper_tasks import DRQ, SAC, SPR
 from primacy.studies.study import Scale, Tables
-from primacy.studies.sweeps.definition import Sweep
-from primacy.studies.sweeps.plan import plan_runs
+from primacy.sweeps.definition import Sweep
+from primacy.sweeps.plan import plan_runs
 
 # Quoted from the paper, which gives SAC's best replay ratio with resets and its best without.
 PUBLISHED = {

@@ -16,7 +16,7 @@ from primacy.outputs import PRIVATE
 from primacy.progress import progress
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
 from primacy.stats.sources import read_sources
-from primacy.studies.sweeps.plan import shown
+from primacy.sweeps.plan import shown
 from primacy.tables.reading import read_table
 from primacy.tables.table import Table
 

@@ -15,9 +15,9 @@ from primacy.deep.settings.configure import configure
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError, PrimacyError
 from primacy.progress import progress
-from primacy.studies.sweeps.machine import Needs, idlest_cores
-from primacy.studies.sweeps.plan import PlannedRun
-from primacy.studies.sweeps.worker import Replies, Worker
+from primacy.sweeps.machine import Needs, idlest_cores
+from primacy.sweeps.plan import PlannedRun
+from primacy.sweeps.worker import Replies, Worker
 
 
 def inspect_runs(runs: Sequence[PlannedRun], timed: bool) -> dict[Path, Needs]:

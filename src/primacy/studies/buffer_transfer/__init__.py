@@ -4,7 +4,7 @@ from typing import Any
 
 from primacy.studies.arms import Design, runner
 from primacy.studies.study import Scale
-from primacy.studies.sweeps.definition import Sweep
+from primacy.sweeps.definition import Sweep
 
 CONTRASTS = [
     ("fresh with primed buffer", "fresh with empty buffer"),

@@ -15,8 +15,8 @@ from primacy.deep.settings.configure import configure
 from primacy.errors import PrimacyError
 from primacy.outputs import has_writer
 from primacy.progress import log
-from primacy.studies.sweeps.plan import PlannedRun
-from primacy.studies.sweeps.states import mark_failed, state_of, step_of
+from primacy.sweeps.plan import PlannedRun
+from primacy.sweeps.states import mark_failed, state_of, step_of
 
 # An earlier sweep's worker may still be saving when the next one starts.
 _SECONDS_TO_WAIT_FOR_A_WRITER = 120

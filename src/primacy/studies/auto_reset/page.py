@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table, with_interval
 from primacy.reports.score_figures import add_legend, agent_styles, draw_curves
-from primacy.reports.studies.arms import SMALL
+from primacy.studies.arms_page import SMALL
 from primacy.studies.study import StudyResult, Tables
 
 _CURVES = "Learning curves, with 95% intervals. Where auto does nothing, it covers the plain agent."

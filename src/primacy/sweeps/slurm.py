@@ -17,8 +17,8 @@ from primacy.deep.settings.fields import checked, fields_of, setting
 from primacy.errors import InputError, PrimacyError, import_extra, unknown_name
 from primacy.files import write_text
 from primacy.progress import log
-from primacy.studies.sweeps.jobs import Job, Watcher
-from primacy.studies.sweeps.states import state_of
+from primacy.sweeps.jobs import Job, Watcher
+from primacy.sweeps.states import state_of
 
 _LARGEST_ARRAY = 1_000  # Slurm's default limit.
 _LEAST_MEMORY_GB = 2

@@ -11,10 +11,10 @@ from primacy.deep.runs.folder import RunFolder
 from primacy.deep.settings.settings import Settings
 from primacy.outputs import PRIVATE
 from primacy.progress import log
-from primacy.studies.sweeps.definition import Sweep
-from primacy.studies.sweeps.plan import PlannedRun, plan_runs
-from primacy.studies.sweeps.running import sweep
-from primacy.studies.sweeps.states import state_of
+from primacy.sweeps.definition import Sweep
+from primacy.sweeps.plan import PlannedRun, plan_runs
+from primacy.sweeps.running import sweep
+from primacy.sweeps.states import state_of
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from primacy.errors import InputError, unknown_name
 from primacy.files import write_csv
 from primacy.outputs import publishing, sole_writer
 from primacy.progress import log, progress
-from primacy.studies.sweeps import slurm
-from primacy.studies.sweeps.definition import Sweep
-from primacy.studies.sweeps.inspection import inspect_runs
-from primacy.studies.sweeps.jobs import Job, Watcher, group_into_jobs
-from primacy.studies.sweeps.local import run_locally
-from primacy.studies.sweeps.machine import Needs, slots_for
-from primacy.studies.sweeps.plan import PlannedRun, plan_runs
-from primacy.studies.sweeps.states import mark_failed, run_states, state_of, step_of
+from primacy.sweeps import slurm
+from primacy.sweeps.definition import Sweep
+from primacy.sweeps.inspection import inspect_runs
+from primacy.sweeps.jobs import Job, Watcher, group_into_jobs
+from primacy.sweeps.local import run_locally
+from primacy.sweeps.machine import Needs, slots_for
+from primacy.sweeps.plan import PlannedRun, plan_runs
+from primacy.sweeps.states import mark_failed, run_states, state_of, step_of
 
 # A login node cannot see the cluster's GPUs, so a small one is assumed.
 _CLUSTER_GPU_BYTES = 12_000_000_000

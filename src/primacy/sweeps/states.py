@@ -9,7 +9,7 @@ import pandas as pd
 from primacy.deep.runs.folder import RunFolder
 from primacy.errors import InputError, NewerFormatError
 from primacy.outputs import has_writer
-from primacy.studies.sweeps.plan import PlannedRun
+from primacy.sweeps.plan import PlannedRun
 
 
 def run_states(runs: Sequence[PlannedRun]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 from primacy.studies.arms import Design, runner
 from primacy.studies.paper_tasks import DRQ, SAC
 from primacy.studies.study import Scale
-from primacy.studies.sweeps.definition import Sweep
+from primacy.sweeps.definition import Sweep
 
 Arms = dict[str, dict[str, Any]]
 

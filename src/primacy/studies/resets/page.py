@@ -1,7 +1,7 @@
 """The page of the study `resets`."""
 
 from primacy.reports.page import Block, Page, Table
-from primacy.reports.studies.arms import arms_page
+from primacy.studies.arms_page import arms_page
 from primacy.studies.study import StudyResult
 
 

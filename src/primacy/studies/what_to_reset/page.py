@@ -1,7 +1,7 @@
 """The page of the study `what-to-reset`."""
 
 from primacy.reports.page import Page
-from primacy.reports.studies.arms import arms_page
+from primacy.studies.arms_page import arms_page
 from primacy.studies.study import StudyResult
 
 

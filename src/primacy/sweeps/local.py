@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from primacy.progress import log
-from primacy.studies.sweeps.jobs import Job, Watcher
-from primacy.studies.sweeps.machine import Slot
-from primacy.studies.sweeps.worker import Replies, Worker
+from primacy.sweeps.jobs import Job, Watcher
+from primacy.sweeps.machine import Slot
+from primacy.sweeps.worker import Replies, Worker
 
 
 def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], out: Path, watcher: Watcher) -> None:
