@@ -10,10 +10,28 @@ import pooch
 from primacy.errors import InputError, PrimacyError
 from primacy.outputs import set_aside
 
+RETRIES = 3
+
 
 def cache_folder() -> Path:
     """`PRIMACY_DATA` if it is set, and otherwise the user's standard cache."""
     return Path(os.environ.get("PRIMACY_DATA") or pooch.os_cache("primacy")).expanduser()
+
+
+def download(url: str, path: Path, sha256: str | None = None) -> Path:
+    """Fetch `url` as `path`, and try again after a broken connection or a wrong hash."""
+    pooch.get_logger().setLevel("WARNING")
+    registry, urls = {path.name: sha256}, {path.name: url}
+    source = pooch.create(path.parent, "", registry=registry, urls=urls, retry_if_failed=RETRIES)
+    remedy = f"Try again, or save that file yourself as {path}." if sha256 else "Try again."
+    try:
+        source.fetch(path.name)
+    except OSError as error:
+        cause = error.strerror or type(error).__name__
+        raise PrimacyError(f"Could not download {url} ({cause}). {remedy}") from error
+    except ValueError as error:
+        raise PrimacyError(f"{url} arrived with the wrong hash. {remedy}") from error
+    return path
 
 
 @dataclass(frozen=True)
@@ -45,16 +63,7 @@ class PinnedFile:
         """Download the file, unless a sound copy is there already."""
         if self.path.is_file() and not self._is_sound():
             set_aside(self.path)
-        pooch.get_logger().setLevel("WARNING")
-        remedy = f"Try again, or save that file yourself as {self.path}."
-        try:
-            pooch.retrieve(self.url, f"sha256:{self.sha256}", self.name, self.path.parent)
-        except OSError as error:
-            cause = error.strerror or type(error).__name__
-            raise PrimacyError(f"Could not download {self.url} ({cause}). {remedy}") from error
-        except ValueError as error:
-            raise PrimacyError(f"{self.url} arrived with the wrong hash. {remedy}") from error
-        return self.path
+        return download(self.url, self.path, self.sha256)
 
     def _is_sound(self) -> bool:
         return hashlib.sha256(self.path.read_bytes()).hexdigest() == self.sha256

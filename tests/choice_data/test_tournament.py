@@ -113,6 +113,7 @@ def mirror(tmp_path, monkeypatch):
             local = replace(file, url=url, sha256=hashlib.sha256(name.encode()).hexdigest())
             monkeypatch.setitem(source.FILES, name, local)
         monkeypatch.setenv("PRIMACY_DATA", str(tmp_path / "cache"))
+        monkeypatch.setattr("primacy.cache.RETRIES", 0)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield served
         server.shutdown()
@@ -128,6 +129,7 @@ def test_fetch_fills_the_cache_and_mends_it(mirror, primacy, tmp_path):
     (mirror / "competition_data.mat").unlink()  # A sound copy is not fetched again.
     assert primacy("fetch", "tournament").status == 0
     assert cached.read_text() == "estimation"
+    assert (cached.parent / "replaced-1" / cached.name).read_text() == "damaged"
 
 
 def test_a_failed_fetch_keeps_nothing(mirror, primacy):

@@ -4,6 +4,7 @@ import io
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -41,13 +42,15 @@ def served(tmp_path, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200 if answers else 404)
+            answer = answers.pop(0) if answers else None
+            self.send_response(200 if answer else 503)
             self.end_headers()
-            self.wfile.write(answers.pop(0) if answers else b"")
+            self.wfile.write(answer or b"")
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("PRIMACY_DATA", str(tmp_path))
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(
             published, "ARCHIVE_URL", f"http://127.0.0.1:{server.server_port}/a.zip"
@@ -65,13 +68,14 @@ def test_curves_become_long_tables_and_are_fetched_once(served, arrange):
     paths = published.fetch_scores()
     for path, expected in zip(paths, EXPECTED.values(), strict=True):
         pd.testing.assert_frame_equal(pd.read_csv(path), expected)
-    assert published.fetch_scores() == paths  # A second request would get a 404.
+    assert published.fetch_scores() == paths  # A second request would fail.
 
 
-def test_a_corrupt_copy_is_replaced(served):
-    served += [archive(), archive()]
+def test_a_corrupt_copy_is_set_aside_and_a_failed_download_repeated(served, tmp_path):
+    served += [archive(), None, None, archive()]
     published.fetch_scores()[0].write_bytes(b"rubbish")
     pd.testing.assert_frame_equal(pd.read_csv(published.fetch_scores()[0]), EXPECTED["sac"])
+    assert (tmp_path / "scores/replaced-1/primacy_sac.csv.gz").read_bytes() == b"rubbish"
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_overwrite_discards_only_changed_runs_and_their_heirs(tmp_path, monkeypa
         run.folder.mkdir(parents=True)
         RunFolder(run.folder).write(run.settings, "an older label", "finished")
     monkeypatch.setattr(running, "inspect_runs", lambda runs, timed: {})
-    monkeypatch.setattr(running._Launch, "locally", lambda *_: None)
+    monkeypatch.setattr(running._Launcher, "locally", lambda *_: None)
     states = sweep(replace(plan, arms=arms | {"donor": {"n_step": 2}}), tmp_path, overwrite=True)
     assert states["state"].tolist() == ["finished", "pending", "failed"]
     assert RunFolder(Path(states["folder"][0])).record()["label"] == "kept"
@@ -115,6 +115,7 @@ def test_each_gpu_gets_a_worker_and_as_many_seeds_as_fit(monkeypatch):
     needs = Needs(state_bytes=10**9, process_bytes=0, seconds=0, gpus=2, gpu_bytes=10**10)
     slots = slots_for([needs], workers=None, together=None)
     assert [slot.environment["CUDA_VISIBLE_DEVICES"] for slot in slots] == ["3", "5"]
+    assert [slot.environment["MUJOCO_EGL_DEVICE_ID"] for slot in slots] == ["3", "5"]
     assert needs.seeds_within(needs.gpu_bytes) == 4
     with pytest.raises(InputError, match=r"needs 11\.0 GB"):
         slots_for([needs], workers=None, together=11)

@@ -58,6 +58,17 @@ def test_only_seeds_of_one_variant_share_a_job(plan):
     assert Job.from_json(jobs[5].to_json()).runs[1].settings == jobs[5].runs[1].settings
 
 
+@pytest.mark.parametrize(
+    ("fitting", "gpus", "sizes"),
+    [(10, 4, [3, 2, 3, 2]), (10, 1, [10]), (4, 1, [4, 3, 3]), (10, 256, [1] * 10)],
+)
+def test_seeds_are_spread_over_gpus_before_they_share_one(fitting, gpus, sizes):
+    runs = plan_runs(Sweep(agents=["sac"], tasks=["gym:Pendulum-v1"], seeds=10), Path("out"))
+    jobs = group_into_jobs(runs, lambda run: fitting, gpus)
+    assert [len(job.runs) for job in jobs] == sizes
+    assert [run for job in jobs for run in job.runs] == runs
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_is_the_same(plan, tmp_path, encoding):
     (tmp_path / "w.toml").write_text(FILE, encoding=encoding, newline="\r\n")
@@ -99,6 +110,7 @@ def test_any_arm_survives_its_file_and_stays_inside_the_folder(tmp_path_factory,
         (HEAD.replace('"sac"', "“sac”"), "line 1.*plain quotes"),
         (HEAD + "steps = 5", r"Unknown key 'steps'.*under \[settings\]"),
         (HEAD + "settings = 5", "settings must be a table"),
+        (HEAD + "[arms.a]\nper_task.x = 5", "arms.a.per_task.x must be a table"),
         (HEAD + "[settings]\nseed = 5", "seed is no setting"),
         (HEAD + "[arms.a]\nreset_evry = 5", "In a on gym:Pendulum-v1.*Did you mean reset_every"),
         (HEAD + "[arms.a]\n[arms.A]", "would share a folder"),

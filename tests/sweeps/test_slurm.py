@@ -57,5 +57,6 @@ def test_options_become_sbatch_parameters():
     parameters = options.for_submitit(needed_bytes=4 * 2**30)
     assert [parameters[name] for name in ("gres", "partition", "mem")] == ["gpu:1", "long", "6144M"]
     assert parameters["additional_parameters"] == {"requeue": True, "exclude": "n1"}
+    assert [options.for_submitit(1, seeds)["cpus_per_task"] for seeds in (1, 3, 30)] == [1, 3, 8]
     with pytest.raises(InputError, match="no time to train"):
         SlurmOptions.of({"minutes": 1})

@@ -31,8 +31,8 @@ def main(
         out: Folder for the runs; by default, out/ and the file's name.
         executor: Run on this machine, or as a Slurm job array.
         workers: Local processes; by default one a core as far as memory allows, or one a GPU.
-        together: Seeds that train vectorised in one process; by default 1 on a CPU, and as many
-            as fit on a GPU.
+        together: Seeds that train vectorised in one process; by default 1 on a CPU. On GPUs
+            they are spread first, and then share as far as memory allows.
         dry_run: Check everything and estimate time and memory, without training.
         status: Show the state of each run, without training.
         overwrite: Discard the runs whose settings have changed. Others are kept.

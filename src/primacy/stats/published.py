@@ -5,18 +5,15 @@ import hashlib
 import io
 import re
 import tempfile
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Iterator
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 import numpy as np
 import pandas as pd
 
-from primacy.cache import cache_folder
+from primacy.cache import cache_folder, download
 from primacy.errors import PrimacyError
 from primacy.files import atomic_write
 from primacy.outputs import set_aside, sole_writer
@@ -31,7 +28,6 @@ DIGESTS = {
     "spr": "14a6713a72104f273c65f6cf1ed8e9954a94126b3cbcf85c316bfd478b4457f1",
 }
 
-_MAX_ARCHIVE_BYTES = 200_000_000
 _CONTROL_COLUMNS = ["agent", "task", "seed", "env_step", "return"]
 _ATARI_COLUMNS = ["agent", "game", "run", "agent_step", "hns"]
 _ATARI_STEPS = range(10_000, 100_001, 10_000)
@@ -76,26 +72,14 @@ def _is_sound(path: Path, expected: str) -> bool:
 
 
 def _download_tables(names: list[str]) -> dict[str, pd.DataFrame]:
-    with tempfile.TemporaryFile() as file:
-        _download(file)
+    with tempfile.TemporaryDirectory() as scratch:
+        file = download(ARCHIVE_URL, Path(scratch, "archive.zip"))
         try:
-            archive = zipfile.ZipFile(file)
-            limits.check_bytes(ARCHIVE_URL, sum(m.file_size for m in archive.infolist()))
-            return {name: _table(archive, name) for name in names}
+            with zipfile.ZipFile(file) as archive:
+                limits.check_bytes(ARCHIVE_URL, sum(m.file_size for m in archive.infolist()))
+                return {name: _table(archive, name) for name in names}
         except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
             raise PrimacyError(f"{ARCHIVE_URL} arrived damaged ({error}). Try again.") from error
-
-
-def _download(file: IO[bytes]) -> None:
-    try:
-        with urllib.request.urlopen(ARCHIVE_URL, timeout=60) as response:
-            while block := response.read(1 << 20):
-                if file.write(block) and file.tell() > _MAX_ARCHIVE_BYTES:
-                    raise PrimacyError(f"{ARCHIVE_URL} is far larger than expected. Try again.")
-    except (OSError, HTTPException) as error:
-        raise PrimacyError(
-            f"Could not download {ARCHIVE_URL} ({error}). Check the connection and try again."
-        ) from error
 
 
 def _table(archive: zipfile.ZipFile, name: str) -> pd.DataFrame:

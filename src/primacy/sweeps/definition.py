@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import codecs
-import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pydantic
+import tomli_w
 
 from primacy.errors import InputError, unknown_name
 from primacy.files import check_format, write_text
@@ -53,23 +56,38 @@ class Sweep:
     arms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     slurm: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        try:
+            _Tables.model_validate(vars(self))
+        except pydantic.ValidationError as error:
+            where, value = error.errors()[0]["loc"], error.errors()[0]["input"]
+            raise InputError(
+                f"{'.'.join(map(str, where))} must be a table of names and values, not {value!r}."
+            ) from None
+
     @classmethod
     def read(cls, path: str | Path) -> Sweep:
         """The sweep in a TOML file."""
         content = _parse(Path(path))
         check_format(Path(path), content.pop("format_version", 1), FORMAT_VERSION)
         keys = [each.name for each in fields(cls)]
-        for key in content.keys() - keys:
-            unknown = unknown_name("key", key, keys)
-            raise InputError(f"{path}: {unknown} A run's settings belong under [settings].")
-        for key in (key for key in ("agents", "tasks", "seeds") if key not in content):
-            raise InputError(f"{path} does not give `{key}`. Put it above the first [table].")
-        return cls(**content)
+        if unknown := content.keys() - keys:
+            hint = unknown_name("key", min(unknown), keys)
+            raise InputError(f"{path}: {hint} A run's settings belong under [settings].")
+        if lacking := [key for key in ("agents", "tasks", "seeds") if key not in content]:
+            raise InputError(
+                f"{path} does not give `{lacking[0]}`. Put it above the first [table]."
+            )
+        try:
+            return cls(**content)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
     def to_toml(self) -> str:
         """The text that `write` saves."""
         given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) != {}}
-        return "\n".join(_table_lines({"format_version": FORMAT_VERSION} | given, ())) + "\n"
+        text = tomli_w.dumps(_plain({"format_version": FORMAT_VERSION} | given))
+        return text.replace("\u00a0", "\\u00a0")  # Reading takes a bare one for a space.
 
     def write(self, path: str | Path) -> None:
         """Save it as a TOML file, in place of any file of that name."""
@@ -96,23 +114,23 @@ def _parse(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def _table_lines(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[str]:
-    inner = {key: value for key, value in table.items() if isinstance(value, Mapping)}
-    if path and (len(inner) < len(table) or not table):
-        yield f"\n[{'.'.join(map(_key, path))}]"
-    yield from (f"{_key(k)} = {_value(v)}" for k, v in table.items() if k not in inner)
-    for key, value in inner.items():
-        yield from _table_lines(value, (*path, key))
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
-
-
-def _value(value: Any) -> str:
-    if hasattr(value, "tolist"):  # NumPy's numbers and arrays.
+def _plain(value: Any) -> Any:
+    """`value` in the types that TOML has."""
+    if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | range):
-        return f"[{', '.join(map(_value, value))}]"
-    text = json.dumps("none" if value is None else value, ensure_ascii=False, default=str)
-    return text.replace("\x7f", "\\u007f").replace("\u00a0", "\\u00a0")
+        return [*map(_plain, value)]
+    return "none" if value is None else value if isinstance(value, int | float) else str(value)
+
+
+class _ArmTables(pydantic.BaseModel):
+    grid: Mapping[str, Any] = {}
+    per_task: Mapping[str, Mapping[str, Any]] = {}
+
+
+class _Tables(_ArmTables):
+    settings: Mapping[str, Any]
+    arms: Mapping[str, _ArmTables]
+    slurm: Mapping[str, Any]

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import logging
+import math
 import signal
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,20 +29,15 @@ _SECONDS_TO_WAIT_FOR_A_WRITER = 120
 class Job:
     runs: tuple[PlannedRun, ...]
 
-    def to_json(self) -> list[dict[str, Any]]:
-        return [
-            {"label": run.label, "folder": str(run.folder.absolute()), **run.settings.flat()}
-            for run in self.runs
-        ]
+    def to_json(self) -> list[Any]:
+        return [[run.label, str(run.folder.absolute()), run.settings.flat()] for run in self.runs]
 
     @classmethod
-    def from_json(cls, runs: list[dict[str, Any]]) -> Job:
-        def planned(label: str, folder: str, **settings: Any) -> PlannedRun:
-            return PlannedRun(label, "", configure(**settings), Path(folder))
+    def from_json(cls, runs: list[Any]) -> Job:
+        planned = (PlannedRun(label, "", configure(**s), Path(folder)) for label, folder, s in runs)
+        return cls(tuple(planned))
 
-        return cls(tuple(planned(**run) for run in runs))
-
-    def perform(self) -> str:
+    def train(self) -> str:
         """Train in this process. A failure is recorded in the runs' folders and returned."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         from primacy.deep.training import train_together
@@ -61,40 +59,46 @@ class Job:
         return message
 
 
-def group_into_jobs(runs: Sequence[PlannedRun], together: Callable[[PlannedRun], int]) -> list[Job]:
-    """Runs that differ only in their seed share a job, up to `together(run)` of them."""
-    filling: dict[Path, list[PlannedRun]] = {}
-    groups = []
+def group_into_jobs(
+    runs: Sequence[PlannedRun], most: Callable[[PlannedRun], int], workers: int = 1
+) -> list[Job]:
+    """Runs that differ only in their seed share a job, up to `most(run)` of them.
+
+    They do so only as far as all `workers` still have a job.
+    """
+    variants: dict[Path, list[PlannedRun]] = defaultdict(list)
     for run in runs:
-        group = filling.get(run.folder.parent)
-        if group is None or len(group) >= together(run):
-            group = filling[run.folder.parent] = []
-            groups.append(group)
-        group.append(run)
-    return [Job(tuple(group)) for group in groups]
+        variants[run.folder.parent].append(run)
+    jobs = []
+    for seeds in variants.values():
+        share_of_workers = math.ceil(workers * len(seeds) / len(runs))
+        count = min(len(seeds), max(share_of_workers, math.ceil(len(seeds) / most(seeds[0]))))
+        edges = [math.ceil(len(seeds) * part / count) for part in range(count + 1)]
+        jobs += [Job(tuple(seeds[start:end])) for start, end in pairwise(edges)]
+    return sorted(jobs, key=lambda job: job.runs[0].settings.seed)
 
 
-class Watcher:
+class Monitor:
     """Tells the user how the runs are getting on."""
 
     def __init__(self, runs: Sequence[PlannedRun], advance: Callable[[float], None]) -> None:
         self._shares = {run.folder: 0.0 for run in runs}
         self._advance, self._ended = advance, 0
 
-    def going(self, job: Job) -> None:
+    def update(self, job: Job) -> None:
         for run in job.runs:
-            self._reach(run, step_of(run) / run.settings.steps)
+            self._advance_to(run, step_of(run) / run.settings.steps)
 
     def ended(self, job: Job, failure: str = "") -> None:
         """`failure` is told even where a full disk kept it out of the run's folder."""
         for run in job.runs:
-            self._reach(run, 1)
+            self._advance_to(run, 1)
             self._ended += 1
             state, message = state_of(run)
             count = f"[{self._ended}/{len(self._shares)}]"
             log.info("%s", f"{count} {run}: {state}. {message or failure}".rstrip())
 
-    def _reach(self, run: PlannedRun, share: float) -> None:
+    def _advance_to(self, run: PlannedRun, share: float) -> None:
         self._advance(share - self._shares[run.folder])
         self._shares[run.folder] = share
 

@@ -7,19 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from primacy.progress import log
-from primacy.sweeps.jobs import Job, Watcher
+from primacy.sweeps.jobs import Job, Monitor
 from primacy.sweeps.machine import Slot
 from primacy.sweeps.worker import Replies, Worker
 
 
-def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], out: Path, watcher: Watcher) -> None:
+def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], out: Path, monitor: Monitor) -> None:
     """A worker takes one job after another, and so compiles once for all seeds."""
     waiting, log_file = deque(jobs), out / "workers.log"
     replies: Replies = queue.Queue()
     slot_of: dict[Worker, Slot] = {}
     job_of: dict[Worker, Job] = {}
 
-    def employ(slot: Slot, worker: Worker | None = None) -> None:
+    def dispatch(slot: Slot, worker: Worker | None = None) -> None:
         if waiting:
             worker = worker or Worker(replies, log_file, slot.core, slot.environment)
             slot_of[worker], job_of[worker] = slot, waiting.popleft()
@@ -29,23 +29,23 @@ def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], out: Path, watcher: 
 
     try:
         for slot in slots:
-            employ(slot)
+            dispatch(slot)
         while job_of:
             for job in job_of.values():
-                watcher.going(job)
+                monitor.update(job)
             with suppress(queue.Empty):
                 worker, reply = replies.get(timeout=1)
                 if worker in job_of:
                     job = job_of.pop(worker)
                     if reply is None and worker.process.returncode:
                         job.fail(_cause_of_death(worker.process.returncode, log_file))
-                    watcher.ended(job, reply or "")
-                    employ(slot_of[worker], None if reply is None else worker)
+                    monitor.ended(job, reply or "")
+                    dispatch(slot_of[worker], None if reply is None else worker)
     finally:
-        _wind_up(slot_of, saving=len(job_of))
+        _shut_down(slot_of, saving=len(job_of))
 
 
-def _wind_up(workers: Collection[Worker], saving: int) -> None:
+def _shut_down(workers: Collection[Worker], saving: int) -> None:
     for worker in workers:
         worker.dismiss()
     if saving:

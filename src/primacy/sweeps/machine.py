@@ -69,8 +69,15 @@ def _gpu_slots(gpus: int, workers: int) -> list[Slot]:
     names = visible.split(",")[:gpus] if visible else [str(index) for index in range(gpus)]
     sharing = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if workers > gpus else {}
     return [
-        Slot(None, {"CUDA_VISIBLE_DEVICES": n} | sharing) for n in islice(cycle(names), workers)
+        Slot(None, {"CUDA_VISIBLE_DEVICES": name} | rendering_on(name) | sharing)
+        for name in islice(cycle(names), workers)
     ]
+
+
+def rendering_on(gpu: str) -> dict[str, str]:
+    """The control suite ignores CUDA_VISIBLE_DEVICES, and would draw all on the first GPU."""
+    chosen = "MUJOCO_EGL_DEVICE_ID" in os.environ
+    return {"MUJOCO_EGL_DEVICE_ID": gpu} if gpu.isdigit() and not chosen else {}
 
 
 def _core_quota() -> float:

@@ -37,12 +37,12 @@ class PlannedRun:
 
 def plan_runs(sweep: Sweep, out: Path) -> list[PlannedRun]:
     """Every run, seed by seed, so that a sweep cut short has all its arms."""
-    arms = {name: _Arm.of(sweep, name) for name in _table(sweep.arms, "arms") or [""]}
+    arms = {name: _Arm.of(sweep, name) for name in sweep.arms or [""]}
     if (count := sum(arm.size for arm in arms.values())) > MAX_RUNS:
         raise InputError(f"The sweep has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     tasks = {task for arm in arms.values() for task in arm.tasks}
-    for task in _table(sweep.per_task, "per_task").keys() - tasks:
-        raise unknown_name("task in per_task", task, tasks)
+    if unknown := sweep.per_task.keys() - tasks:
+        raise unknown_name("task in per_task", min(unknown), tasks)
     several = len({agent for arm in arms.values() for agent in arm.agents}) > 1
     variants = [run for arm in arms.values() for run in _variants(sweep, arm, out, several)]
     _refuse_shared_folders(variants)
@@ -64,8 +64,8 @@ class _Arm:
 
     @classmethod
     def of(cls, sweep: Sweep, name: str) -> "_Arm":
-        own = _table(sweep.arms.get(name, {}), f"arms.{name}")
-        grid = {**_table(sweep.grid, "grid"), **_table(own.get("grid", {}), f"arms.{name}.grid")}
+        own = sweep.arms.get(name, {})
+        grid = {**sweep.grid, **own.get("grid", {})}
         arm = cls(
             name,
             agents=_distinct(own.get("agents", sweep.agents), "agents", str),
@@ -73,11 +73,11 @@ class _Arm:
             seeds=_seeds(own.get("seeds", sweep.seeds)),
             grid={key: _distinct(values, f"grid.{key}") for key, values in grid.items()},
             settings={key: value for key, value in own.items() if key not in _ARM_KEYS},
-            per_task=_table(own.get("per_task", {}), f"arms.{name}.per_task"),
+            per_task=own.get("per_task", {}),
             donor=str(own["buffer_from_arm"]) if "buffer_from_arm" in own else None,
         )
-        for task in arm.per_task.keys() - arm.tasks:
-            raise unknown_name(f"task in arms.{name}.per_task", task, arm.tasks)
+        if unknown := arm.per_task.keys() - arm.tasks:
+            raise unknown_name(f"task in arms.{name}.per_task", min(unknown), arm.tasks)
         return arm
 
     @property
@@ -103,15 +103,16 @@ def _variants(sweep: Sweep, arm: _Arm, out: Path, name_agent: bool) -> Iterator[
 
 def _overrides(sweep: Sweep, arm: _Arm, task: str, point: dict[str, Any]) -> dict[str, Any]:
     fixed = {
-        **_table(sweep.settings, "settings"),
-        **_table(sweep.per_task.get(task, {}), "each task's entry in per_task"),
+        **sweep.settings,
+        **sweep.per_task.get(task, {}),
         **arm.settings,
-        **_table(arm.per_task.get(task, {}), "each task's entry in per_task"),
+        **arm.per_task.get(task, {}),
     }
-    for name in fixed.keys() & point.keys():
-        raise InputError(f"{name} is in the grid and is also given one value. Remove one of them.")
+    if both := fixed.keys() & point.keys():
+        raise InputError(f"{min(both)} is in the grid and is also given one value. Remove one.")
     given = {"preset": sweep.preset} | fixed | point
-    for name in given.keys() & {"agent", "task", "seed", "agents", "tasks", "seeds"}:
+    if misplaced := given.keys() & {"agent", "task", "seed", "agents", "tasks", "seeds"}:
+        name = min(misplaced)
         raise InputError(
             f"{name} is no setting. Give `{name.rstrip('s')}s` above the first [table]."
         )
@@ -171,15 +172,11 @@ def _distinct(values: Any, name: str, kind: type = object) -> list[Any]:
     return items
 
 
-def _table(value: Any, name: str) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
-        raise InputError(f"{name} must be a table of names and values, not {value!r}.")
-    return value
-
-
 def shown(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "+".join(map(shown, value)) or "none"
+    if isinstance(value, Mapping):
+        return shown([f"{key}={shown(each)}" for key, each in value.items()])
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -18,7 +18,7 @@ from primacy.progress import log, progress
 from primacy.sweeps import slurm
 from primacy.sweeps.definition import Sweep
 from primacy.sweeps.inspection import inspect_runs
-from primacy.sweeps.jobs import Job, Watcher, group_into_jobs
+from primacy.sweeps.jobs import Job, Monitor, group_into_jobs
 from primacy.sweeps.local import run_locally
 from primacy.sweeps.machine import Needs, slots_for
 from primacy.sweeps.plan import PlannedRun, plan_runs
@@ -44,8 +44,8 @@ def sweep(
     Args:
         definition: A `Sweep`, or the path of its TOML file.
         workers: Local processes; by default one a core as far as memory allows, or one a GPU.
-        together: Seeds that train vectorised in one process; by default 1 on a CPU, and as many
-            as fit on a GPU.
+        together: Seeds that train vectorised in one process; by default 1 on a CPU. On GPUs
+            they are spread first, and then share as far as memory allows.
         overwrite: Discard the runs in `out` whose settings have changed. Others are kept.
     """
     if executor not in ("local", "slurm"):
@@ -60,14 +60,14 @@ def sweep(
     with sole_writer(Path(out)), _sigterm_as_interrupt(executor == "local"):
         log.info("%d runs, of which %d are finished.", len(runs), len(runs) - len(left))
         needs = inspect_runs(left, timed=False) if left else {}
-        launch = _Launch(Path(out), needs, workers, together, options)
+        launch = _Launcher(Path(out), needs, workers, together, options)
         _write_states(runs, Path(out))  # A sweep that is killed still leaves its plan.
-        _tidy(runs, changed)
+        _discard_and_relabel(runs, changed)
         try:
             with progress("Sweep", len(left)) as advance:
-                watcher = Watcher(left, advance)
+                monitor = Monitor(left, advance)
                 for stage in _stages(left):
-                    (launch.on_slurm if executor == "slurm" else launch.locally)(stage, watcher)
+                    (launch.on_slurm if executor == "slurm" else launch.locally)(stage, monitor)
         except KeyboardInterrupt:
             raise KeyboardInterrupt("Stopped. Run the same command to resume.") from None
         finally:
@@ -103,34 +103,36 @@ def sweep_estimate(definition: Sweep | str | Path, out: str | Path) -> pd.DataFr
 
 
 @dataclass(frozen=True)
-class _Launch:
+class _Launcher:
     out: Path
     needs: dict[Path, Needs]
     workers: int | None
     together: int | None
     options: slurm.SlurmOptions
 
-    def locally(self, runs: list[PlannedRun], watcher: Watcher) -> None:
+    def locally(self, runs: list[PlannedRun], monitor: Monitor) -> None:
         slots = slots_for(self.needs.values(), self.workers, self.together)
         found = self.needs[runs[0].folder]
         share = found.gpu_bytes * min(len(slots), found.gpus) // len(slots)
-        run_locally(self._jobs(runs, share), slots, self.out, watcher)
+        run_locally(self._jobs(runs, share, len(slots)), slots, self.out, monitor)
 
-    def on_slurm(self, runs: list[PlannedRun], watcher: Watcher) -> None:
+    def on_slurm(self, runs: list[PlannedRun], monitor: Monitor) -> None:
         queued = slurm.queue()
         earlier = [Job((run,)) for run in runs if slurm.job_id(run.folder) in queued]
         new = [run for run in runs if slurm.job_id(run.folder) not in queued]
         if earlier:
             log.info("%d run(s) are already in the queue.", len(earlier))
-        jobs = self._jobs(new, _CLUSTER_GPU_BYTES * self.options.gpus)
+        jobs = self._jobs(new, _CLUSTER_GPU_BYTES * self.options.gpus, self.options.max_parallel)
         if jobs:
             most = max(self.needs[job.runs[0].folder].memory_bytes(len(job.runs)) for job in jobs)
             slurm.submit(jobs, self.options, most, self.out)
-        slurm.wait_for(earlier + jobs, self.out, watcher)
+        slurm.wait_for(earlier + jobs, self.out, monitor)
 
-    def _jobs(self, runs: list[PlannedRun], gpu_bytes: int) -> list[Job]:
+    def _jobs(self, runs: list[PlannedRun], gpu_bytes: int, workers: int) -> list[Job]:
+        if together := self.together:
+            return group_into_jobs(runs, lambda _: together)
         return group_into_jobs(
-            runs, lambda run: self.together or self.needs[run.folder].seeds_within(gpu_bytes)
+            runs, lambda r: self.needs[r.folder].seeds_within(gpu_bytes), workers
         )
 
 
@@ -166,7 +168,7 @@ def _has_own_donor(run: PlannedRun) -> bool:
     return bool(run.settings.buffer_from) and not run.donor
 
 
-def _tidy(runs: Sequence[PlannedRun], changed: set[Path]) -> None:
+def _discard_and_relabel(runs: Sequence[PlannedRun], changed: set[Path]) -> None:
     for run in runs:
         if run.folder in changed:
             with RunFolder(run.folder).locked(overwrite=True):

@@ -20,6 +20,11 @@ from typing import IO, Any
 Replies = queue.Queue[tuple["Worker", Any]]
 
 
+def search_path() -> list[str]:
+    """Where this process finds modules, so that its children find the user's too."""
+    return [str(Path(each).absolute()) for each in sys.path]
+
+
 class Worker:
     """The parent's handle. Each reply goes to `replies`, followed by None when the child ends."""
 
@@ -30,14 +35,14 @@ class Worker:
         core: int | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        search_path = {"PYTHONPATH": os.pathsep.join(os.path.abspath(p) for p in sys.path)}  # noqa: PTH100
+        modules = {"PYTHONPATH": os.pathsep.join(search_path())}
         with log_file.open("ab") as errors:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, *([] if core is None else [str(core)])],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env={**os.environ, **search_path, **(environment or {})},
+                env={**os.environ, **modules, **(environment or {})},
                 text=True,
             )
         threading.Thread(target=self._listen, args=(replies,), daemon=True).start()
@@ -74,7 +79,7 @@ def _serve(core: int | None) -> None:
 
     while line := requests.get():
         action, content = json.loads(line)
-        reply = Job.from_json(content).perform() if action == "train" else inspect_here(**content)
+        reply = Job.from_json(content).train() if action == "train" else inspect_here(**content)
         print(json.dumps(reply), file=outgoing, flush=True)
 
 
