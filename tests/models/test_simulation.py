@@ -25,7 +25,7 @@ from primacy.choice import (
     replicate,
     simulate,
 )
-from primacy.choice.simulation.payoffs import Payoffs
+from primacy.choice.tasks.payoffs import Payoffs
 
 RIC = {"learning_rate": 0.5, "inverse_temperature": 2, "exploration": 0.1}
 

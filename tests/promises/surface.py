@@ -62,10 +62,13 @@ def _of_class(name, cls):
 
 def _names():
     for package in (f"primacy{suffix}" for suffix in api.PACKAGES):
-        for node in api.exports(package):
+        exported = {node.name: node for node in api.exports(package)}
+        for node in exported.values():
             yield (name := f"{package}.{node.name}"), True
             is_class = isinstance(node, ast.ClassDef)
             yield from _of_class(name, node) if is_class else _of_function(name, node, node.name)
+            for base in exported.keys() & map(ast.unparse, node.bases if is_class else ()):
+                yield from _of_class(name, exported[base])
 
 
 def _flags():

@@ -16,7 +16,7 @@ GROUPS = {
         "analyze": "Audit trial data and measure outcome primacy",
         "fit": "Fit choice models to each participant",
         "compare": "Compare models by likelihood and by behaviour",
-        "simulate": "Let a model play bandit problems",
+        "simulate": "Let a model play a task",
         "recover": "Check parameter recovery, model recovery and power on a design",
     },
     "Deep RL": {

@@ -45,7 +45,7 @@ def main(
         recovery = choice.recover(
             trials,
             models,
-            bandit=design.bandit(trials, fitting.seed),
+            bandit=design.task(trials, None, fitting.seed),
             simulated_participants=simulated_participants,
             sample_sizes=sample_sizes,
             simulations=simulations,

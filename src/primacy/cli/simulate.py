@@ -25,9 +25,11 @@ def main(
     design: DesignOptions = USUAL_DESIGN,
     reading: DataOptions = USUAL_COLUMNS,
 ) -> None:
-    """Let a model play bandit problems. Writes trials.csv, parameters.csv and report.html.
+    """Let a model play a task. Writes trials.csv, parameters.csv and report.html.
 
     Example: primacy simulate --fix learning_rate=0.4 inverse_temperature=52 exploration=0.2
+
+    Example: primacy simulate --task reversal --set criterion=8 --model chance
 
     Example: primacy simulate tournament --fits fits/fits.csv --model ric --out simulated
 
@@ -41,14 +43,14 @@ def main(
         overwrite: Replace finished results.
     """
     from primacy.choice.inference.storage import fits_file
-    from primacy.choice.simulation.casting import players
+    from primacy.choice.simulation.players import players
 
     inputs = paths_of([*data, design.problems, fits and fits_file(fits)])
     with publishing(out, "report.html", "trials.csv", overwrite=overwrite, inputs=inputs) as folder:
         player, estimates = players(model, fits, flat(fix))
         names = [] if estimates is None else list(estimates.index)
-        bandit = design.bandit(reading.read_if_given(data), seed, names)
-        simulation = choice.simulate_and_analyze(player, bandit, estimates, seed=seed)
+        task = design.task(reading.read_if_given(data), None, seed, names)
+        simulation = choice.simulate_and_analyze(player, task, estimates, seed=seed)
         simulation.save(folder)
         reports.report(simulation, folder)
     print(simulation, out / "report.html", sep="\n")

@@ -15,9 +15,10 @@ from primacy.choice.measures.intervals import Estimate, mean_over
 from primacy.choice.measures.offers import DesignError, clusters, offers, risky_against_safe
 from primacy.choice.measures.rarity import KINDS, common_minus_rare, rare_events
 from primacy.choice.models.model import Model
-from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.casting import Given, unpack
+from primacy.choice.simulation.players import Given, unpack
 from primacy.choice.simulation.playing import replicate
+from primacy.choice.tasks.catalogue import task_of
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 from primacy.progress import progress
 
@@ -39,7 +40,7 @@ def check_behaviour(
     model: Fit | str | Model,
     parameters: Given = None,
     *,
-    bandit: Bandit | None = None,
+    bandit: Task | None = None,
     simulations: int = 20,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -52,10 +53,10 @@ def check_behaviour(
 
     Args:
         model: A `Fit`, or a model with `parameters` as for `simulate`. Sampling models work too.
-        bandit: The experiment; by default, `Bandit.from_trials(trials)`.
+        bandit: The experiment; by default, `task_of(trials)`.
     """
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
-    bandit = bandit or Bandit.from_trials(trials)
+    bandit = bandit or task_of(trials)
     if isinstance(model, Fit) and len(model.estimates) < len(model.table):
         trials = trials.select(trials.frame["participant"].isin(model.estimates.index))
         bandit = bandit.recast(trials.participants)

@@ -20,7 +20,7 @@ from primacy.choice.inference.storage import fit_files
 from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.saving import save_files, tables_of
-from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import log

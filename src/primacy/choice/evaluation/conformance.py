@@ -14,8 +14,8 @@ from primacy.choice.inference.fitting import likelihood_of
 from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.model import Block, Model, Outcome, Trial
 from primacy.choice.models.stepping import Layout, Stepper, double_precision
-from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.playing import simulate
+from primacy.choice.tasks.bandit import Bandit
 from primacy.errors import InputError, PrimacyError
 
 _TRIALS, _POINTS = 12, 64

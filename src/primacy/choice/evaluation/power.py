@@ -11,9 +11,9 @@ from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, primacy_effect
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.offers import DesignError
 from primacy.choice.models.model import Model
-from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.casting import Given, unpack
+from primacy.choice.simulation.players import Given, unpack
 from primacy.choice.simulation.playing import simulate
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import progress
@@ -23,7 +23,7 @@ MOST_PARTICIPANTS = 100_000
 
 def power(
     model: Fit | str | Model,
-    bandit: Bandit,
+    bandit: Task,
     parameters: Given = None,
     *,
     sample_sizes: Sequence[int] = (),
@@ -58,7 +58,7 @@ def power(
     return pd.DataFrame(rows)
 
 
-def cohort(bandit: Bandit, size: int, random: np.random.Generator) -> Bandit:
+def cohort(bandit: Task, size: int, random: np.random.Generator) -> Task:
     """The design for `size` participants, named from 1, who share out the original roles evenly."""
     check_count("A number of participants", size, 1, MOST_PARTICIPANTS)
     roles = np.resize(random.permutation(bandit.participants), size)

@@ -22,8 +22,9 @@ from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.saving import save_files, tables_of
-from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.playing import simulate
+from primacy.choice.simulation.playing import sample_payoffs, simulate
+from primacy.choice.tasks.catalogue import task_of
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 
@@ -94,7 +95,7 @@ def recover(
     trials: Trials | None = None,
     models: str | Iterable[str | Model] = ("ric", "arbitrary"),
     *,
-    bandit: Bandit | None = None,
+    bandit: Task | None = None,
     simulated_participants: int = 100,
     sample_sizes: Sequence[int] = (),
     simulations: int = 100,
@@ -107,7 +108,7 @@ def recover(
     Args:
         trials: True values are drawn from each model's fits to these. Without any, as before an
             experiment, they are spread over the middle 80% of each range.
-        bandit: The design; by default, `Bandit.from_trials(trials)`.
+        bandit: The design; by default, `task_of(trials)`.
         simulated_participants: How many participants each model plays.
         sample_sizes, simulations: For `power`.
     """
@@ -117,11 +118,13 @@ def recover(
         check_count("A number of participants", size, 2, MOST_PARTICIPANTS)
     fit_to = partial(fit, starts=starts, seed=seed, checkpoints=checkpoints)
     if bandit is None and isinstance(trials, Trials):
-        bandit = Bandit.from_trials(trials)
+        bandit = task_of(trials)
     if bandit is None:
         raise InputError("Give recover some Trials, or a design as bandit=, or both.")
-    scale, random = reward_scale(bandit.payoffs.main), np.random.default_rng(seed)
-    found = [model.on(scale, bandit.most_offered) for model in _fittable(get_models(models))]
+    fittable = _fittable(get_models(models))
+    bandit = bandit.for_models(fittable)
+    scale, random = reward_scale(sample_payoffs(bandit)), np.random.default_rng(seed)
+    found = [model.on(scale, bandit.most_offered) for model in fittable]
     cast, size = cohort(bandit, simulated_participants, random), len(bandit.participants)
     own, estimates, confusion, powers = {}, [], [], []
     for model in found:

@@ -1,1 +1,1 @@
-"""Bandit problems, and models playing them."""
+"""Models playing tasks."""

@@ -9,9 +9,10 @@ from primacy.choice.analysis import Analysis, analyze
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.model import Model
 from primacy.choice.saving import Files, save_files
-from primacy.choice.simulation.bandit import Bandit
-from primacy.choice.simulation.casting import Given, parameter_table, unpack
-from primacy.choice.simulation.playing import simulate
+from primacy.choice.simulation.players import Given, unpack
+from primacy.choice.simulation.playing import parameter_table, simulate
+from primacy.choice.tasks.bandit import Bandit
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 
 
@@ -26,7 +27,7 @@ class Simulation:
     """
 
     model: Model
-    bandit: Bandit
+    bandit: Task
     parameters: pd.DataFrame
     trials: Trials
     analysis: Analysis
@@ -38,11 +39,12 @@ class Simulation:
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the trials, the parameters, any table of problems and the settings to `out`."""
         files: Files = {
-            "problems.csv": self.bandit.problems,
+            "problems.csv": self.bandit.problems if isinstance(self.bandit, Bandit) else None,
             "parameters.csv": self.parameters.reset_index().assign(model=self.model.name),
-            "trials.csv": self.trials.frame,
+            "trials.csv": self.trials.frame.assign(task=self.bandit.name),
             "simulation.json": {
                 "model": self.model.name,
+                "task": self.bandit.name,
                 "payoff_description": self.bandit.payoff_description,
                 "seed": int(self.seed),
             },
@@ -51,7 +53,7 @@ class Simulation:
 
 
 def simulate_and_analyze(
-    model: str | Model | Fit, bandit: Bandit, parameters: Given = None, *, seed: int = 0
+    model: str | Model | Fit, bandit: Task, parameters: Given = None, *, seed: int = 0
 ) -> Simulation:
     """`simulate` and then `analyze`, as `primacy simulate` does. The result has a report.
 
@@ -60,8 +62,8 @@ def simulate_and_analyze(
     >>> simulate_and_analyze("chance", bandit).analysis.audit.counts["trials"]
     60
     """
-    model, parameters = unpack(model, parameters)
     trials = simulate(model, bandit, parameters, seed=seed)
+    model, parameters = unpack(model, parameters)
     return Simulation(
         model=model,
         bandit=bandit,

@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.model import Model
-from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.playing import Given, replicate
+from primacy.choice.tasks.bandit import Bandit
 
 RISKY = 1
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.model import Model
-from primacy.choice.simulation.bandit import Bandit
 from primacy.choice.simulation.playing import Given
+from primacy.choice.tasks.bandit import Bandit
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps
 from primacy.studies.outcome_primacy.findings import joined, measures, measures_over
 from primacy.studies.outcome_primacy.learners import in_estimation_set

@@ -11,7 +11,7 @@ import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.maximum import STARTS
-from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tournament import read_tournament, tournament_problems
 from primacy.choice.trials import Trials
 from primacy.studies.outcome_primacy import variations

@@ -7,7 +7,7 @@ import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.intervals import t_test
-from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.tasks.bandit import Bandit
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps, paired
 from primacy.studies.outcome_primacy.findings import measures_over, spread
 from primacy.studies.outcome_primacy.simulated import kinds

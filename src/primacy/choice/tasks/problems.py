@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.checks import check_count, check_seed
-from primacy.choice.simulation.payoffs import Payoffs
+from primacy.choice.tasks.payoffs import Payoffs
 from primacy.choice.tournament import tournament_problems
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError

@@ -37,13 +37,22 @@ class Payoffs(NamedTuple):
         count = np.array([len(main) for main, _, _ in slots])
         return cls(np.cumsum(count) - count, count, *map(np.concatenate, zip(*slots, strict=True)))
 
+    @classmethod
+    def two_valued(cls, high: np.ndarray, low: np.ndarray, chance: np.ndarray) -> "Payoffs":
+        """Distributions that each pay `high` with a `chance`, and otherwise `low`."""
+        return cls(np.arange(len(high)), np.ones(len(high), int), high, low, chance)
+
+    def joined(self, later: "Payoffs") -> "Payoffs":
+        """These distributions, and then those of `later`."""
+        shifted = later._replace(first=later.first + len(self.main))
+        return Payoffs(*map(np.concatenate, zip(self, shifted, strict=True)))
+
     @property
     def means(self) -> np.ndarray:
         expected = self.share * self.main + (1 - self.share) * self.alias
         return np.add.reduceat(expected, self.first) / self.count
 
 
-@jax.jit
 def draw(payoffs: Payoffs, distribution: jax.Array, uniform: jax.Array) -> jax.Array:
     """A payoff from each `distribution`, given as many uniform numbers."""
     scaled = uniform * payoffs.count[distribution]

@@ -1,16 +1,20 @@
-"""Giving each participant of a bandit their parameters."""
+"""The players of a task: a model, and each participant's parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.storage import read_fits
 from primacy.choice.models.catalogue import get_model, get_models, parse_bounds
 from primacy.choice.models.model import Model
-from primacy.choice.simulation.bandit import Bandit
+from primacy.choice.models.stepping import spans
+from primacy.choice.tasks.design import fingerprints
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError, unknown_name
 from primacy.tables.table import name_key
@@ -24,6 +28,18 @@ def unpack(model: str | Model | Fit, parameters: Given) -> tuple[Model, Given]:
     if isinstance(model, Fit):
         return model.model, model.estimates if parameters is None else parameters
     return get_model(model), parameters
+
+
+def fitted_to(model: str | Model | Fit, parameters: Given) -> dict[str, bytes]:
+    """By participant, a digest of the trials behind the parameters, where they are estimates."""
+    if isinstance(model, Fit):
+        return fingerprints(model.trials)
+    if not isinstance(parameters, pd.DataFrame) or "negative_log_likelihood" not in parameters:
+        return {}
+    losses = parameters["negative_log_likelihood"]
+    return {
+        name: repr(loss).encode() for name, loss in zip(_names(parameters), losses, strict=True)
+    }
 
 
 def players(
@@ -44,19 +60,26 @@ def players(
     return get_models(names, settings)[0], overridden.set_index("participant")
 
 
-def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
-    """Every parameter's checked values, indexed by the bandit's participants in their order.
+def checked_parameters(
+    model: Model, task: Task, given: Given, sample: Callable[[], list[np.ndarray]]
+) -> pd.DataFrame:
+    """Every parameter's checked values, indexed by the task's participants in their order.
 
     Values may lie beyond the model's bounds, which are for fitting, but not beyond its domain.
+    `sample` gives each participant's payoffs, for the constants that a fit takes from them.
     """
-    people = pd.Index(bandit.participants)
+    people = pd.Index(task.participants)
     if isinstance(given, pd.DataFrame):
         spelled = {name_key(name): name for name in model.bounds if name not in given}
         table = _rows_of(people, given).rename(columns=lambda c: spelled.get(name_key(str(c)), c))
     else:
-        for name in sorted((given or {}).keys() - model.bounds.keys()):
-            raise unknown_name(f"{model.name} parameter", name, model.bounds)
+        if unknown := (given or {}).keys() - model.bounds.keys():
+            raise unknown_name(f"{model.name} parameter", min(unknown), model.bounds)
         table = pd.DataFrame(dict(given or {}), index=people)
+    rules = {p.name: p.from_payoffs for p in model.parameters if p.from_payoffs}
+    if unset := [name for name in rules if name not in table]:
+        payoffs = sample()
+        table = table.assign(**{name: [*map(rules[name], payoffs)] for name in unset})
     table = table.assign(
         **{name: value for name, value in model.fixed.items() if name not in table}
     )
@@ -68,14 +91,18 @@ def parameter_table(model: Model, bandit: Bandit, given: Given) -> pd.DataFrame:
     values = {
         name: pd.to_numeric(table[name], errors="coerce").to_numpy(float) for name in model.bounds
     }
-    for parameter in model.parameters:
-        parameter.check(values[parameter.name], bandit.most_offered)
+    most = np.maximum.reduceat(task.offered.sum(axis=1), spans(task.design["participant"])[0])
+    for parameter, count in product(model.parameters, np.unique(most)):
+        parameter.check(values[parameter.name][most == count], int(count))
     return pd.DataFrame(values, index=people.rename("participant"))
 
 
+def _names(table: pd.DataFrame) -> pd.Index:
+    return pd.Index(as_labels(table.get("participant", table.index.to_series())))
+
+
 def _rows_of(people: pd.Index, table: pd.DataFrame) -> pd.DataFrame:
-    names = table["participant"] if "participant" in table else table.index.to_series()
-    table = table.set_axis(pd.Index(as_labels(names)))
+    table = table.set_axis(_names(table))
     if table.index.has_duplicates:
         repeated = table.index[table.index.duplicated()][0]
         raise InputError(
@@ -84,6 +111,6 @@ def _rows_of(people: pd.Index, table: pd.DataFrame) -> pd.DataFrame:
     if (missing := people.difference(table.index)).size:
         raise InputError(
             f"There are no parameters for {missing.size} participants, such as {missing[0]}. Give "
-            "them some, or leave them out with Bandit.recast."
+            "them some, or leave them out with the task's recast."
         )
     return table.loc[people]

@@ -1,0 +1,1 @@
+"""Learning tasks: what each trial presents, and what a choice brings."""

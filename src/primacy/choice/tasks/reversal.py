@@ -1,0 +1,245 @@
+"""Probabilistic reversal learning: the better of two options changes without notice."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from pydantic import model_validator
+from scipy.special import bdtrc
+
+from primacy.choice.models.stepping import by_option
+from primacy.choice.tasks.bandit import Bandit
+from primacy.choice.tasks.design import Participants, make_design, recorded, shuffled
+from primacy.choice.tasks.estimation import estimate
+from primacy.choice.tasks.misfit import Seen, combined, places
+from primacy.choice.tasks.paradigm import Better, Count, Paradigm
+from primacy.choice.tasks.payoffs import Payoffs, draw
+from primacy.choice.tasks.task import Columns, Task
+from primacy.choice.trials import Trials
+
+_OPTIONS = ("A", "B")
+_LONGEST_WINDOW = 30
+_MOST_CHANCES = 10
+_FEWEST_REVERSALS = 3  # Fewer could fit some criterion by luck.
+_LEVEL = 0.001  # For the test that reversals waited for correct choices.
+
+
+class Reversal(Paradigm):
+    """Reversals come `every` so many trials, or once `criterion` choices have been correct.
+
+    Attributes:
+        probability: The better option's chance of `win`. The other wins as often as it loses.
+        criterion: How many of the last `window` choices must be correct; by default, in a row.
+    """
+
+    name: ClassVar = "reversal"
+    models: ClassVar = (
+        "chance",
+        "win-stay",
+        "q-learning",
+        "fictitious",
+        "reward-punishment",
+        "ewa",
+        "fictitious+free-first-rate",
+    )
+
+    trials: Count = 160
+    blocks: Count = 1
+    probability: Better = 0.8
+    every: Count = 20
+    criterion: Count | None = None
+    window: Count | None = None
+    win: float = 1
+    loss: float = -1
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.criterion and "every" in self.model_fields_set:
+            raise ValueError("give every or criterion, not both")
+        if self.window and not (self.criterion and self.criterion <= self.window):
+            raise ValueError("a window needs a criterion that fits in it")
+        if (self.window or self.criterion or 0) > _LONGEST_WINDOW:
+            raise ValueError(f"a criterion may span at most {_LONGEST_WINDOW} choices")
+        if self.win <= self.loss:
+            raise ValueError("win must be above loss")
+        return self
+
+    def plan(self, participants: Participants, seed: int) -> Task:
+        design = make_design(participants, self.trials, self.blocks)
+        first = shuffled(design, seed, 2, 1)[:, 0].repeat(self.trials)
+        chances = np.array([1 - self.probability, self.probability]).round(12)
+        if not self.criterion:
+            better = (first + (design["trial"].to_numpy() - 1) // self.every) % 2
+            chance = chances[(better[:, None] == np.arange(2)).astype(int)]
+            return self.named(Bandit.from_chances(design, _OPTIONS, chance, self.win, self.loss))
+        payoffs = Payoffs.two_valued(np.full(2, self.win), np.full(2, self.loss), chances)
+        return _by_criterion(
+            _Criterion(self.criterion, self.window or self.criterion),
+            payoffs,
+            design=design,
+            options=_OPTIONS,
+            schedule={"first_better": first, "by_role": np.tile([0, 1], (len(design), 1))},
+            chances=chances,
+        )
+
+    @staticmethod
+    def is_shown_by(trials: Trials) -> bool:
+        return len(trials.options) == 2 and bool(_Reversals.of(trials).after.any())
+
+    @classmethod
+    def replay(cls, trials: Trials) -> Task:
+        """By the criterion that explains every reversal; if there is none, trial by trial."""
+        reversals = _Reversals.of(trials)
+        if criterion := reversals.criterion():
+            return _replay_criterion(trials, criterion)
+        bandit = Bandit.from_trials(trials)
+        if not reversals.after.any():
+            return cls.named(bandit)
+        timing = "Reversals fall on the trials where they fell for each participant."
+        waited = (
+            "The reversals waited for correct choices, by a rule that is not so many correct of "
+            "the last so many. On the people's trials they would come at the wrong time for a "
+            "model. To simulate this experiment, give its rule as a Task in Python."
+        )
+        return replace(
+            cls.named(bandit),
+            payoff_description=f"{bandit.payoff_description} {timing}",
+            doubt=bandit.doubt or (waited if reversals.followed_correct_choices() else None),
+        )
+
+
+class _Criterion(NamedTuple):
+    correct: int
+    window: int
+
+
+class _Settings(NamedTuple):
+    """`payoffs` (through `row["by_role"]`) and `chances` are those of the worse and the better."""
+
+    criterion: Any
+    no_history: Any
+    payoffs: Payoffs
+    chances: Any
+
+
+def _start(settings: _Settings, row: Columns, random: Any) -> Columns:
+    return {"better": row["first_better"], "correct": settings.no_history}
+
+
+def _present(settings: _Settings, state: Columns, row: Columns, random: Any) -> Columns:
+    role = (jnp.arange(2) == state["better"]).astype(int)
+    payoff = draw(settings.payoffs, row["by_role"][role], random)
+    known = {} if settings.chances is None else {"probability": settings.chances[role]}
+    return {"better": state["better"], "payoff": payoff, **known}
+
+
+def _respond(
+    settings: _Settings, state: Columns, trial: Columns, choice: Any, random: Any
+) -> tuple[Columns, Columns]:
+    correct = jnp.append(state["correct"][1:], choice == state["better"])
+    reverses = correct.sum() >= settings.criterion
+    state = {"better": (state["better"] + reverses) % 2, "correct": correct & ~reverses}
+    return state, {"reward": trial["payoff"][choice]}
+
+
+def _by_criterion(
+    criterion: _Criterion, payoffs: Payoffs, chances: Any, source: str = "", **fields: Any
+) -> Task:
+    correct, window = criterion
+    rule = f"{correct} correct choices " + ("in a row" if correct == window else f"of {window}")
+    task = Task(
+        Reversal.name,
+        start=_start,
+        present=_present,
+        respond=_respond,
+        settings=_Settings(correct, np.zeros(window, bool), payoffs, chances),
+        draws=2,
+        payoff_description=f"The options reverse after {rule}. {source}".strip(),
+        **fields,
+    )
+    return Reversal.named(task)
+
+
+def _replay_criterion(trials: Trials, criterion: _Criterion) -> Task:
+    """Recorded payoffs belong to the people's reversals, so only their distributions are kept."""
+    better, fields = _better(trials), recorded(trials)
+    schedule = [kind + label for kind in ("payoff_", "probability_") for label in trials.options]
+    roles = (better[:, None] == np.arange(2)).astype(int)
+    found = estimate(Seen.of(trials), roles)
+    fields["design"] = fields["design"].drop(columns=["better", *schedule], errors="ignore")
+    fields["schedule"] |= {
+        "first_better": better,
+        "by_role": np.take_along_axis(found.distribution, roles.argsort(), axis=1),
+    }
+    source = f"Payoffs are redrawn from those of the better or the worse option {found.phrase}."
+    doubt = (
+        f"The options reverse by a criterion, and that does not explain the rewards: {found.misfit}"
+        ". To simulate this experiment, give its rule as a Task in Python."
+    )
+    fields["doubt"] = doubt if found.misfit.contradicts else None
+    return _by_criterion(criterion, found.payoffs, None, source, **fields)
+
+
+def _better(trials: Trials) -> np.ndarray:
+    """Each row's better option, by its label or its probability; -1 where neither says."""
+    if "better" in trials.frame:
+        return pd.Index(trials.options).get_indexer(pd.Index(trials.frame["better"]))
+    chance = by_option(trials.frame, "probability", trials.options, np.nan)
+    # Drifting chances cross too, but they do not just trade places.
+    if chance is None or len(np.unique(chance[np.isfinite(chance)])) > _MOST_CHANCES:
+        return np.full(len(trials), -1)
+    return np.where(np.ptp(chance, axis=1) > 0, chance.argmax(axis=1), -1)
+
+
+class _Reversals(NamedTuple):
+    """The choices that were made, a block and context after another.
+
+    Attributes:
+        correct: Whether the better option was chosen.
+        after: Whether the better option had changed by the next choice.
+        continues: Whether there is a next choice.
+        simple: Whether there are two options and one context, and the better is always known.
+    """
+
+    choice: np.ndarray
+    correct: np.ndarray
+    after: np.ndarray
+    continues: np.ndarray
+    simple: bool
+
+    @classmethod
+    def of(cls, trials: Trials) -> "_Reversals":
+        better, units = _better(trials), combined(trials.block_codes, trials.context_codes)
+        simple = len(trials.options) == 2 and len(trials.contexts) < 2 and (better >= 0).all()
+        rows = units.argsort(kind="stable")
+        rows = rows[((trials.choice_codes >= 0) & (better >= 0))[rows]]
+        choice, better = trials.choice_codes[rows], better[rows]
+        continues = np.diff(units[rows], append=-1) == 0
+        after = continues & (np.diff(better, append=0) != 0)
+        return cls(choice, choice == better, after, continues, bool(simple))
+
+    def criterion(self) -> _Criterion | None:
+        """The rule that was met before every reversal and at no other time, if there is one."""
+        if not self.simple or self.after.sum() < _FEWEST_REVERSALS:
+            return None
+        made = places(np.roll(self.after | ~self.continues, 1)) + 1
+        sums = np.append(0, self.correct.cumsum())
+        for window in range(1, _LONGEST_WINDOW + 1):
+            count = sums[1:] - sums[np.arange(1, len(sums)) - np.minimum(made, window)]
+            needed = count[self.after].min()
+            if needed and ((count >= needed) == self.after)[self.continues].all():
+                return _Criterion(int(needed), window)
+        return None
+
+    def followed_correct_choices(self) -> bool:
+        """McNemar's test of the last choice before each reversal against the first after it.
+
+        Both are made before any sign of the reversal. So if reversals ignore the choices, people
+        leave the formerly better option between the two no more often than they come to it.
+        """
+        last = np.flatnonzero(self.after)
+        changed = self.choice[last] != self.choice[last + 1]
+        left = int((changed & self.correct[last]).sum())
+        return bool(bdtrc(left - 1, int(changed.sum()), 0.5) < _LEVEL)
