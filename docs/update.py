@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 
 from primacy.reports.page import Block, Notice, Plot, Section, Table
-from primacy.reports.studies.outcome_primacy.lookup import Findings
-from primacy.reports.studies.outcome_primacy.tables import comparison
 from primacy.studies.outcome_primacy.names import LEARNERS
+from primacy.studies.outcome_primacy.page.lookup import Findings
+from primacy.studies.outcome_primacy.page.tables import comparison
 from primacy.studies.study import StudyResult, Tables
 
 DOCS = Path(__file__).parent

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 from deep.tiny_runs import TINY
 
-from primacy.studies import demo, heavy_priming
+from primacy.demo import run as demo
+from primacy.studies import heavy_priming
 
 
 def test_without_data_the_demo_runs_on_a_cohort_that_it_calls_simulated(

@@ -86,9 +86,9 @@ def quick(monkeypatch):
     result = StudyResult("n-step", "small", {"results": pd.DataFrame({"quantity": ["a"]})})
     monkeypatch.setattr("primacy.cli.reproduce.run_study", lambda *_: result)
     monkeypatch.setattr("primacy.studies.n_step.page.page", page)
-    monkeypatch.setattr("primacy.studies.demo.demo", lambda _: None)
-    monkeypatch.setattr("primacy.reports.demo.page", page)
-    monkeypatch.setattr("primacy.reports.demo.summary", str)
+    monkeypatch.setattr("primacy.demo.run.demo", lambda _: None)
+    monkeypatch.setattr("primacy.demo.page.page", page)
+    monkeypatch.setattr("primacy.demo.page.summary", str)
     monkeypatch.setattr("primacy.reports.page.render", lambda *_: b"figure")
     monkeypatch.setattr(PendulumEnv, "render", lambda _: np.zeros((4, 4, 3), np.uint8))
 

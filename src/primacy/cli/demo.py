@@ -16,9 +16,9 @@ def main(out: Path = Path("out/demo"), overwrite: bool = False) -> None:
         out: Folder for index.html. An interrupted demo resumes there.
         overwrite: Replace a finished page.
     """
-    from primacy.reports.demo import page, summary
+    from primacy.demo.page import page, summary
+    from primacy.demo.run import demo
     from primacy.reports.page import write_page
-    from primacy.studies.demo import demo
 
     with publishing(out, "index.html", overwrite=overwrite) as folder:
         result = demo(out)

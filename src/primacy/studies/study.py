@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 import inspect
 import pkgutil
 from dataclasses import dataclass
@@ -40,10 +40,7 @@ class StudyResult:
 
     def page(self) -> Page:
         """What `reports.report` writes."""
-        module = f"{STUDIES[self.study]}.page"
-        if not importlib.util.find_spec(module):
-            module = STUDIES[self.study].replace("primacy", "primacy.reports", 1)
-        return importlib.import_module(module).page(self)
+        return importlib.import_module(f"{STUDIES[self.study]}.page").page(self)
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write each table to the folder `out`, as a CSV file of its name."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
-from primacy.reports.studies.outcome_primacy import figures, tables
-from primacy.reports.studies.outcome_primacy.departures import departures
-from primacy.reports.studies.outcome_primacy.lookup import Findings
 from primacy.studies.outcome_primacy.names import LEARNERS
+from primacy.studies.outcome_primacy.page import figures, tables
+from primacy.studies.outcome_primacy.page.departures import departures
+from primacy.studies.outcome_primacy.page.lookup import Findings
 from primacy.studies.study import StudyResult
 
 _ERRORS = "± 1 SE for the people, and ± 1 SD over simulated experiments for the models"

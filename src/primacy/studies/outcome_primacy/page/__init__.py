@@ -1,5 +1,5 @@
 """The report of the study `outcome-primacy`."""
 
-from primacy.reports.studies.outcome_primacy.sections import page
+from primacy.studies.outcome_primacy.page.sections import page
 
 __all__ = ["page"]

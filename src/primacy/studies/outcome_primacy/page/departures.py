@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from primacy.reports.studies.outcome_primacy.lookup import Findings
+from primacy.studies.outcome_primacy.page.lookup import Findings
 from primacy.studies.outcome_primacy.results import outside_range
 
 

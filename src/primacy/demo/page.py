@@ -1,11 +1,11 @@
 """The demo's page, and its summary for the terminal."""
 
+from primacy.demo.run import STAND_IN, Demo
 from primacy.reports.choice import measures
 from primacy.reports.choice.analysis import headline
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
 from primacy.studies.arms_page import SMALL, curves_figure
-from primacy.studies.demo import STAND_IN, Demo
 
 _SIMULATED = (
     "These participants are SIMULATED by the ric model, so their primacy is built in. For the 200 "

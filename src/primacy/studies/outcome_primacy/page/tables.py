@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from primacy.reports.studies.outcome_primacy.lookup import Findings
 from primacy.studies.outcome_primacy.names import LEARNERS, MEASURES
+from primacy.studies.outcome_primacy.page.lookup import Findings
 from primacy.studies.outcome_primacy.published import SCORES
 
 FITTED = ("ric", "arbitrary", "arbitrary-free", "power-law", "equal-weights")

@@ -21,8 +21,8 @@ from primacy.reports.figures import (
     line_with_band,
     panels,
 )
-from primacy.reports.studies.outcome_primacy.lookup import Findings
 from primacy.studies.outcome_primacy.names import LEARNERS
+from primacy.studies.outcome_primacy.page.lookup import Findings
 
 _SIDE_BY_SIDE = ("people", "arbitrary", "ric", "arbitrary-free")
 _NARROW = (2.3, 2.4)

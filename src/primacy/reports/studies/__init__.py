@@ -1,1 +1,0 @@
-"""One module a study, each with `page(result) -> Page`."""
