@@ -1,7 +1,14 @@
 """The catalogue as its page describes it."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
+
+import pytest
+
+from primacy import InputError
+from primacy.choice import check_model, get_model
+from primacy.choice.models.catalogue import PARTS, RECIPES
 
 PAGE = (Path(__file__).parents[2] / "docs/catalogue.md").read_text(encoding="utf-8")
 
@@ -10,3 +17,22 @@ def test_the_examples_run():
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, flags=re.DOTALL)), names)
     assert len(names["passed"]) == 4
+
+
+def test_the_page_names_every_model_and_part():
+    elsewhere = {"basic-rl", "normalized-rl", "normalized-rl-inertia"}
+    assert [name for name in {*RECIPES, *PARTS} - elsewhere if f"`{name}`" not in PAGE] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "checks"), [("model-based", 4), ("go-by-valence", 4), ("vpp", 4), ("basic-rl", 2)]
+)
+def test_check_model_finds_a_task_that_suits_the_model(name, checks):
+    assert len(check_model(name)) == checks
+
+
+@pytest.mark.parametrize("hook", ["observe", "after_trial"])
+def test_check_model_tries_the_optional_hooks(hook):
+    careless = replace(get_model("q-learning"), **{hook: lambda p, state, event: state | {"x": 0}})
+    with pytest.raises(InputError, match=f"and {hook} gives"):
+        check_model(careless)

@@ -1,7 +1,6 @@
 """`check_model`: does a user's model keep the promises that fitting and simulation rely on?"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
@@ -10,33 +9,38 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from primacy.choice.evaluation.check_task import PARTICIPANTS, can_start, stepper_for, task_for
 from primacy.choice.inference.fitting import likelihood_of
 from primacy.choice.models.catalogue import get_model
-from primacy.choice.models.model import Block, Model, Outcome, Trial
-from primacy.choice.models.stepping import Layout, Stepper, double_precision
+from primacy.choice.models.model import Model, Trial
+from primacy.choice.models.stepping import Response, Stepper, double_precision
 from primacy.choice.simulation.playing import simulate
-from primacy.choice.tasks.bandit import Bandit
 from primacy.errors import InputError, PrimacyError
 
-_TRIALS, _POINTS = 12, 64
+_POINTS = PARTICIPANTS  # Each one plays at a point of their own.
 
 
-def check_model(model: str | Model, *, options: int = 3) -> list[str]:
-    """Try a model on a small design, and return the checks that it passed.
+def check_model(model: str | Model, *, options: int | None = None) -> list[str]:
+    """Try a model on a small task, and return the checks that it passed.
 
-    The design has changing offers, misses and several blocks. An `InputError` names the first
+    The task has contexts, changing offers, misses, hidden and forgone payoffs, several blocks and
+    the model's own columns. It has two stages if the model does. An `InputError` names the first
     check that fails, and what to do about it.
+
+    Args:
+        options: How many the task has. By default 3, or 2 if the model refuses 3.
 
     >>> check_model("chance")[0]
     'the state keeps its form'
     """
     model = get_model(model)
-    bandit = _design(Stepper.of(model, Layout(("",) * options, _TRIALS)).options)
-    model = model.on(1, options)
-    checks = _PLAYING | _LIKELIHOOD if model.policy else _PLAYING
+    stepper = stepper_for(model, options)
+    model = model.on(1, stepper.options)
+    can_be_fitted = model.policy and can_start(model, stepper, mean_payoff=None)
+    checks = _PLAYING | _LIKELIHOOD if can_be_fitted else _PLAYING
     for name, check in checks.items():
         try:
-            fault = next(check(model, bandit), None)
+            fault = next(check(model, stepper), None)
         except Exception as error:
             hint = _TRACED if isinstance(error, jax.errors.JAXTypeError) else ""
             raise InputError(
@@ -48,16 +52,6 @@ def check_model(model: str | Model, *, options: int = 3) -> list[str]:
     return list(checks)
 
 
-def _design(options: int) -> Bandit:
-    outcomes = pd.DataFrame(
-        product(range(3), range(options), (-1, 0, 1)), columns=["problem", "option", "payoff"]
-    )
-    if options > 2:
-        outcomes = outcomes[(outcomes["problem"] != 1) | (outcomes["option"] > 0)]
-    bandit = Bandit.from_problems(outcomes, participants=_POINTS, trials=_TRIALS)
-    return replace(bandit, missed=np.arange(len(bandit.design)) % 17 == 16)
-
-
 def _points(model: Model) -> np.ndarray:
     """Positions: the corners of the range first, then points inside it."""
     points = np.random.default_rng(0).uniform(0.05, 0.95, (_POINTS, len(model.free)))
@@ -66,41 +60,42 @@ def _points(model: Model) -> np.ndarray:
     return points
 
 
-def _simulate(model: Model, bandit: Bandit) -> Any:
+def _simulate(model: Model, stepper: Stepper) -> Any:
+    task = task_for(stepper)
     values = {p.name: p.value_at(x) for p, x in zip(model.free, _points(model).T, strict=True)}
-    return simulate(model, bandit, pd.DataFrame(values, index=bandit.participants))
+    return simulate(model, task, pd.DataFrame(values, index=task.participants))
 
 
-def _keeps_form(model: Model, bandit: Bandit) -> Iterator[str]:
-    options = len(bandit.options)
-    stepper = Stepper.of(model, Layout(bandit.options, _TRIALS))
-    flags, payoffs = jnp.arange(options) == 0, np.zeros(options)
+def _keeps_form(model: Model, stepper: Stepper) -> Iterator[str]:
+    two_stages = (0, 0) if stepper.layout.states else ()
 
-    def states(p: Any, reward: Any) -> Any:
+    def states(p: Any, number: Any) -> Any:
         key = jax.random.key(0) if model.choose else None
-        first = stepper.first(p, reward, key)
-        later = model.start(p, Block(options, _TRIALS, first, reward, key))
-        return (
-            first,
-            model.learn(p, first, Outcome(flags, reward, flags, payoffs + reward, Trial(1, flags))),
-            later,
-        )
+        first, offered = stepper.first(p, number, key), jnp.ones(stepper.options, bool)
+        columns, common = dict.fromkeys(model.columns, number), jnp.zeros(stepper.options, "int32")
+        trial = Trial(jnp.int32(1), offered, jnp.int32(0), ~offered[0], columns, common)
+        outcome, _ = stepper.outcome(Response(0, number, None, None, *two_stages), trial)
+        return first, {
+            "a later start": model.start(p, stepper.block(first, number, key)),
+            "observe": model.observe(p, first, trial) if model.observe else first,
+            "learn": model.learn(p, first, outcome),
+            "after_trial": model.after_trial(p, first, outcome) if model.after_trial else first,
+        }
 
     with double_precision():
-        first, *others = jax.eval_shape(
-            states, dict.fromkeys(model.bounds, np.float64(1)), np.float64(1)
-        )
+        one = np.float64(1)
+        first, others = jax.eval_shape(states, dict.fromkeys(model.bounds, one), one)
     if not isinstance(first, dict):
         yield "`start` must return a dict of arrays."
-    forms = [jax.tree.map(lambda a: f"{a.dtype}{list(a.shape)}", each) for each in (first, *others)]
-    for name, form in zip(("learn", "a later start"), forms[1:], strict=True):
-        if form != forms[0]:
-            yield f"it starts as {forms[0]}, and {name} gives {form}. Keep names, shapes and types."
+    first, others = jax.tree.map(lambda a: f"{a.dtype}{list(a.shape)}", (first, others))
+    for name, form in others.items():
+        if form != first:
+            yield f"it starts as {first}, and {name} gives {form}. Keep names, shapes and types."
 
 
-def _plays(model: Model, bandit: Bandit) -> Iterator[str]:
+def _plays(model: Model, stepper: Stepper) -> Iterator[str]:
     try:
-        _simulate(model, bandit)
+        _simulate(model, stepper)
     except InputError:
         raise
     except PrimacyError:
@@ -112,8 +107,8 @@ def _plays(model: Model, bandit: Bandit) -> Iterator[str]:
         )
 
 
-def _explains_itself(model: Model, bandit: Bandit) -> Iterator[str]:
-    likelihood, points = likelihood_of(_simulate(model, bandit), model), _points(model)
+def _explains_itself(model: Model, stepper: Stepper) -> Iterator[str]:
+    likelihood, points = likelihood_of(_simulate(model, stepper), model), _points(model)
     if not np.isfinite(losses := likelihood.loss(np.arange(_POINTS), points)).all():
         at = {
             name: float(value[losses.argmax()])
@@ -122,8 +117,8 @@ def _explains_itself(model: Model, bandit: Bandit) -> Iterator[str]:
         yield f"it is not at {at}. Work in log space, or narrow the bounds."
 
 
-def _has_gradients(model: Model, bandit: Bandit) -> Iterator[str]:
-    likelihood = likelihood_of(_simulate(model, bandit), model)
+def _has_gradients(model: Model, stepper: Stepper) -> Iterator[str]:
+    likelihood = likelihood_of(_simulate(model, stepper), model)
     people, points = np.arange(_POINTS // 2, _POINTS), _points(model)[_POINTS // 2 :]
     here = likelihood.loss(people, points)
     for axis, parameter in enumerate(model.free):
@@ -140,7 +135,7 @@ def _has_gradients(model: Model, bandit: Bandit) -> Iterator[str]:
 
 
 _TRACED = " Use jax.numpy, and jnp.where in place of `if`."
-_Check = Callable[[Model, Bandit], Iterator[str]]
+_Check = Callable[[Model, Stepper], Iterator[str]]
 _PLAYING: dict[str, _Check] = {
     "the state keeps its form": _keeps_form,
     "it makes valid choices throughout its bounds": _plays,
