@@ -41,13 +41,11 @@ def test_the_tournament_reaches_the_reference_optima(data_folder):
     assert low <= 0.01 and high >= 1000 - 1e-9
 
 
-def test_more_starts_find_a_narrow_optimum_in_two_learning_parameters(data_folder):
+def test_default_starts_find_a_narrow_optimum_in_two_learning_parameters(data_folder):
     reference = pd.read_csv(data_folder / "tournament/reference_fits.csv")
     best = reference.query("model == 'arbitrary' and set == 'competition' and subject == 35")
     person = read_trials("tournament", where="participant=competition/35")
-    usual, wide = (fit(person, "arbitrary", starts=n).table[LOSS].item() for n in (8, 100))
-    assert wide == pytest.approx(best["nll"].item(), abs=0.05)
-    assert usual < wide + 5.7
+    assert fit(person, "arbitrary").table[LOSS].item() < best["nll"].item() + 0.05
 
 
 def test_an_independent_optimiser_finds_nothing_better(cohort, fitted):

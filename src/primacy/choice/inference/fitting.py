@@ -12,6 +12,7 @@ from primacy.choice.inference.maximum import STARTS, Maximiser
 from primacy.choice.inference.search import Optima
 from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.model import Model
+from primacy.choice.models.parameters import Parameter
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import log
@@ -28,9 +29,9 @@ class Fit:
     """One model's estimates, likelihoods and diagnostics, by participant.
 
     Attributes:
-        model: The model, with the absolute bounds that were used.
+        model: The model, with absolute bounds: the widest, where they differ between participants.
         table: One row a participant: `participant`, `model`, a column a parameter, then
-            `negative_log_likelihood`, `trials` (those with a choice), `free_parameters`, `aic`,
+            `negative_log_likelihood`, `trials` (the free choices), `free_parameters`, `aic`,
             `bic`, `converged`, `starts_agreeing` (descents that ended within 0.05 of the best),
             `on_bounds` and `unidentified` (names of parameters), and `failure` (the reason, where
             there are no estimates).
@@ -63,9 +64,10 @@ class Fit:
     def describe(self) -> str:
         """A sentence that states the model and its bounds."""
         model = self.model
-        ranges = [f"{p.name} in [{p.low:g}, {p.high:g}]" for p in model.free]
-        fixed = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
-        parameters = ", ".join(ranges + fixed) or "no parameters"
+        declared = [p.declared or p for p in sorted(model.parameters, key=lambda p: p.is_fixed)]
+        parameters = ", ".join(map(_describe, declared)) or "no parameters"
+        if any(p.unit != "1" for p in declared):
+            parameters += "; s is the largest size of a payoff that the participant saw"
         return f"{model.name} is {model.description or 'defined by the user'} ({parameters})."
 
     def summary(self) -> pd.DataFrame:
@@ -98,9 +100,9 @@ def fit(
 ) -> Fit:
     """Fit a model to each participant by maximum likelihood.
 
-    A participant's result depends on the others only through default bounds, which follow the
-    reward scale and the most options offered. One who cannot be fitted is flagged in `failure`,
-    and the rest are finished.
+    Default bounds follow the payoffs and offers that each participant saw, so a result depends
+    neither on the other people nor on the unit of reward. One who cannot be fitted is flagged in
+    `failure`, and the rest are finished.
 
     Args:
         starts: Descents for each participant. The screening around them grows in proportion.
@@ -123,12 +125,12 @@ def fit(
 
 
 def likelihood_of(trials: Trials, model: str | Model) -> Likelihood:
-    """The likelihood within the bounds that the model has on these trials."""
+    """The likelihood within the bounds that the model has for each participant."""
     model = get_model(model)
     history = History.of(trials, model)
-    for name in model.bounds.keys() & {"participant", "model", *SCORES, *DIAGNOSTICS}:
-        raise InputError(f"A table of fits has a column {name!r}. Rename that parameter.")
-    return Likelihood(model.on(history.reward_scale, history.most_offered), history)
+    if taken := model.bounds.keys() & {"participant", "model", *SCORES, *DIAGNOSTICS}:
+        raise InputError(f"A table of fits has a column {min(taken)!r}. Rename that parameter.")
+    return Likelihood.of(model, history)
 
 
 def check_maximum_likelihood(fitted: Fit, needed_by: str) -> None:
@@ -140,12 +142,10 @@ def check_maximum_likelihood(fitted: Fit, needed_by: str) -> None:
         )
 
 
-def positions_of(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:
+def positions_of(fitted: Fit, likelihood: Likelihood) -> tuple[np.ndarray, np.ndarray]:
     """The participants who were fitted, by number, and their estimates in the unit cube."""
-    estimates = fitted.estimates
-    columns = [each.position_of(estimates[each.name].to_numpy()) for each in fitted.model.free]
-    people = pd.Index(fitted.trials.participants).get_indexer(estimates.index)
-    return people, np.reshape(columns, (len(columns), len(people))).T
+    people = pd.Index(fitted.trials.participants).get_indexer(fitted.estimates.index)
+    return people, likelihood.positions_of(fitted.estimates, people)
 
 
 def tabulate(likelihood: Likelihood, optima: Optima, trials: Trials) -> pd.DataFrame:
@@ -195,6 +195,16 @@ def _unidentified(likelihood: Likelihood, positions: np.ndarray, held: np.ndarra
     ridge = 1e-3 + 1e-12 * np.abs(curvature).max(axis=(1, 2), keepdims=True)
     variance = np.linalg.inv(curvature + ridge * np.eye(free)).diagonal(axis1=1, axis2=2)
     return (variance > 0.5**2) & ~held
+
+
+def _describe(parameter: Parameter) -> str:
+    unit = {"1": "", "reward": " × s", "1/reward": " / s"}[parameter.unit]
+    if parameter.from_payoffs:
+        return f"{parameter.name} set by the participant's payoffs"
+    if parameter.is_fixed:
+        return f"{parameter.name} fixed at {parameter.low:g}{unit}"
+    cap = " and at most 1/K for K options" if parameter.per_option else ""
+    return f"{parameter.name} in [{parameter.low:g}, {parameter.high:g}]{unit}{cap}"
 
 
 def _names(model: Model, flags: np.ndarray) -> list[str]:

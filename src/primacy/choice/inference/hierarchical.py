@@ -12,7 +12,8 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from primacy.choice.inference.descent import Minima, descend
-from primacy.choice.inference.fitting import Fit, likelihood_of, positions_of, tabulate
+from primacy.choice.inference.fitting import Fit, positions_of, tabulate
+from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import Likelihood, Surface
 from primacy.choice.inference.search import AGREEMENT, Optima, search
 from primacy.errors import InputError
@@ -34,11 +35,13 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
         prior_weight: How many imaginary participants, spread evenly over each parameter's range,
             join the real ones. They keep the group's variance from collapsing.
     """
-    people, positions = positions_of(fitted)
-    check_enough(len(people))
+    check_enough(len(fitted.estimates))
     if not 0 < prior_weight < np.inf:
         raise InputError(f"prior_weight must be above 0; got {prior_weight}.")
-    likelihood, free = likelihood_of(fitted.trials, fitted.model), fitted.model.free
+    history = History.of(fitted.trials, fitted.model)
+    shared = fitted.model.on(history.reward_scale, history.most_offered)
+    likelihood, free = Likelihood.of(shared, history), shared.free
+    people, positions = positions_of(fitted, likelihood)
     posterior = _Posterior(likelihood, np.zeros(len(free)), np.ones(len(free)))
     if not free:
         return replace(fitted, group=_group(posterior))
@@ -62,7 +65,7 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
     for known, new in zip(everyone, found, strict=True):
         known[people] = new
     table = tabulate(likelihood, everyone, fitted.trials).assign(aic=np.nan, bic=np.nan)
-    return replace(fitted, table=table, group=_group(posterior))
+    return replace(fitted, model=likelihood.model, table=table, group=_group(posterior))
 
 
 def check_enough(participants: int) -> None:
@@ -94,7 +97,7 @@ class _Posterior:
         )
 
     def _penalty(self, positions: np.ndarray) -> np.ndarray:
-        return ((_probits(positions)[0] - self.mean) ** 2 / self.variance).sum(axis=1) / 2
+        return ((_probits(positions)[0] - self.mean) ** 2 / self.variance).sum(axis=-1) / 2
 
 
 def _expect_and_maximise(

@@ -1,17 +1,63 @@
-"""The negative log-likelihood of many participants at many points, with its derivatives."""
+"""A model's likelihood: by trial as a pure JAX function, and summed for a search."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
 
 from primacy.choice.inference.history import History, Rows, follow
-from primacy.choice.models.lanes import across_lanes, in_groups
+from primacy.choice.inference.sums import sum_for_one, sum_over_trials
+from primacy.choice.models.lanes import in_groups, on_all_cores
 from primacy.choice.models.model import Model
+from primacy.choice.models.ranges import Range
 from primacy.choice.models.stepping import Stepper, double_precision
+
+SCREEN = 256
+"""Multiples of this many points for one participant are the cheapest to evaluate."""
+
+
+def log_likelihoods(history: History, parameters: Mapping[str, ArrayLike]) -> Array:
+    """Each trial's log-likelihood under the history's model, in the order of the trials' frame.
+
+    It is pure, and can be compiled and differentiated in either mode. A missed or forced trial
+    gives 0. Call it within `double_precision()`.
+
+    Args:
+        parameters: Every parameter's value, for everyone or by participant.
+    """
+    lengths = history.lengths
+    values = {name: jnp.broadcast_to(x, len(lengths)) for name, x in parameters.items()}
+    # Grouping participants by length keeps the padding below the size of the data.
+    size_class = np.log2(lengths.max() / lengths).astype(int)
+    terms, origins = [], []
+    for people in (np.flatnonzero(size_class == each) for each in np.unique(size_class)):
+        steps = np.arange(lengths[people].max())[:, None]
+        index = history.first_row[people] + np.minimum(steps, lengths[people] - 1)
+        rows = jax.tree.map(lambda a, index=index: a[index], history.rows)
+        by_step = _scan(history.stepper, {name: x[people] for name, x in values.items()}, rows)
+        terms.append(by_step.ravel())
+        origins.append(np.where(steps < lengths[people], history.order[index], lengths.sum()))
+    in_frame_order = np.argsort(np.concatenate(origins, axis=None))[: lengths.sum()]
+    return jnp.concatenate(terms)[in_frame_order]
+
+
+@partial(jax.jit, static_argnums=0)
+def _scan(stepper: Stepper, values: Any, rows: Rows) -> Array:
+    def participant(p: Any, rows: Rows) -> Array:
+        def trial(state: Any, row: Rows) -> Any:
+            step = follow(stepper, p, state, row)
+            return step.after, step.log_likelihood
+
+        state = jax.tree.map(lambda a: a.astype(a.dtype), stepper.first(p))
+        return jax.lax.scan(trial, state, rows)[1]
+
+    return jax.vmap(participant, (0, 1), 1, axis_size=rows.choice.shape[1])(values, rows)
 
 
 class Surface(NamedTuple):
@@ -26,26 +72,54 @@ class Surface(NamedTuple):
 class Likelihood:
     """A model's negative log-likelihood, over positions in the unit cube of its free parameters.
 
-    Every method takes N participants, by number, and their N positions. Where a loss is not a
+    The methods take N participants, by number, and their N positions. Where a loss is not a
     number, it is infinite.
 
     Attributes:
-        model: A model with absolute bounds.
-        counted: Which rows count; all by default. The learner lives through the others too.
+        model: The model, showing the widest of anyone's bounds.
+        ranges: Every parameter's absolute bounds, by participant.
+        counted: Which of the frame's rows count; all by default. The learner lives through the
+            others too.
     """
 
     model: Model
     history: History
+    ranges: Mapping[str, Range]
     counted: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, model: Model, history: History) -> "Likelihood":
+        """Each participant's bounds follow the payoffs and the offers that they alone saw."""
+        payoffs = [own[~np.isnan(own)] for own in np.split(history.payoffs, history.first_row[1:])]
+        most = np.full(len(payoffs), history.most_offered)
+        if history.rows.offered is not None:
+            most = np.maximum.reduceat(history.rows.offered.sum(axis=1), history.first_row)
+            most = most.clip(max(2, history.stepper.layout.second_options))
+        ranges = {each.name: each.ranges(payoffs, most) for each in model.parameters}
+        spanning = [each.spanning(ranges[each.name]) for each in model.parameters]
+        return cls(replace(model, parameters=spanning), history, ranges)
+
     def loss(self, participants: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        (loss,) = self._evaluate(participants, positions, derivatives=False)
-        return np.where(np.isfinite(loss), loss, np.inf)
+        """`positions` may also hold several points for each participant, as (N, points, D)."""
+        if positions.ndim == 2:
+            (loss,) = self._evaluate(participants, positions, derivatives=False)
+        elif positions.shape[1] % SCREEN:
+            everyone = participants.repeat(positions.shape[1])
+            loss = self.loss(everyone, positions.reshape(len(everyone), -1))
+        else:
+            loss = self._screen(participants, positions)
+        return np.where(np.isfinite(loss), loss, np.inf).reshape(positions.shape[:-1])
 
     def surface(self, participants: np.ndarray, positions: np.ndarray) -> Surface:
         """The curvature is the summed outer product of each trial's gradient (BHHH)."""
         loss, gradient, curvature = self._evaluate(participants, positions, derivatives=True)
-        slopes = np.stack([p.slope_at(positions[:, i]) for i, p in enumerate(self.model.free)], 1)
+        slopes = np.stack(
+            [
+                each.slope_at(x)
+                for each, x in zip(self._free(participants), positions.T, strict=True)
+            ],
+            1,
+        )
         smooth = np.isfinite(loss) & np.isfinite(curvature).all(axis=(1, 2))
         return Surface(
             np.where(np.isfinite(loss), loss, np.inf),
@@ -53,19 +127,38 @@ class Likelihood:
             np.where(smooth[:, None, None], curvature, 0) * slopes[:, None] * slopes[:, :, None],
         )
 
-    def values_at(self, positions: np.ndarray) -> dict[str, np.ndarray]:
-        """Every parameter, fixed ones too, at each position."""
-        free = {p.name: p.value_at(positions[:, i]) for i, p in enumerate(self.model.free)}
-        return {
-            name: free[name] if name in free else np.full(len(positions), float(low))
-            for name, (low, _) in self.model.bounds.items()
-        }
+    def by_trial(self, positions: np.ndarray) -> np.ndarray:
+        """`log_likelihoods`, at a position for every participant."""
+        with double_precision():
+            return np.asarray(log_likelihoods(self.history, self.values_at(positions)))
+
+    def values_at(
+        self, positions: np.ndarray, participants: np.ndarray | slice = slice(None)
+    ) -> dict[str, np.ndarray]:
+        """Every parameter, fixed ones too, at each position: by default, one a participant."""
+        values = {name: each.low[participants] for name, each in self.ranges.items()}
+        for each, own, x in zip(
+            self.model.free, self._free(participants), positions.T, strict=True
+        ):
+            values[each.name] = own.value_at(x)
+        return values
+
+    def positions_of(self, values: Any, participants: np.ndarray) -> np.ndarray:
+        """The inverse of `values_at`, for a table with a column a parameter."""
+        columns = [
+            own.position_of(np.asarray(values[each.name], float))
+            for each, own in zip(self.model.free, self._free(participants), strict=True)
+        ]
+        return np.reshape(columns, (len(columns), len(participants))).T
+
+    def _free(self, participants: np.ndarray | slice) -> list[Range]:
+        return [self.ranges[each.name].of(participants) for each in self.model.free]
 
     @cached_property
     def _rows(self) -> tuple[Rows, Any]:
         """Padded to a power of two, so that data of similar sizes share compiled code."""
-        size = max(2**12, 1 << (len(self.history.rows.choice) - 1).bit_length())
         order = self.history.order
+        size = max(2**12, 1 << (len(order) - 1).bit_length())
         scored = np.ones(len(order), bool) if self.counted is None else self.counted[order]
         with double_precision():
             return jax.tree.map(
@@ -74,82 +167,29 @@ class Likelihood:
             )
 
     def _evaluate(self, participants: np.ndarray, positions: np.ndarray, derivatives: bool) -> Any:
-        first_row, lengths = (
-            self.history.first_row[participants],
-            self.history.lengths[participants],
-        )
+        history, rows = self.history, self._rows
+        first_row, lengths = history.first_row[participants], history.lengths[participants]
         free = tuple(parameter.name for parameter in self.model.free) if derivatives else ()
-        values, rows = self.values_at(positions), self._rows
-        stepper = self.history.stepper
+        values = self.values_at(positions, participants)
 
         def evaluate(lanes: np.ndarray) -> list[np.ndarray]:
             p = {name: value[lanes] for name, value in values.items()}
+            span = first_row[lanes], lengths[lanes]
             with double_precision():
-                sums = _sum_over_trials(stepper, free, p, *rows, first_row[lanes], lengths[lanes])
+                sums = sum_over_trials(history.stepper, free, p, *rows, *span)
                 return [np.asarray(each).T for each in sums]
 
         return in_groups(evaluate, lengths)
 
+    def _screen(self, participants: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        history, rows = self.history, self._rows
+        everyone = participants.repeat(positions.shape[1])
+        values = self.values_at(positions.reshape(len(everyone), -1), everyone)
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _sum_over_trials(
-    stepper: Stepper,
-    free: tuple[str, ...],
-    p: Any,
-    rows: Rows,
-    scored: Any,
-    first: Any,
-    length: Any,
-) -> Any:
-    """Each lane's loss and, with respect to the `free` parameters, its gradient and curvature.
+        def evaluate(start: int) -> np.ndarray:
+            p = {name: value[start : start + SCREEN] for name, value in values.items()}
+            span = history.first_row[everyone[start]], history.lengths[everyone[start]]
+            with double_precision():
+                return np.asarray(sum_for_one(history.stepper, p, *rows, *span))
 
-    Derivatives are carried forward with the state, so memory does not grow with the trials, and
-    the loop stops with the longest lane.
-    """
-
-    def begin(p: Any, _: Any) -> Any:
-        state, tangents = _with_tangents(lambda p, _: stepper.first(p), free, p, (), ())
-        shapes = [(), (len(free),), (len(free),) * 2] if free else [()]
-        return state, tangents, [jnp.zeros(shape) for shape in shapes]
-
-    def advance(p: Any, carried: Any, row: Rows, counts: Any) -> Any:
-        def trial(p: Any, state: Any) -> Any:
-            step = follow(stepper, p, state, row)
-            return step.after, jnp.where(counts, -step.log_likelihood, 0)
-
-        state, tangents, sums = carried
-        (state, loss), (tangents, score) = _with_tangents(trial, free, p, state, tangents)
-        terms = [loss, score, score[:, None] * score] if free else [loss]
-        return state, tangents, [a + b for a, b in zip(sums, terms, strict=True)]
-
-    def step(t: Any, carried: Any) -> Any:
-        row, counts = jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, (rows, scored))
-        return across_lanes(advance)(p, carried, row, counts & (t < length))
-
-    return jax.lax.fori_loop(0, length.max(), step, across_lanes(begin)(p, first))[2]
-
-
-def _with_tangents(function: Any, free: tuple[str, ...], p: Any, state: Any, tangents: Any) -> Any:
-    """`function(p, state)`, and its derivatives by each free parameter along a leading axis."""
-    if not free:
-        result = function(p, state)
-        return result, jax.tree.map(lambda _: None, result)
-    result, linear = jax.linearize(
-        lambda x, state: function(p | x, state), {name: p[name] for name in free}, state
-    )
-
-    def along(direction: Any, moved: Any) -> Any:
-        # Flags and whole numbers have no tangents to carry.
-        filled = jax.tree.map(_tangent_of, state, moved)
-        return jax.tree.map(_if_real, linear(direction, filled))
-
-    directions = dict(zip(free, np.eye(len(free)), strict=True))
-    return result, jax.vmap(along)(directions, tangents)
-
-
-def _tangent_of(primal: Any, tangent: Any) -> Any:
-    return np.zeros(primal.shape, jax.dtypes.float0) if tangent is None else tangent
-
-
-def _if_real(tangent: Any) -> Any:
-    return None if tangent.dtype == jax.dtypes.float0 else tangent
+        return np.array(on_all_cores(evaluate, range(0, len(everyone), SCREEN)))

@@ -16,7 +16,7 @@ from primacy.progress import progress
 
 STARTS = 8
 _TRIALS_A_BATCH, _STARTS_A_BATCH = 300_000, 8_000
-_CHECKPOINT_FORMAT = 1
+_CHECKPOINT_FORMAT = 2
 
 
 @dataclass(frozen=True)

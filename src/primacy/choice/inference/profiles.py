@@ -31,7 +31,7 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
         raise InputError(f"confidence lies between 0 and 1, such as 0.95; got {confidence}.")
     check_maximum_likelihood(fitted, "profile_intervals")
     likelihood, free = likelihood_of(fitted.trials, fitted.model), fitted.model.free
-    people, positions = positions_of(fitted)
+    people, positions = positions_of(fitted, likelihood)
     table = pd.MultiIndex.from_product(
         [fitted.estimates.index, [fitted.model.name], [each.name for each in free]],
         names=["participant", "model", "parameter"],
@@ -40,7 +40,8 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
         return table.assign(estimate=np.nan, low=np.nan, high=np.nan)
     limit = likelihood.loss(people, positions) + chdtri(1, 1 - confidence) / 2
     edges = _edges(likelihood, people, positions, limit)
-    values = np.stack([each.value_at(edges[:, i]) for i, each in enumerate(free)], axis=1)
+    own = [likelihood.ranges[each.name].of(people[:, None]) for each in free]
+    values = np.stack([each.value_at(edges[:, i]) for i, each in enumerate(own)], axis=1)
     estimate = fitted.estimates[[each.name for each in free]].to_numpy().ravel()
     low, high = values.reshape(-1, 2).T
     return table.assign(

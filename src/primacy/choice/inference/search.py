@@ -1,7 +1,7 @@
 """The global search: screen the whole range, descend from the best points, then look again.
 
 Where choice is nearly deterministic, the likelihood is a staircase in the learning parameters,
-and its lowest step can be narrow. Descents alone miss it. So that region gets a dense screen of
+and its lowest step can be narrow. Descents alone miss it. So that region gets a search of
 its own, and rounds of hops along one axis at a time follow.
 """
 
@@ -13,7 +13,8 @@ import numpy as np
 from numpy.random import Generator
 
 from primacy.choice.inference.descent import Minima, descend
-from primacy.choice.inference.likelihood import Surface
+from primacy.choice.inference.likelihood import SCREEN, Surface
+from primacy.choice.inference.staircase import evolve, ranking
 from primacy.choice.models.parameters import Parameter
 
 AGREEMENT = 0.05
@@ -21,8 +22,10 @@ AGREEMENT = 0.05
 
 # Points screened for each start: over the whole range, and along each axis in a round of hops.
 _ANYWHERE, _PER_AXIS = 8, 2
-# Screens of the staircase: the position of log-scale parameters, and the points for each start.
-_STAIR_SCREENS = (0.6, 4), (0.8, 10), (1.0, 20)
+# The positions of log-scale parameters at which the staircase is searched.
+_SHARPNESS = 0.5, 0.72, 0.97
+# A step is worth a descent if its loss is within this of the best.
+_WORTH_A_DESCENT = 10
 _MOST_ROUNDS = 5
 
 
@@ -93,55 +96,67 @@ class _Race:
         """The candidates, from the lowest loss up."""
         if not who.size:
             return candidates
-        losses = self.objective.loss(*self._flat(who, candidates)).reshape(len(who), -1)
-        return np.take_along_axis(candidates, losses.argsort(kind="stable")[..., None], axis=1)
+        losses = self.objective.loss(self.people[who], candidates)
+        return np.take_along_axis(candidates, ranking(losses)[..., None], axis=1)
 
     def descend(self, who: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """Descend from each origin, keep what beats the best, and return where the losses end."""
-        if not who.size:
-            return origins[..., 0]
-        count, rival = origins.shape[1], self.best.loss[who]
-        found = descend(
-            self.objective.surface, *self._flat(who, origins), rival=rival.repeat(count)
-        )
-        losses = found.loss.reshape(-1, count)
-        lowest = count * np.arange(len(who)) + losses.argmin(axis=1)
-        wins = found.loss[lowest] < rival
-        for known, new in zip(self.best, found, strict=True):
-            known[who[wins]] = new[lowest[wins]]
-        return losses
+        flat = origins.reshape(-1, origins.shape[2])
+        return self.descend_each(who.repeat(origins.shape[1]), flat).reshape(origins.shape[:2])
 
-    def _flat(self, who: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.people[who].repeat(points.shape[1]), points.reshape(-1, points.shape[2])
+    def descend_each(self, who: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        """`descend`, from one origin for each entry of `who`, which may have repeats."""
+        if not who.size:
+            return np.zeros(0)
+        rival = self.best.loss[who]
+        found = descend(self.objective.surface, self.people[who], origins, rival=rival)
+        order = ranking(found.loss)
+        lowest = order[np.unique(who[order], return_index=True)[1]]
+        wins = lowest[found.loss[lowest] < rival[lowest] - 1e-9]
+        for known, new in zip(self.best, found, strict=True):
+            known[who[wins]] = new[wins]
+        return found.loss
 
 
 def _search_staircase(
     race: _Race, who: np.ndarray, free: Sequence[Parameter], starts: int, random: Generator
 ) -> None:
-    """Screen the learning parameters where those on a log scale are large, and then zoom in."""
+    """Search the learning parameters at several large values of those on a log scale."""
     sharp = np.array([parameter.scale == "log" for parameter in free])
     smooth = np.array([parameter.per_option for parameter in free])
     rugged = ~(sharp | smooth)
     if not who.size or not rugged.any():
+        return
+    if rugged.all():  # Choice cannot become deterministic, so one more screen is enough.
+        spread = np.tile(_latin_hypercube(random, _screens(starts), len(free)), (len(who), 1, 1))
+        race.descend(who, _spaced(race.rank(who, spread), (starts + 2) // 3, 0.1))
         return
     corner = np.select([sharp, smooth], [1.0, 0.5], race.best.positions[who])
     anchors = descend(race.objective.surface, race.people[who], corner, held=~smooth)
     # Without exploration, a few surprising choices rule the staircase out.
     plausible = smooth.any() | (anchors.loss < race.best.loss[who] + 3)
     who, exploration = who[plausible], np.minimum(anchors.positions[plausible, None], 0.6)
+    if not who.size:
+        return
 
-    descents = (starts + 2) // 3
-    for level, points in _STAIR_SCREENS:
-        count = starts * points * min(rugged.sum(), 2)
-        spread = np.where(sharp, level, _latin_hypercube(random, count, len(free)))
-        ranked = race.rank(who, np.where(smooth, exploration, spread))
-        race.descend(who, _spaced(ranked, descents, 0.04))
+    def loss(some: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return race.objective.loss(race.people[who[some]], points)
 
-    steep = (race.best.positions[who][:, sharp] > 0.6).all(axis=1)
-    offsets = np.tile(2 * _latin_hypercube(random, 8, len(free)) - 1, (count // 4, 1))
-    moves = offsets * rugged * 0.45 / count ** (1 / rugged.sum())
-    fine = np.clip(ranked[steep, : count // 4].repeat(8, axis=1) + moves, 0, 1)
-    race.descend(who[steep], _spaced(race.rank(who[steep], fine), 2 * descents, 0.002))
+    count, descents = _screens(starts * min(rugged.sum(), 2)), (starts + 3) // 4
+    levels, owners, origins = _SHARPNESS if sharp.any() else [1], [], []
+    for level, own_random in zip(levels, random.spawn(len(levels)), strict=True):
+        spread = np.where(sharp, level, _latin_hypercube(own_random, count, len(free)))
+        spread = np.where(smooth, exploration, spread)
+        points, losses = evolve(loss, spread, race.best.loss[who], rugged, starts, own_random)
+        close = losses[:, 0] < race.best.loss[who] + _WORTH_A_DESCENT
+        owners.append(who[close].repeat(descents))
+        origins.append(_spaced(points[close], descents, 0.02).reshape(-1, len(free)))
+    race.descend_each(np.concatenate(owners), np.concatenate(origins))
+
+
+def _screens(starts: int) -> int:
+    """A number of points that is cheap to evaluate: one `SCREEN` for every eight starts."""
+    return SCREEN * -(-starts // 8)
 
 
 def _latin_hypercube(random: Generator, points: int, dimensions: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Many learners side by side, laid out for the processor's vector instructions."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -27,14 +27,23 @@ def in_groups(run: Callable[[np.ndarray], Sequence[np.ndarray]], lengths: np.nda
     `run` returns arrays with a row a learner, which are joined in the order of `lengths`.
     """
     order = np.argsort(lengths, kind="stable")
-    first, *rest = np.pad(order, (0, -len(order) % _LANES), "edge").reshape(-1, _LANES)
+    results = on_all_cores(
+        run, np.pad(order, (0, -len(order) % _LANES), "edge").reshape(-1, _LANES)
+    )
+    return [np.concatenate(each)[np.argsort(order)] for each in zip(*results, strict=True)]
+
+
+def on_all_cores(run: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
+    """`run` of each job, in order. The first runs alone, as it may compile."""
+    first, *rest = jobs
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if cores == 1:
+        return [run(job) for job in (first, *rest)]
     pool = ThreadPoolExecutor(cores)
     try:
-        results = [run(first), *pool.map(run, rest)]  # The first runs alone, as it may compile.
+        return [run(first), *pool.map(run, rest)]
     finally:
         pool.shutdown(cancel_futures=True)
-    return [np.concatenate(each)[np.argsort(order)] for each in zip(*results, strict=True)]
 
 
 def across_lanes(function: Callable[..., Any]) -> Callable[..., Any]:

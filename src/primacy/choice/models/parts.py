@@ -16,7 +16,7 @@ from primacy.choice.models.probabilities import (
     total,
 )
 
-INITIAL_VALUE = Parameter("initial_value", -1, 1, unit="reward")
+INITIAL_VALUE = Parameter("initial_value", -2, 2, unit="reward")
 INVERSE_TEMPERATURE = Parameter(
     "inverse_temperature", 0.03, 30_000, scale="log", unit="1/reward", domain=(0, math.inf)
 )

@@ -12,13 +12,19 @@ from primacy.choice.trials import Trials
 
 LOWEST_INITIAL_VALUE = -30
 
-# The paper gives no bounds. Its simulations of `arbitrary` appear only with Q0 ≥ 0.
-MODELS = (
-    get_model("ric"),
-    get_model("arbitrary").bound(initial_value=(0, 30)),
-    get_model("arbitrary").bound(initial_value=(LOWEST_INITIAL_VALUE, 30)).named("arbitrary-free"),
-    get_model("power-law"),
-    get_model("optimistic+running-mean").named("equal-weights"),
+# The paper gives no bounds. Everyone gets the same, since its homogeneous models need one range.
+# Its simulations of `arbitrary` appear only with Q0 ≥ 0.
+MODELS = tuple(
+    model.on(reward_scale=30, most_offered=2)
+    for model in (
+        get_model("ric"),
+        get_model("arbitrary").bound(initial_value=(0, 30)),
+        get_model("arbitrary")
+        .bound(initial_value=(LOWEST_INITIAL_VALUE, 30))
+        .named("arbitrary-free"),
+        get_model("power-law"),
+        get_model("optimistic+running-mean").named("equal-weights"),
+    )
 )
 
 
