@@ -9,7 +9,7 @@ import pandas as pd
 
 from primacy.choice.models.columns import read_columns
 from primacy.choice.models.model import Model
-from primacy.choice.models.stepping import Layout, by_option, spans
+from primacy.choice.models.stepping import Layout, by_option
 from primacy.choice.models.structure import layout_of
 from primacy.choice.tasks.task import Columns, Task
 from primacy.choice.trials import Trials, as_labels
@@ -32,8 +32,8 @@ def task_rows(task: Task) -> Columns:
     if not (offered := task.offered).all():
         rows["offered"] = offered
     rows["new_block"] = rows["trial"] == 1
-    rows["new_block"][spans(design["participant"])[0]] = False
-    return rows | task.arrays()
+    rows["new_block"][task.spans[0]] = False
+    return rows | task.arrays
 
 
 def model_columns(model: Model, task: Task, rows: Columns) -> Columns:

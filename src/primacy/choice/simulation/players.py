@@ -12,7 +12,6 @@ from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.storage import read_fits
 from primacy.choice.models.catalogue import get_model, get_models, parse_bounds
 from primacy.choice.models.model import Model
-from primacy.choice.models.stepping import spans
 from primacy.choice.tasks.design import fingerprints
 from primacy.choice.tasks.task import Task
 from primacy.choice.trials import as_labels
@@ -91,7 +90,7 @@ def checked_parameters(
     values = {
         name: pd.to_numeric(table[name], errors="coerce").to_numpy(float) for name in model.bounds
     }
-    most = np.maximum.reduceat(task.offered.sum(axis=1), spans(task.design["participant"])[0])
+    most = task.most_offered_each
     for parameter, count in product(model.parameters, np.unique(most)):
         parameter.check(values[parameter.name][most == count], int(count))
     return pd.DataFrame(values, index=people.rename("participant"))

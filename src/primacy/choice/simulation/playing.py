@@ -14,7 +14,7 @@ from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.baselines import CHANCE
 from primacy.choice.models.lanes import in_groups
 from primacy.choice.models.model import Model
-from primacy.choice.models.stepping import Stepper, double_precision, spans
+from primacy.choice.models.stepping import Stepper, double_precision
 from primacy.choice.simulation.inputs import model_columns, task_layout, task_rows
 from primacy.choice.simulation.play import Play
 from primacy.choice.simulation.players import Given, checked_parameters, fitted_to, unpack
@@ -92,7 +92,7 @@ def _payoffs_by_participant(task: Task) -> list[np.ndarray]:
     play = next(replicate(CHANCE, task, simulations=1, seed=seed_for(0, "sample of payoffs")))
     at_stake = play.columns.get("offered", task.offered) & ~np.isnan(play.rewards)[:, None]
     payoffs = np.column_stack([play.rewards, np.where(at_stake, play.payoffs, np.nan)])
-    parts = np.split(payoffs, spans(task.design["participant"])[0][1:])
+    parts = np.split(payoffs, task.spans[0][1:])
     return [part[np.isfinite(part)] if np.isfinite(part).any() else np.zeros(1) for part in parts]
 
 
@@ -111,7 +111,7 @@ def _plays(
     streams: list[np.random.Generator],
     simulations: int,
 ) -> Iterator[Play]:
-    first_row, lengths = spans(task.design["participant"])
+    first_row, lengths = task.spans
     rules, rows, longest = Rules.of(task), task_rows(task), int(lengths.max())
     values = {name: column.to_numpy() for name, column in parameters.items()}
     played = np.arange(longest) < lengths[:, None]

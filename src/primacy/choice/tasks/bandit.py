@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,7 @@ class Bandit(Task):
             payoff_description="Payoffs are drawn with each trial's probabilities.",
         )
 
+    @cached_property
     def arrays(self) -> Columns:
         """The arrays that a `row` takes from elsewhere than `design`."""
         offered = self.offered
@@ -128,7 +130,7 @@ class Bandit(Task):
         # Averaging the changes within a block leaves a constant exactly as it is.
         change = np.bincount(block, by_row - by_row[starts][block]) / np.bincount(block)
         mean_payoff = (by_row[starts] + change)[block]
-        return super().arrays() | {"distribution": self.distribution, "mean_payoff": mean_payoff}
+        return super().arrays | {"distribution": self.distribution, "mean_payoff": mean_payoff}
 
     def _by_row(self, rows: np.ndarray) -> dict[str, Any]:
         return super()._by_row(rows) | {"distribution": self.distribution[rows]}

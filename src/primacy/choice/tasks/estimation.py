@@ -53,6 +53,8 @@ def estimate(seen: Seen, kinds: np.ndarray) -> Estimate:
     if not misfit.is_small and misfit.p_value < _SUSPICIOUS:
         for pooling in poolings:
             left, sizes = _residuals(seen, kind, pooling)
+            if pooling.by_trial and np.mean(left**2) >= variance:
+                continue  # It predicts worse, so it would replay more noise than schedule.
             if (smaller := seen.misfit(left, variance, sizes)).is_small:
                 chosen, residual, misfit = pooling, left, smaller
                 break

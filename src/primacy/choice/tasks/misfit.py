@@ -20,6 +20,7 @@ from primacy.choice.trials import Trials
 _SHARE, _LEVEL = 0.03, 0.001
 # How many of an option's earlier payoffs foresee its next: few for quick changes, more for slow.
 _RECENT = 1, 4
+_TRIMMED = 0.01
 
 
 class Misfit(NamedTuple):
@@ -87,6 +88,7 @@ class Seen:
         before = np.append(0, residual.cumsum())
         recent = (before[:-1] - before[np.arange(len(lags)) - lags]) / np.maximum(lags, 1)
         products = (residual * recent + bias)[lags > 0]
+        products = products[_typical(self.units[self.row][order][lags > 0], products)]
         sign = "an option's rewards run higher or lower than that for stretches"
         if not (variance and products.any()):
             return Misfit(0, 1, sign)
@@ -118,6 +120,13 @@ def dependence(residual: np.ndarray, groups: np.ndarray, variance: float, sign: 
     sums, squares, counts = sums[used], squares[used], np.bincount(groups)[used]
     share = ((sums**2 - squares) / counts).sum() / len(residual) / variance
     return Misfit(share, chdtrc(used.sum(), (sums**2 / squares).sum()), sign)
+
+
+def _typical(units: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """Leave out the most extreme units at both ends, such as blocks that were filled with zeros."""
+    sums = np.bincount(units, products)
+    ranks, trimmed = sums.argsort().argsort(), int(_TRIMMED * len(sums))
+    return ((ranks >= trimmed) & (ranks < len(sums) - trimmed))[units]
 
 
 def shown_payoffs(trials: Trials) -> np.ndarray:

@@ -23,7 +23,7 @@ _OPTIONS = ("A", "B")
 _LONGEST_WINDOW = 30
 _MOST_CHANCES = 10
 _FEWEST_REVERSALS = 3  # Fewer could fit some criterion by luck.
-_LEVEL = 0.001  # For the test that reversals waited for correct choices.
+_LEVEL = 0.01  # For the test that reversals waited for correct choices.
 
 
 class Reversal(Paradigm):
@@ -95,9 +95,12 @@ class Reversal(Paradigm):
         if criterion := reversals.criterion():
             return _replay_criterion(trials, criterion)
         bandit = Bandit.from_trials(trials)
-        if not reversals.after.any():
-            return cls.named(bandit)
         timing = "Reversals fall on the trials where they fell for each participant."
+        if not reversals.after.any():
+            timing = (
+                "Nothing marks a reversal in these trials, so none can follow a criterion. If they "
+                "did, name the column of the better option with --better."
+            )
         waited = (
             "The reversals waited for correct choices, by a rule that is not so many correct of "
             "the last so many. On the people's trials they would come at the wrong time for a "

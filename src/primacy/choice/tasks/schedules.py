@@ -53,7 +53,7 @@ def schedule_of(trials: Trials) -> Schedule:
     if known[needed].all():
         distribution = np.zeros(shape, int)
         distribution[known] = position
-        description = "Each option pays what it was recorded to pay on that trial."
+        description = "Whatever the earlier choices, each option pays its recorded payoff."
         return Schedule(payoffs, distribution, description, _contradicted(seen, exact))
     drawn = _from_probabilities(seen, needed & ~known) or _estimated(seen)
     if not known.any():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -109,21 +110,32 @@ class Task:
         sizes = f"{len(self.participants):,} participants, {len(self.design):,} trials"
         return f"{type(self).__name__}({self.name!r}, {sizes}, options {self.options})"
 
-    @property
+    @cached_property
     def participants(self) -> tuple[str, ...]:
         """Their names, in playing order."""
-        return tuple(self.design["participant"].unique())
+        return tuple(self.design["participant"].iloc[self.spans[0]])
 
-    @property
+    @cached_property
+    def spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each participant's first row in `design`, and their number of rows."""
+        return spans(self.design["participant"])
+
+    @cached_property
     def offered(self) -> np.ndarray:
         """For each row and option, whether it can be chosen."""
         offered = by_option(self.design, "offered", self.options, True)
-        return np.ones(self.shown.shape, bool) if offered is None else offered
+        return np.broadcast_to(True, self.shown.shape) if offered is None else offered
 
     @property
     def most_offered(self) -> int:
         """The largest number of options that any one trial offers."""
-        return max(int(self.offered.sum(axis=1).max()), len(self.labels.get("second_choice", ())))
+        return int(self.most_offered_each.max())
+
+    @cached_property
+    def most_offered_each(self) -> np.ndarray:
+        """The same, for each participant."""
+        first = np.maximum.reduceat(self.offered.sum(axis=1), self.spans[0])
+        return np.maximum(first, len(self.labels.get("second_choice", ())))
 
     def with_forgone_payoffs(self) -> Self:
         """The same experiment, showing the payoff of every offered option after each choice."""
@@ -134,7 +146,7 @@ class Task:
         who = pd.Index(self.participants).get_indexer(pd.Index(roles))
         if (who < 0).any():
             raise unknown_name("participant", str(roles[who.argmin()]), self.participants)
-        first_row, lengths = (each[who] for each in spans(self.design["participant"]))
+        first_row, lengths = (each[who] for each in self.spans)
         check_size(lengths.sum())
         rows = np.arange(lengths.sum()) + (first_row - lengths.cumsum() + lengths).repeat(lengths)
         cast = pd.Index(roles if names is None else names)
@@ -166,6 +178,7 @@ class Task:
         if self.doubt:
             raise InputError(self.doubt)
 
+    @property
     def arrays(self) -> Columns:
         """The arrays that a `row` takes from elsewhere than `design`."""
         return {**self.schedule, "missed": self.missed} | (
