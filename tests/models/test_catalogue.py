@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import jax.numpy as jnp
 import pytest
 
 from primacy import InputError
-from primacy.choice import check_model, get_model
+from primacy.choice import Part, check_model, compose, get_model
 from primacy.choice.models.catalogue import PARTS, RECIPES
 
 PAGE = (Path(__file__).parents[2] / "docs/catalogue.md").read_text(encoding="utf-8")
@@ -36,3 +37,11 @@ def test_check_model_tries_the_optional_hooks(hook):
     careless = replace(get_model("q-learning"), **{hook: lambda p, state, event: state | {"x": 0}})
     with pytest.raises(InputError, match=f"and {hook} gives"):
         check_model(careless)
+
+
+def test_check_model_finds_a_gradient_that_fails_only_in_reverse():
+    def root(p, state, values):
+        return jnp.where(values > 0, jnp.sqrt(values), values)
+
+    with pytest.raises(InputError, match="reverse mode"):
+        check_model(compose("root", "q-learning", Part("roots of gains", appraise=root)))

@@ -48,7 +48,7 @@ def test_every_model_has_a_likelihood_of_its_own_with_finite_gradients(name, mes
     )
     by_trial, values = likelihood.by_trial(positions), likelihood.values_at(positions)
 
-    other = likelihood_of(in_unit(trials, 100 if "payoff_unit" in values else 3.7), name)
+    other = likelihood_of(in_unit(trials, 3.7), name)
     np.testing.assert_allclose(other.by_trial(positions), by_trial, atol=1e-6)
 
     crowded = likelihood_of(with_outlier(trials), name)

@@ -1,5 +1,6 @@
 """The models of the learning tasks, against their published equations."""
 
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
@@ -121,6 +122,24 @@ def test_the_gradient_in_reverse_passes_through_an_outcome_of_zero():
     for key, value in values.items():
         slope = (theirs(values | {key: value + 1e-6}) - theirs(values | {key: value - 1e-6})) / 2e-6
         assert gradient[key] == pytest.approx(slope, rel=1e-4), key
+
+
+@pytest.mark.parametrize(
+    ("name", "recode"),
+    [
+        ("fictitious-asymmetric", lambda r: r + 1),
+        ("range-adapted+forgone-rate", lambda r: r / 3.7),
+        ("go-by-valence", lambda r: 3.7 * r),
+        ("orl", lambda r: r / 100),
+    ],
+)
+def test_constants_follow_the_coding_of_the_payoffs(name, recode):
+    (task, equations), model = MODELS[name], get_model(name)
+    (trials, rows), values = session(task), some_values(model)
+    payoffs = trials.frame.filter(regex="reward|forgone").apply(recode)
+    recoded = replace(trials, frame=trials.frame.assign(**payoffs))
+    expected = -np.log(list(equations(rows, values))).sum()
+    assert loss(recoded, model.fix(**values)) == pytest.approx(expected)
 
 
 def test_the_common_transitions_come_from_the_data_whatever_the_labels():

@@ -11,6 +11,7 @@ import pandas as pd
 
 from primacy.choice.evaluation.check_task import PARTICIPANTS, can_start, stepper_for, task_for
 from primacy.choice.inference.fitting import likelihood_of
+from primacy.choice.inference.likelihood import log_likelihoods
 from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.model import Model, Trial
 from primacy.choice.models.stepping import Response, Stepper, double_precision
@@ -131,6 +132,16 @@ def _has_gradients(model: Model, stepper: Stepper) -> Iterator[str]:
             yield (
                 f"the gradient by {parameter.name} disagrees with finite differences. Look for a "
                 "root, a power or a logarithm of 0, or a stop_gradient."
+            )
+    with double_precision():
+        slopes = jax.grad(lambda p: log_likelihoods(likelihood.history, p).sum())(
+            likelihood.values_at(_points(model))
+        )
+    for parameter in model.free:
+        if not np.isfinite(np.asarray(slopes[parameter.name])[people]).all():
+            yield (
+                f"the gradient by {parameter.name} is not finite in reverse mode. Keep both "
+                "branches of every jnp.where finite, also the one that is not taken."
             )
 
 

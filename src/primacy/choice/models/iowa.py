@@ -14,9 +14,19 @@ from primacy.choice.models.probabilities import log_softmax, total
 
 
 def payoff_unit(payoffs: np.ndarray) -> float:
-    """The power of ten nearest to the largest gain: the published 100 for the usual decks."""
-    size = payoffs.max(initial=0) or -payoffs.min(initial=0) or 1
-    return 10.0 ** round(math.log10(size))
+    """The largest gain, which is the published 100 for the original decks.
+
+    The decks whose gains rise pay up to 170, in steps of 5, and are published with 100 too. They
+    are recognised at any power of ten, so that the unit does not depend on the cards drawn.
+
+    >>> [payoff_unit(np.array(each)) for each in ([3, -30], [45, 130, -200], [0.45, 1.3, -2])]
+    [3.0, 100.0, 1.0]
+    """
+    largest = float(payoffs.max(initial=0) or -payoffs.min(initial=0) or 1)
+    power = 10.0 ** round(math.log10(largest))
+    steps = 20 * payoffs / power
+    rising = 0.5 <= largest / power < 1.75 and np.allclose(steps, steps.round())
+    return power if rising else largest
 
 
 def _utility(p: Values, state: State, outcome: Outcome) -> tuple[State, Outcome]:
