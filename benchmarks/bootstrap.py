@@ -77,7 +77,7 @@ def measure(finals: pd.DataFrame, agent: str, baseline: str, target: float) -> l
     ours, theirs = [], []
     for _ in range(ROUNDS):
         began = time.process_time()
-        found = stats.aggregate(own, target=target, resamples=RESAMPLES)
+        found = stats.aggregate(own, target=target, interval="percentile", resamples=RESAMPLES)
         ours.append(time.process_time() - began)
         command = [peer_python(), "-c", PEER]
         peer = json.loads(subprocess.check_output(command, input=request, text=True))

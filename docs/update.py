@@ -51,6 +51,8 @@ def number(value: float) -> str:
 
 
 def interval(row: pd.Series) -> str:
+    if pd.isna(row["low"]):
+        return number(row["estimate"])
     return f"{number(row['estimate'])} ({number(row['low'])} to {number(row['high'])})"
 
 

@@ -10,7 +10,6 @@ from primacy.errors import InputError
 from primacy.files import write_csv
 from primacy.reports.figures import panels
 from primacy.reports.score_figures import draw_curves
-from primacy.stats.selection import incomplete_runs
 from primacy.studies import read_scores
 
 
@@ -40,7 +39,7 @@ def test_the_report_names_short_and_missing_runs(primacy, runs, tmp_path):
     done = primacy("report", runs, runs / "a", "--out", tmp_path / "out", "--resamples", 100)
     assert done.status == 0
     found = pd.read_csv(tmp_path / "out/aggregates.csv")
-    assert list(found) == ["agent", "metric", "estimate", "low", "high"]
+    assert list(found) == ["agent", "metric", "estimate", "low", "high", "group", "missing", "note"]
     assert found["agent"].unique().tolist() == ["sac", "sac reset_every=150"]
     assert found["estimate"].tolist() == [11, 11, 11, 989, 12, 12, 12, 988]
     for text in done.err, (tmp_path / "out/report.html").read_text():
@@ -159,6 +158,6 @@ def test_runs_that_a_sweep_planned_and_never_started_are_missing(tmp_path):
     columns = ["label", "task", "seed", "state", "folder"]
     write_csv(tmp_path / "runs.csv", pd.DataFrame(rows, columns=columns))
     for source in tmp_path, tmp_path / "=a":
-        missing = incomplete_runs(read_scores(source))
+        missing = stats.summarize(read_scores(source)).incomplete
         assert missing[["agent", "seed"]].to_numpy().tolist() == [["=a", "2"]]
-    assert incomplete_runs(read_scores(tmp_path / "=a/walker/seed-0")).empty
+    assert stats.summarize(read_scores(tmp_path / "=a/walker/seed-0")).incomplete.empty

@@ -9,7 +9,7 @@ from scipy.stats import trim_mean
 
 from primacy import stats
 from primacy.errors import InputError
-from primacy.stats.bootstrap import Bootstrap
+from primacy.stats.bootstrap import Percentile
 from primacy.stats.score_tables import as_scores
 
 
@@ -51,16 +51,16 @@ def test_aggregates_by_hand():
 @given(runs_by_task, runs_by_task)
 def test_estimates_agree_with_plain_loops(ours, theirs):
     scores = as_scores(table(x=dict(enumerate(ours)), y=dict(enumerate(theirs))))
-    found = stats.aggregate(scores, target=2, resamples=2)["estimate"][:4]
+    found = stats.aggregate(scores, target=2, pool=True)["estimate"][:4]
     np.testing.assert_allclose(found, slow_metrics(ours, 2), atol=1e-12)
-    chance = stats.probability_of_improvement(scores, pairs=[("x", "y")], resamples=2)
+    chance = stats.probability_of_improvement(scores, pairs=[("x", "y")])
     assert chance["estimate"].item() == pytest.approx(slow_improvement(ours, theirs))
-    profile = stats.performance_profile(scores, thresholds=[-1, 0, 2.5], resamples=2)
+    profile = stats.performance_profile(scores, thresholds=[-1, 0, 2.5], pool=True)
     shares = [np.mean(np.concatenate(ours) > level) for level in (-1, 0, 2.5)]
     np.testing.assert_allclose(profile["estimate"][:3], shares, atol=1e-12)
 
 
-def test_intervals_agree_with_a_plain_bootstrap():
+def test_percentile_intervals_agree_with_a_plain_bootstrap():
     generator = np.random.default_rng(1)
     ours, theirs = ([generator.normal(n / 9, 0.3, n) for n in (5, 9, 7)] for _ in range(2))
     slow = []
@@ -68,24 +68,28 @@ def test_intervals_agree_with_a_plain_bootstrap():
         x, y = ([generator.choice(task, len(task)) for task in side] for side in (ours, theirs))
         slow.append([*slow_metrics(x), slow_improvement(x, y)])
     scores = table(x=dict(enumerate(ours)), y=dict(enumerate(theirs)))
-    chance = stats.probability_of_improvement(scores, pairs=[("x", "y")], resamples=20_000)
-    found = pd.concat([stats.aggregate(scores)[:4], chance])[["low", "high"]]
+    chance = stats.probability_of_improvement(
+        scores, pairs=[("x", "y")], interval="percentile", resamples=20_000
+    )
+    found = pd.concat([stats.aggregate(scores, interval="percentile")[:4], chance])[["low", "high"]]
     np.testing.assert_allclose(found, np.quantile(slow, [0.025, 0.975], axis=0).T, atol=0.015)
 
 
 def test_runs_are_drawn_evenly_and_only_within_their_task():
-    drawn = np.concatenate(list(Bootstrap(30_000).positions(np.array([2, 1, 3]))))
+    drawn = np.concatenate(list(Percentile(30_000).positions(np.array([2, 1, 3]))))
     assert [set(column) for column in drawn.T] == [{0, 1}] * 2 + [{2}] + [{3, 4, 5}] * 3
     np.testing.assert_allclose(np.bincount(drawn.ravel()) / 30_000, 1, atol=0.02)
 
 
-def test_a_result_depends_on_the_seed_but_not_on_row_order_or_other_agents():
-    alone = stats.aggregate(table(x=UNEQUAL), resamples=99)
-    crowd = table(a={"a": [1, 2]}, x=UNEQUAL).sample(frac=1, random_state=0)
-    pd.testing.assert_frame_equal(
-        stats.aggregate(crowd, resamples=99)[4:].reset_index(drop=True), alone
-    )
-    assert not stats.aggregate(table(x=UNEQUAL), resamples=99, seed=1).equals(alone)
+@pytest.mark.parametrize("interval", ["student", "percentile"])
+def test_a_result_does_not_depend_on_row_order_or_other_agents(interval):
+    def of_x(scores, **options):
+        found = stats.aggregate(scores, interval=interval, resamples=99, **options)
+        return found.query("agent == 'x'")[["estimate", "low", "high"]].to_numpy().tolist()
+
+    crowd = table(a={task: [1, 2] for task in UNEQUAL}, x=UNEQUAL).sample(frac=1, random_state=0)
+    assert of_x(crowd) == of_x(table(x=UNEQUAL))
+    assert (of_x(crowd, seed=1) == of_x(crowd)) == (interval == "student")
 
 
 def test_one_run_a_task_has_no_interval():
@@ -103,7 +107,8 @@ CURVES = pd.DataFrame(
 def test_a_run_counts_with_its_latest_evaluation():
     assert stats.final_scores(CURVES)["return"].tolist() == [5, 7]
     assert stats.final_scores(CURVES, at=14)["return"].tolist() == [1, 2]
-    for curve in stats.learning_curves(CURVES), stats.sample_efficiency(CURVES, metric="mean"):
+    by_task = stats.learning_curves(CURVES, interval="percentile")
+    for curve in by_task, stats.sample_efficiency(CURVES, metric="mean", interval="percentile"):
         assert curve[["env_step", "estimate", "low", "high", "runs"]].to_numpy().tolist() == [
             [10, 1.5, 1, 2, 2],
             [15, 4, 1, 7, 2],
@@ -117,6 +122,8 @@ def test_a_run_counts_with_its_latest_evaluation():
     [
         (lambda: stats.aggregate(CURVES, at=5), "No run was evaluated by step 5"),
         (lambda: stats.aggregate(CURVES, resamples=0), "resamples must be"),
+        (lambda: stats.aggregate(CURVES, interval="percentil"), "Did you mean percentile"),
+        (lambda: stats.aggregate(CURVES, floor=np.nan), "floor must be a finite"),
         (lambda: stats.aggregate(CURVES, confidence=95), "such as 0.95"),
         (lambda: stats.sample_efficiency(CURVES, metric="iqn"), "Did you mean iqm"),
         (lambda: stats.sample_efficiency(CURVES, steps=[5]), "no evaluation by step 5"),

@@ -1,7 +1,7 @@
 """`primacy report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 
@@ -9,6 +9,9 @@ from primacy import reports, stats, studies
 from primacy.errors import InputError
 from primacy.outputs import publishing
 from primacy.progress import log
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def main(
@@ -21,6 +24,9 @@ def main(
     common_tasks: bool = False,
     column: Annotated[list[str], tyro.conf.UseAppendAction] = [],  # noqa: B006
     target: float | None = None,
+    floor: float | None = None,
+    pool: bool = False,
+    interval: Literal["student", "percentile"] = "student",
     resamples: int = 50_000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -41,8 +47,13 @@ def main(
         column: ROLE=NAME names a table's column for agent, task, seed, env_step or return.
             Repeat the flag for several.
         target: The best score, for the optimality gap; by default 1,000 for control-suite
-            returns and otherwise 1.
-        resamples: Bootstrap resamples.
+            returns, and 1 for scores of that size.
+        floor: What a failed run scores; by default 0, or the lowest evaluation if that is lower.
+        pool: Aggregate all tasks together, even where their scales differ tenfold or different
+            agents ran them.
+        interval: student holds its level with few seeds. percentile is rliable's bootstrap, which
+            published numbers use.
+        resamples: Resamples of the percentile bootstrap.
         confidence: Level of the intervals.
         seed: Seed of the resampling.
         overwrite: Replace a finished report.
@@ -55,6 +66,9 @@ def main(
             at,
             common_tasks=common_tasks,
             target=target,
+            floor=floor,
+            pool=pool,
+            interval=interval,
             resamples=resamples,
             confidence=confidence,
             seed=seed,
@@ -63,7 +77,7 @@ def main(
             log.warning("%s", notice)
         summary.save(folder)
         reports.report(summary, folder)
-    print(summary.aggregates.to_string(index=False, float_format="{:.5g}".format))
+    print(_as_text(summary.aggregates))
     print(out / "report.html")
 
 
@@ -73,6 +87,14 @@ def _tables_in(source: Path) -> list[Path]:
     if not source.is_dir():
         return [source]
     return [] if any(source.rglob("run.json")) else table_files(source)
+
+
+def _as_text(aggregates: "pd.DataFrame") -> str:
+    grouped, noted = aggregates["group"].nunique() > 1, any(aggregates["note"])
+    columns = [*["group"] * grouped, "agent", "metric", "estimate", "low", "high"]
+    lines = aggregates[columns].to_string(index=False, float_format="{:.5g}".format, na_rep="-")
+    notes = ["note" * noted, *aggregates["note"]]
+    return "\n".join(f"{a}  {b}".rstrip() for a, b in zip(lines.split("\n"), notes, strict=True))
 
 
 def _role_and_name(flag: str) -> tuple[str, str]:

@@ -58,7 +58,7 @@ def with_interval(rows: pd.DataFrame, form: str, value: str, low: str, high: str
     """Each row's value and bounds as text, such as `0.16 (0.10 to 0.22)` for the form `.2f`."""
     texts = (rows[name].map(f"{{:z{form}}}".format) for name in (value, low, high))
     middle, least, most = texts
-    return middle + " (" + least + " to " + most + ")"
+    return (middle + " (" + least + " to " + most + ")").where(rows[low].notna(), middle)
 
 
 def write_page(page: Page, path: Path) -> Path:

@@ -24,6 +24,11 @@ def agent_styles(agents: Iterable[str]) -> Styles:
     return dict(zip(dict.fromkeys(agents), cycle(looks), strict=False))
 
 
+def marked(name: str, missing: int) -> str:
+    """A name to stand beside an estimate that lacks runs."""
+    return f"{name}\n({missing} {'runs' if missing > 1 else 'run'} missing)" if missing else name
+
+
 def draw_curves(
     axes: Axes,
     curves: pd.DataFrame,
@@ -51,7 +56,8 @@ def draw_intervals(axes: Axes, intervals: pd.DataFrame, styles: Styles | None = 
         colour = (styles or {}).get(row["agent"], {"color": BLUE})["color"]
         axes.barh(position, row["high"] - row["low"], 0.55, row["low"], color=colour, alpha=0.55)
         axes.vlines(row["estimate"], position - 0.275, position + 0.275, color="black")
-    axes.set_yticks(range(len(intervals)), [_wrapped(name) for name in intervals["agent"]])
+    names = map(marked, intervals["agent"], intervals.get("missing", [0] * len(intervals)))
+    axes.set_yticks(range(len(intervals)), [_wrapped(name) for name in names])
     axes.set_ylim(len(intervals) - 0.4, -0.6)
     axes.use_sticky_edges = False
     axes.autoscale(axis="x")

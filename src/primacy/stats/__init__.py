@@ -1,4 +1,4 @@
-"""Aggregates of scores, with bootstrap intervals."""
+"""Aggregates of scores, with intervals that hold their level."""
 
 import lazy_loader
 

@@ -1,6 +1,7 @@
 from .aggregates import aggregate as aggregate
 from .aggregates import performance_profile as performance_profile
-from .aggregates import probability_of_improvement as probability_of_improvement
+from .comparisons import mean_difference as mean_difference
+from .comparisons import probability_of_improvement as probability_of_improvement
 from .curves import learning_curves as learning_curves
 from .curves import sample_efficiency as sample_efficiency
 from .published import fetch_scores as fetch_scores

@@ -4,12 +4,16 @@ A sample is an array whose last axis holds the runs, task after task, and `sizes
 of each task. Tasks need not have equally many.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from primacy.errors import InputError
+from primacy.stats.metrics import metric_of, task_means
+from primacy.stats.samples import Sample
+
+Statistic = Callable[[np.ndarray], np.ndarray]
 
 MAX_RESAMPLES = 1_000_000
 # Resamples are made in batches that stay in the processor's cache.
@@ -17,22 +21,30 @@ _BATCH_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True)
-class Bootstrap:
-    """Percentile intervals. A result depends on `seed` and on one agent's own scores alone."""
+class Percentile:
+    """rliable's intervals. A result depends on `seed` and on one agent's own scores alone."""
 
+    needs_floor: ClassVar[bool] = False
     resamples: int
     confidence: float = 0.95
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        if not 1 <= self.resamples <= MAX_RESAMPLES:
-            raise InputError(
-                f"resamples must be from 1 to {MAX_RESAMPLES:,}, not {self.resamples}."
-            )
-        if not 0 < self.confidence < 1:
-            raise InputError(f"confidence must be a share such as 0.95, not {self.confidence}.")
-        if self.seed < 0:
-            raise InputError(f"seed must not be negative, and it is {self.seed}.")
+    def metric(self, name: str, sample: Sample, target: float) -> np.ndarray:
+        rows, sizes = sample.scores.reshape(-1, sample.sizes.sum()), sample.sizes
+
+        def statistic(drawn: np.ndarray) -> np.ndarray:
+            return np.stack([metric_of(name, row.take(drawn), sizes, target) for row in rows], -1)
+
+        return self._interval(statistic, sizes).reshape(3, *sample.scores.shape[:-1])
+
+    def share_above(self, sample: Sample, thresholds: np.ndarray) -> np.ndarray:
+        return self._interval(_share_above(sample.scores, thresholds), sample.sizes)
+
+    def chance_of_winning(
+        self, ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        sizes = np.array([len(runs) for runs in [*ours, *theirs]])
+        return self._interval(_chance_of_winning(ours, theirs), sizes)
 
     def positions(self, sizes: np.ndarray) -> Iterator[np.ndarray]:
         """Batches of resamples, each row holding the positions of the runs drawn."""
@@ -48,9 +60,7 @@ class Bootstrap:
             drawn += first
             yield drawn
 
-    def interval(
-        self, statistic: Callable[[np.ndarray], np.ndarray], sizes: np.ndarray
-    ) -> np.ndarray:
+    def _interval(self, statistic: Statistic, sizes: np.ndarray) -> np.ndarray:
         """Rows of estimate, low and high. `statistic` gives a row for each row of positions.
 
         With one run a task nothing varies, so the bounds are NaN and not a false certainty.
@@ -72,3 +82,32 @@ def tally(positions: np.ndarray, length: int) -> np.ndarray:
     rows = len(positions)
     spread = positions + length * np.arange(rows)[:, None]
     return np.bincount(spread.ravel(), minlength=rows * length).reshape(rows, length)
+
+
+def _share_above(values: np.ndarray, levels: np.ndarray) -> Statistic:
+    levels_passed = np.searchsorted(levels, values)
+
+    def statistic(drawn: np.ndarray) -> np.ndarray:
+        not_above = tally(levels_passed[drawn], len(levels) + 1).cumsum(axis=1)[:, :-1]
+        return 1 - not_above / len(values)
+
+    return statistic
+
+
+def _chance_of_winning(ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]) -> Statistic:
+    """Mann and Whitney's U over each task's sorted scores. Our runs come first in a resample."""
+    our_sizes, their_sizes = (np.array([len(runs) for runs in side]) for side in (ours, theirs))
+    split, starts = our_sizes.sum(), np.repeat(np.cumsum(their_sizes) - their_sizes, our_sizes)
+    below, up_to = (
+        starts
+        + np.concatenate([t.searchsorted(o, side) for o, t in zip(ours, theirs, strict=True)])
+        for side in ("left", "right")
+    )
+
+    def statistic(drawn: np.ndarray) -> np.ndarray:
+        counts = tally(drawn, drawn.shape[1])
+        before = np.pad(counts[:, split:].cumsum(axis=1), ((0, 0), (1, 0)))
+        beaten = (before[:, below] + before[:, up_to]) / 2 - starts
+        return (task_means(counts[:, :split] * beaten, our_sizes) / their_sizes).mean(axis=1)
+
+    return statistic

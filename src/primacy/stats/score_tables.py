@@ -1,5 +1,6 @@
 """Reading anyone's long table of scores: one row for each evaluation of each run."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import TypeAlias
@@ -28,10 +29,17 @@ USUAL_NAMES = {
     ),
     "return": (
         _NORMALIZED_NAMES,
-        "return returns eval_return episode_return episodic_return mean_return score final_score",
-        "reward eval_reward episode_reward mean_reward eval_mean_reward value",
+        "return returns eval_return episode_return episodic_return mean_return score final_score "
+        "reward eval_reward episode_reward mean_reward eval_mean_reward",
+        "value",
     ),
 }
+# A column of numbers that is named like a score, and not like its spread or a setting.
+_SCORE_WORD = re.compile(r"return|reward|score|(?<![a-z])(rew|ret)(?![a-z])", re.I)
+_OTHER_WORD = re.compile(
+    r"std|min$|max$|scal|clip|(?<![a-z])(sd|se|sem|var|ci|min|max|low|high|err|error)(?![a-z])",
+    re.I,
+)
 
 
 def as_scores(source: ScoreSource) -> Scores:
@@ -48,8 +56,8 @@ def read_score_table(
     source: pd.DataFrame | str | Path, columns: Mapping[str, str] | None = None
 ) -> Scores:
     """`columns` gives the column for a role whose name is not a usual one."""
-    for role in set(columns or ()) - set(USUAL_NAMES):
-        raise unknown_name("column role", role, USUAL_NAMES)
+    if unknown := set(columns or ()) - set(USUAL_NAMES):
+        raise unknown_name("column role", min(unknown), USUAL_NAMES)
     tables = map(_without_totals, read_tables(source))
     return join_scores([_scores_in(table, columns or {}) for table in tables])
 
@@ -67,6 +75,14 @@ def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
             "Name it with --column return=NAME."
         )
     (score,), notes = found["return"], list(table.notes)
+    normalized = name_key(score) in map(name_key, _NORMALIZED_NAMES.split())
+    if "return" not in given and (rivals := _other_scores(table, score)):
+        if not normalized:
+            raise InputError(
+                f"{table.name}: the columns {' and '.join(map(repr, [score, *rivals]))} could each "
+                "be the score. Choose one with --column return=NAME."
+            )
+        notes.append(f"{table.name}: took the normalised scores in {score!r}, not {rivals[0]!r}.")
     frame = pd.DataFrame({role: _labels(table, role, found[role], notes) for role in RUN})
     frame["env_step"] = _steps(table, found["env_step"])
     frame["return"] = table.numbers(score)
@@ -78,7 +94,6 @@ def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
         first = table.place(int(scored.argmin()))
         notes.append(f"Skipped {(~scored).sum()} row(s) without a score, the first at {first}.")
     _refuse_repeats(table, frame[scored])
-    normalized = name_key(score) in map(name_key, _NORMALIZED_NAMES.split())
     return Scores(
         evaluations=frame[scored].reset_index(drop=True),
         runs=frame[RUN].drop_duplicates(ignore_index=True),
@@ -96,6 +111,14 @@ def _columns_for(role: str, table: Table, given: Mapping[str, str]) -> list[str]
         if found and not (names == _NORMALIZED_NAMES and _has_gaps(table, found)):
             return [found]
     return []
+
+
+def _other_scores(table: Table, score: str) -> list[str]:
+    """Normalised scores do not count: they were passed over only because they have gaps."""
+    normalized = set(map(name_key, _NORMALIZED_NAMES.split()))
+    named = [c for c in table.columns if _SCORE_WORD.search(c) and not _OTHER_WORD.search(c)]
+    others = [c for c in named if c != score and name_key(c) not in normalized]
+    return [c for c in others if np.isfinite(table.numbers(c, strict=False)).any()]
 
 
 def _has_gaps(table: Table, normalized: str) -> bool:

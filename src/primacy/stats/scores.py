@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ import pandas as pd
 from primacy.errors import InputError, unknown_name
 
 RUN = ["agent", "task", "seed"]
-RETURN, NORMALIZED = "return", "normalised score"
+RETURN, NORMALIZED, MIXED = "return", "normalised score", "score"
 
 _CONTROL_TASK = re.compile(
     r"dmc:.*|(acrobot|ball_in_cup|cartpole|cheetah|dog|finger|fish|hopper|humanoid|manipulator"
@@ -42,10 +43,21 @@ class Scores:
 
     @property
     def target(self) -> float:
-        """The score that counts as optimal: 1,000 for control-suite returns, and otherwise 1."""
+        """The best score: 1,000 for control-suite returns, 1 for scores of that size, or NaN."""
+        if self._in_control_suite():
+            return 1000.0
+        small = self.measure == NORMALIZED or self.evaluations["return"].abs().median() <= 10
+        return 1.0 if small else math.nan
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest score that there can be."""
+        bounded = self._in_control_suite() and self.evaluations["return"].between(0, 1000).all()
+        return (0.0, 1000.0) if bounded else (-math.inf, math.inf)
+
+    def _in_control_suite(self) -> bool:
         control = all(_CONTROL_TASK.fullmatch(task) for task in self.runs["task"].unique())
-        raw = self.measure == RETURN and self.evaluations["return"].max() > 1
-        return 1000.0 if control and raw else 1.0
+        return control and self.measure == RETURN and self.evaluations["return"].max() > 1
 
     def select(
         self, *, agents: str | Sequence[str] = (), tasks: str | Sequence[str] = ()
@@ -54,8 +66,8 @@ class Scores:
         selected = self
         for column, given in (("agent", agents), ("task", tasks)):
             names = [given] if isinstance(given, str) else given
-            for name in set(names) - set(self.runs[column]):
-                raise unknown_name(column, name, self.runs[column].unique())
+            if unknown := set(names) - set(self.runs[column]):
+                raise unknown_name(column, min(unknown), self.runs[column].unique())
             if names:
                 kept = {n: frame[frame[column].isin(names)] for n, frame in selected._frames()}
                 selected = replace(selected, **kept)  # type: ignore[arg-type]
@@ -117,7 +129,8 @@ def _refuse_repeats(evaluations: pd.DataFrame) -> None:
     """A run may go on in a second source, but a score without a step must be its only one."""
     untimed = evaluations["env_step"].isna() & evaluations.duplicated(RUN, keep=False)
     repeated = evaluations.duplicated([*RUN, "env_step"]) | untimed
-    for row in evaluations[repeated].head(1).itertuples():
+    if repeated.any():
+        row = evaluations[repeated].iloc[0]
         raise InputError(
             f"Two sources both hold agent {row.agent!r} on task {row.task!r} with seed {row.seed}. "
             "Give each source once, and give different agents different names."
@@ -135,5 +148,5 @@ def _joint_measure(parts: Sequence[Scores], runs: list[pd.DataFrame], notes: lis
                 )
     if len(set(measures.values())) == 1:
         return parts[0].measure
-    notes.append("Some tasks have raw returns and others normalised scores. Report them apart.")
-    return "score"
+    notes.append("Some tasks have raw returns and others normalised scores.")
+    return MIXED

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -12,14 +11,16 @@ from primacy.errors import InputError
 from primacy.files import write_csv
 from primacy.outputs import publishing
 from primacy.progress import progress
-from primacy.stats.aggregates import aggregate, performance_profile, probability_of_improvement
-from primacy.stats.curves import learning_curves, sample_efficiency
+from primacy.stats.aggregates import aggregates_of, profiles_of, target_of
+from primacy.stats.comparisons import improvement_of
+from primacy.stats.curves import Curves
+from primacy.stats.intervals import IntervalName, intervals_named
 from primacy.stats.score_tables import ScoreSource, as_scores
-from primacy.stats.scores import RETURN, Scores, listed
-from primacy.stats.selection import final_scores, incomplete_runs
+from primacy.stats.scores import Scores, listed
+from primacy.stats.selection import FINAL, Selection, final_scores
 
 MAX_AGENTS, MAX_TASKS, MAX_RUNS = 100, 500, 100_000
-# With more agents than this, each is compared only with the one that has the best IQM.
+# With more agents than this, each is compared only with the best.
 _AGENTS_IN_ALL_PAIRS = 6
 _RESAMPLES_FOR_CURVES = 2_000
 
@@ -44,6 +45,7 @@ class ScoreSummary:
     measure: str
     at: float | None
     target: float
+    interval: IntervalName
     resamples: int
     confidence: float
     seed: int
@@ -64,41 +66,45 @@ def summarize(
     *,
     common_tasks: bool = False,
     target: float | None = None,
+    floor: float | None = None,
+    pool: bool = False,
+    interval: IntervalName = "student",
     resamples: int = 50_000,
     confidence: float = 0.95,
     seed: int = 0,
 ) -> ScoreSummary:
-    """All statistics at step `at`. `common_tasks` keeps only tasks on which every agent ran."""
+    """All statistics at step `at`, with the arguments of `aggregate`.
+
+    `common_tasks` keeps only the tasks on which every agent ran.
+    """
     scores = _on_common_tasks(as_scores(scores), at) if common_tasks else as_scores(scores)
     _check_size(scores)
-    finals, incomplete = final_scores(scores, at), incomplete_runs(scores, at)
-    optimum = scores.target if target is None else target
-    notices = (*scores.notices, *_on_gaps(finals, incomplete, at), *_on_counts(finals))
-    notices += tuple(_on_spelling(scores.runs))
-    if target is None and optimum == 1 and _is_raw(scores):
-        notices += ("The optimality gap takes 1 as the best score. Set another with --target.",)
-    so_far = _until(scores, at)
-    exact: dict[str, Any] = {"resamples": resamples, "confidence": confidence, "seed": seed}
-    quick: dict[str, Any] = exact | {"resamples": min(resamples, _RESAMPLES_FOR_CURVES)}
-    with progress("Resampling", 3) as advance:
-        aggregates = aggregate(scores, at, target=optimum, **exact)
+    exact = intervals_named(interval, resamples, confidence, seed)
+    quick = intervals_named(interval, min(resamples, _RESAMPLES_FOR_CURVES), confidence, seed)
+    selection = Selection(scores, at, floor, pool)
+    optimum, curves = target_of(selection, target), Curves(selection, quick)
+    with progress("Computing intervals", 3) as advance:
+        aggregates = aggregates_of(selection, exact, optimum)
         advance(1)
-        overall = sample_efficiency(so_far, **quick)
+        overall = curves.overall()
         advance(1)
         return ScoreSummary(
             aggregates=aggregates,
-            improvement=probability_of_improvement(scores, at, pairs=_pairs(aggregates), **quick),
-            profiles=performance_profile(scores, at, **quick),
+            improvement=improvement_of(selection, quick, _pairs(selection.finals, aggregates)),
+            profiles=profiles_of(selection, quick),
             sample_efficiency=overall,
-            learning_curves=learning_curves(so_far, **quick),
-            final_scores=finals,
-            incomplete=incomplete,
-            resets=so_far.resets,
-            notices=notices,
+            learning_curves=curves.by_task(),
+            final_scores=selection.finals[FINAL],
+            incomplete=selection.incomplete,
+            resets=scores.resets if at is None else scores.resets[scores.resets["env_step"] <= at],
+            notices=(*scores.notices, *_notices(selection, interval)),
             measure=scores.measure,
             at=at,
             target=optimum,
-            **exact,
+            interval=interval,
+            resamples=resamples,
+            confidence=confidence,
+            seed=seed,
         )
 
 
@@ -131,22 +137,37 @@ def _on_common_tasks(scores: Scores, at: float | None) -> Scores:
     return replace(scores.select(tasks=list(shared.index[shared])), notices=scores.notices + note)
 
 
-def _until(scores: Scores, at: float | None) -> Scores:
-    if at is None:
-        return scores
-    evaluations, resets = (f[f["env_step"] <= at] for f in (scores.evaluations, scores.resets))
-    return replace(scores, evaluations=evaluations, resets=resets)
-
-
-def _is_raw(scores: Scores) -> bool:
-    return scores.measure == RETURN and not scores.evaluations["return"].between(0, 1).all()
-
-
-def _pairs(aggregates: pd.DataFrame) -> list[tuple[str, str]]:
-    iqm = aggregates[aggregates["metric"] == "iqm"]
-    ranked = iqm.sort_values("estimate", ascending=False, kind="stable")["agent"].tolist()
+def _pairs(finals: pd.DataFrame, aggregates: pd.DataFrame) -> list[tuple[str, str]]:
+    """The better agent comes first: by its IQM, or without one pool, by its ranks within tasks."""
+    merit = aggregates[aggregates["metric"] == "iqm"].set_index("agent")["estimate"]
+    if aggregates["group"].nunique() > 1:
+        by_task = finals.groupby("task")["return"]
+        ranks = (by_task.rank() - 0.5) / by_task.transform("size")
+        merit = ranks.groupby(finals["agent"]).mean()
+    ranked = merit.sort_values(ascending=False, kind="stable").index.tolist()
     pairs = list(combinations(ranked, 2))
     return pairs if len(ranked) <= _AGENTS_IN_ALL_PAIRS else pairs[: len(ranked) - 1]
+
+
+def _notices(selection: Selection, interval: IntervalName) -> Iterator[str]:
+    finals = selection.finals
+    yield from _on_gaps(finals, selection.incomplete, selection.at)
+    yield from selection.pools.notices
+    counts = finals.groupby(["agent", "task"]).size().groupby("agent").agg(["size", "min", "max"])
+    warnings = {
+        "ran only some of the tasks, so the pooled aggregates are not comparable": (
+            selection.pool & (counts["size"] < finals["task"].nunique())
+        ),
+        "ran some tasks more often than others. The IQM, gap and profile weigh each run "
+        "equally; the mean and median, each task": counts["min"] < counts["max"],
+        "ran some task fewer than 10 times, so percentile intervals are too narrow": (
+            (interval == "percentile") & (counts["min"] < 10)
+        ),
+    }
+    for warning, applies in warnings.items():
+        if applies.any():
+            yield f"{listed(counts.index[applies])} {warning}."
+    yield from _on_spelling(selection.scores.runs)
 
 
 def _on_gaps(finals: pd.DataFrame, incomplete: pd.DataFrame, at: float | None) -> Iterator[str]:
@@ -155,7 +176,8 @@ def _on_gaps(finals: pd.DataFrame, incomplete: pd.DataFrame, at: float | None) -
         "missing": "They are left out, which flatters an agent whose bad runs crash",
     }
     for reason, runs in incomplete.groupby("reason"):
-        names = listed((f"{r.agent} on {r.task} seed {r.seed}" for r in runs.itertuples()), most=3)
+        each = (f"{r.agent} on {r.task} seed {r.seed}" for r in runs.itertuples())
+        names = listed(each, most=4)
         yield f"{len(runs)} {reason} run(s): {names}. {treatments[str(reason)]}."
     if at is not None:
         between = (finals["env_step"] < at).sum() - (incomplete["reason"] == "short").sum()
@@ -163,23 +185,6 @@ def _on_gaps(finals: pd.DataFrame, incomplete: pd.DataFrame, at: float | None) -
             yield f"{between} run(s) have no evaluation at step {at:,.0f}; the one before counts."
         if untimed := finals["env_step"].isna().sum():
             yield f"{untimed} score(s) have no step, and count whatever the step."
-
-
-def _on_counts(finals: pd.DataFrame) -> Iterator[str]:
-    counts = finals.groupby(["agent", "task"]).size().groupby("agent").agg(["size", "min", "max"])
-    warnings = {
-        "ran only some of the tasks, so the aggregates are not comparable. "
-        "--common-tasks keeps the tasks that all share": counts["size"] < finals["task"].nunique(),
-        "ran some tasks more often than others. The IQM, gap and profile weigh each run "
-        "equally; the mean and median, each task": counts["min"] < counts["max"],
-        "ran each task once, which gives no interval": counts["max"] == 1,
-        "ran some task fewer than 5 times, so the intervals are likely too narrow": (
-            (counts["min"] < 5) & (counts["max"] > 1)
-        ),
-    }
-    for warning, applies in warnings.items():
-        if applies.any():
-            yield f"{listed(counts.index[applies])} {warning}."
 
 
 def _on_spelling(runs: pd.DataFrame) -> Iterator[str]:

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
 from primacy import stats
 from primacy.errors import InputError, PrimacyError
 from primacy.outputs import is_intact, publishing
-from primacy.stats.means import mean_interval
 from primacy.studies.study import Scale, Tables
 from primacy.sweeps.definition import Sweep
 from primacy.sweeps.results import read_scores
@@ -66,12 +65,9 @@ def compare_arms(
             f"{len(failed)} run(s) did not finish; run the same command to try them again. "
             f"The first is {first['folder']}: {first['message']}"
         )
-    algorithms = [_tables_of(own) for _, own in runs.groupby("agent", sort=False)]
+    algorithms = [_tables_of(own, design) for _, own in runs.groupby("agent", sort=False)]
     tables = {name: pd.concat([each[name] for each in algorithms]) for name in algorithms[0]}
     tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
-    tables["contrasts"] = pd.DataFrame(
-        _contrast(tables["final_scores"], *c) for c in design.contrasts
-    )
     tables["design"] = pd.DataFrame({"description": [design.description]})
     return tables | {"results": _results(tables, design.published)}
 
@@ -92,34 +88,22 @@ def _saved(definition: Sweep, out: Path, scale: Scale) -> Sweep:
     return definition
 
 
-def _tables_of(runs: pd.DataFrame) -> Tables:
+def _tables_of(runs: pd.DataFrame, design: Design) -> Tables:
     scores, order = read_scores(*runs["folder"]), list(dict.fromkeys(runs["label"]))
-    aggregates = stats.aggregate(scores)
+    pairs = [pair for pair in design.contrasts if pair[0] in order]
+    contrasts = stats.mean_difference(scores, pairs=pairs).drop(columns=["group", "missing"])
     tables = {
-        "aggregates": aggregates,
+        "aggregates": stats.aggregate(scores),
         "final_scores": stats.final_scores(scores),
         "learning_curves": stats.learning_curves(scores),
         "sample_efficiency": stats.sample_efficiency(scores),
         "resets": scores.resets,
     }
-    return {
+    return {"contrasts": contrasts} | {
         name: table.sort_values("agent", key=lambda c: c.map(order.index), kind="stable").assign(
             algorithm=runs["agent"].iloc[0]
         )
         for name, table in tables.items()
-    }
-
-
-def _contrast(finals: pd.DataFrame, arm: str, baseline: str) -> dict[str, Any]:
-    """The mean difference in final score between runs of one task and seed, with a t interval."""
-    by_arm = finals.pivot(index=["task", "seed"], columns="agent", values="return")
-    gains = (by_arm[arm] - by_arm[baseline]).dropna()
-    return {
-        "agent": arm,
-        "baseline": baseline,
-        **mean_interval(gains)._asdict(),
-        "better": int((gains > 0).sum()),
-        "pairs": len(gains),
     }
 
 

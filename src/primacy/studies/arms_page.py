@@ -22,9 +22,10 @@ SMALL = (
     "paper's scale."
 )
 _METHOD = (
-    "A run's final score is its last evaluation. Bands and bars are 95% bootstrap intervals over "
-    "seeds, which run narrow when seeds are few. A gain is the mean difference between runs of "
-    "the same task and seed, with a 95% t interval that is not corrected for the number of gains."
+    "A run's final score is its last evaluation. A gain is the mean difference between runs of the "
+    "same task and seed. Bands and bars are 95% t intervals over seeds, which allow for one run in "
+    "five failing where the seeds are too few to rule that out. They are not corrected for their "
+    "number, and runs that do not vary have none."
 )
 _ARMS_IN_A_PANEL = 5
 
@@ -106,6 +107,7 @@ def _findings(tables: Tables, prefix: str) -> Iterator[Block]:
         right.axvline(0, color=GREY, linewidth=0.8)
         right.set_xlabel("Gain in final score")
     yield Plot(f"{prefix}final_scores", figure, "Final scores and gains, with 95% intervals.")
+    gains = gains if gains["note"].fillna("").ne("").any() else gains.drop(columns="note")
     yield Table(gains, "Gains, and in how many of the pairs of runs the arm was better.")
     seeds = finals.assign(seed="seed " + finals["seed"].astype(str))
     every = seeds.pivot_table("return", ["agent", "task"], "seed", sort=False)

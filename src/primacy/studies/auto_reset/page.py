@@ -11,7 +11,7 @@ from primacy.studies.study import StudyResult, Tables
 
 _CURVES = "Learning curves, with 95% intervals. Where auto does nothing, it covers the plain agent."
 _METHODS = (
-    "IQMs with 95% bootstrap intervals. Area is the mean of a run's evaluations, and in training "
+    "IQMs with 95% intervals. Area is the mean of a run's evaluations, and in training "
     "is that of its training episodes, whoever played them. Kept counts the resets or handovers "
     "after which the agent scored at least 90% of what it did just before. Updates and seconds are "
     "means, and seconds include all evaluations."
@@ -32,7 +32,10 @@ def page(result: StudyResult) -> Page:
         Section("Design", opening),
         Section("Results", results),
         Section("Targets", [targets]),
-        Section("Every run", [Table(_every_run(tables), "Gains have 95% t intervals.")]),
+        Section(
+            "Every run",
+            [Table(_every_run(tables), "Gains have 95% intervals, unless the runs are the same.")],
+        ),
     ]
     question = "Can resets do without a schedule, and without the collapse that follows each?"
     return Page("Automatic resets", question, sections)
