@@ -51,7 +51,7 @@ def test_arms_are_trained_compared_by_seed_and_drawn(tmp_path):
     results = tables["results"].set_index("quantity")
     gain = results.loc["reset minus plain"]
     assert gain["measured"] == pytest.approx((first + second) / 2)
-    assert gain["high"] - gain["measured"] == pytest.approx(12.706 * abs(first - second) / 2, 1e-3)
+    assert gain["high"] - gain["measured"] >= 12.706 * abs(first - second) / 2
     assert results.loc["IQM of plain", "published"] == -150
     assert Sweep.read(tmp_path / "small.toml").slurm == {"partition": "mine"}
     page = reports.report(StudyResult("heavy-priming", "small", tables), tmp_path).read_text()

@@ -23,6 +23,8 @@ def main(
     tasks: tuple[str, ...] = (),
     common_tasks: bool = False,
     column: Annotated[list[str], tyro.conf.UseAppendAction] = [],  # noqa: B006
+    last: int = 1,
+    normalize: str | None = None,
     target: float | None = None,
     floor: float | None = None,
     pool: bool = False,
@@ -46,6 +48,9 @@ def main(
         common_tasks: Keep only the tasks on which every agent ran.
         column: ROLE=NAME names a table's column for agent, task, seed, env_step or return.
             Repeat the flag for several.
+        last: Score each run by the mean of its last N evaluations.
+        normalize: Put the tasks on one scale: `range`, or a table with the columns task, low
+            and high.
         target: The best score, for the optimality gap; by default 1,000 for control-suite
             returns, and 1 for scores of that size.
         floor: What a failed run scores; by default 0, or the lowest evaluation if that is lower.
@@ -59,10 +64,12 @@ def main(
         overwrite: Replace a finished report.
     """
     inputs = [file for source in runs_or_scores for file in _tables_in(source)]
+    inputs += [Path(normalize)] if normalize and normalize != "range" else []
     with publishing(out, "report.html", overwrite=overwrite, inputs=inputs) as folder:
         scores = studies.read_scores(*runs_or_scores, columns=dict(map(_role_and_name, column)))
+        scores = stats.average_last(scores.select(agents=agents, tasks=tasks), last)
         summary = stats.summarize(
-            scores.select(agents=agents, tasks=tasks),
+            stats.normalize(scores, normalize) if normalize else scores,
             at,
             common_tasks=common_tasks,
             target=target,

@@ -9,3 +9,5 @@ from .scores import Scores as Scores
 from .selection import final_scores as final_scores
 from .summary import ScoreSummary as ScoreSummary
 from .summary import summarize as summarize
+from .transforms import average_last as average_last
+from .transforms import normalize as normalize
