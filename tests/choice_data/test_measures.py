@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 from collections import defaultdict
 from dataclasses import astuple
 from statistics import mean
@@ -17,7 +18,7 @@ from primacy.choice.measures.first_outcome import (
     permutation_test,
     primacy_by,
 )
-from primacy.choice.measures.intervals import mean_over, t_test
+from primacy.choice.measures.intervals import mean_over, share_interval, t_test
 from primacy.choice.measures.offers import DesignError, risky_options
 from primacy.choice.measures.openings import alternation, choice_rule
 from primacy.choice.measures.rarity import rare_events
@@ -183,10 +184,57 @@ def test_switching_where_each_block_has_its_own_pair():
 
 def test_sizes_are_bounded(cohort, monkeypatch):
     monkeypatch.setattr("primacy.choice.measures.openings.LAST_CURVE_TRIAL", 5)
-    monkeypatch.setattr("primacy.choice.measures.offers.MAX_OFFERS", 100)
+    monkeypatch.setattr("primacy.choice.measures.first_outcome.LAST_CURVE_TRIAL", 6)
     found = analyze(Trials(cohort()))
     assert found.alternation["trial"].max() == 5
-    assert "the limit" in found.unsupported["outcome_primacy"]
+    assert found.primacy_curve["trial"].max() == 6
+
+
+def test_memory_follows_the_trials_and_not_the_options():
+    random, peaks = np.random.default_rng(0), []
+    for options in (4, 100):
+        frame = pd.DataFrame({"participant": np.arange(20_000) // 400, "problem": 1})
+        choices, rewards = random.integers(options, size=20_000), random.integers(2, size=20_000)
+        trials = Trials(frame.assign(choice=choices, reward=rewards))
+        tracemalloc.start()
+        outcome_primacy(trials)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 2 * peaks[0]
+
+
+def test_forced_choices_give_outcomes_and_choices_without_feedback_give_none():
+    frame = pd.DataFrame(
+        {
+            "participant": [1] * 5 + [2] * 4,
+            "choice": list("rrrsr" + "rrsr"),
+            "reward": [9, 0, 0, 4, None, None, 0, 4, 9],
+            "forced": [True, True, False, False, False, False, False, False, True],
+        }
+    )
+    effect = outcome_primacy(Trials(frame))
+    assert (effect.after_high, effect.after_low) == (2 / 3, 0)
+
+
+def test_each_context_has_its_own_first_outcome(cohort):
+    frame = cohort(effect=0.2)
+    taking_turns = frame.assign(context=frame["problem"], block=1, problem=1)
+    taking_turns["trial"] = 4 * frame["trial"] + frame["problem"]
+    apart, together = (outcome_primacy(Trials(each)) for each in (frame, taking_turns))
+    assert (together.after_low, together.after_high) == pytest.approx(
+        (apart.after_low, apart.after_high)
+    )
+
+
+def test_two_people_get_no_interval(cohort):
+    effects = [analyze(Trials(cohort(2, 2, seed=seed))).outcome_primacy for seed in range(8)]
+    assert {np.isnan(each.low) for each in effects if each} == {True}
+
+
+def test_a_share_of_none_keeps_an_interval():
+    units = pd.DataFrame({"participant": range(20), "problem": 0, "block": range(20)})
+    _, low, high = share_interval(units, np.zeros(20, bool))
+    assert low == 0 and stats.binomtest(0, 20).proportion_ci().high < high < 0.2
 
 
 def test_a_stray_payoff_does_not_make_the_sure_option_risky(cohort):

@@ -1,6 +1,7 @@
 """Comparison, behaviour, recovery and power."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import logsumexp
 
 from primacy import InputError
 from primacy.choice import (
+    Bandit,
     Trials,
     calibration,
     check_behaviour,
@@ -135,10 +137,15 @@ def test_what_refits_by_maximum_likelihood_refuses_a_hierarchical_fit(fitted, re
         refit(replace(fitted, group=pd.DataFrame()))
 
 
-def test_power_is_high_for_a_strong_effect_and_near_nominal_for_none(bandit):
-    stubborn = {"learning_rate": 0, "inverse_temperature": 50, "exploration": 0.05}
-    assert power("ric", bandit, stubborn, simulations=10)["power"].item() >= 0.9
-    assert power("chance", bandit, simulations=20)["power"].item() <= 0.15
+def test_power_is_high_for_a_special_first_outcome_and_low_for_a_plain_mean(tmp_path):
+    even = pd.DataFrame({"high": [10, 6], "p_high": 0.5, "low": 0, "medium": [5, 3]})
+    bandit = Bandit.from_problems(even, participants=60, trials=20)
+    rule = {"inverse_temperature": 1, "exploration": 0.1}
+    planned = partial(power, simulations=10, checkpoints=tmp_path)
+    special = planned("ric", bandit, rule | {"learning_rate": 0.1})
+    assert special["power"].item() >= 0.9 and len(list(tmp_path.iterdir())) == 10
+    assert special.equals(planned("ric", bandit, rule | {"learning_rate": 0.1}))
+    assert planned("running-mean", bandit, rule)["power"].item() <= 0.1
 
 
 def test_power_is_missing_where_nothing_can_be_measured(bandit):

@@ -34,6 +34,8 @@ from .measures.offers import DesignError as DesignError
 from .measures.openings import alternation as alternation
 from .measures.openings import choice_rule as choice_rule
 from .measures.openings import opening_counts as opening_counts
+from .measures.order.effect import FirstOutcomeTest as FirstOutcomeTest
+from .measures.order.effect import first_outcome_test as first_outcome_test
 from .measures.rarity import RareEvents as RareEvents
 from .measures.rarity import rare_events as rare_events
 from .models.catalogue import compose as compose

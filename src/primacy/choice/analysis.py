@@ -10,7 +10,9 @@ import pandas as pd
 from primacy.choice.auditing import Audit, audit
 from primacy.choice.measures import first_outcome, openings, rarity
 from primacy.choice.measures.contrast import Contrast
-from primacy.choice.measures.offers import DesignError, offers, outcomes_depend, risky_options
+from primacy.choice.measures.histories import Histories
+from primacy.choice.measures.offers import DesignError, risky_options
+from primacy.choice.measures.order.effect import FirstOutcomeTest, first_outcome_test
 from primacy.choice.saving import Files, save_files, tables_of
 from primacy.choice.trials import Trials
 
@@ -30,6 +32,7 @@ class Analysis:
     warnings: tuple[str, ...]
     unsupported: Mapping[str, str]
     seed: int
+    first_outcome_test: FirstOutcomeTest | None
     outcome_primacy: Contrast | None
     permutation_p: float | None
     primacy_cells: pd.DataFrame | None
@@ -41,13 +44,20 @@ class Analysis:
     choice_rule: pd.DataFrame | None
     rare_events: rarity.RareEvents | None
 
+    @property
+    def first_outcome_special(self) -> bool | None:
+        """True, False for no evidence, or None where the design cannot tell."""
+        return None if self.first_outcome_test is None else self.first_outcome_test.special
+
     def summary(self) -> dict[str, Any]:
-        """The counts, the main contrast and every notice: what `summary.json` holds."""
-        contrast = None
+        """The verdict, the counts, the main contrast and every notice: `summary.json`."""
+        test, contrast = self.first_outcome_test, None
         if self.outcome_primacy is not None:
             values = {**asdict(self.outcome_primacy), "permutation_p": self.permutation_p}
             contrast = {name: None if pd.isna(value) else value for name, value in values.items()}
         return {
+            "first_outcome_special": self.first_outcome_special,
+            "first_outcome_test": None if test is None else asdict(test),
             **self.audit.counts,
             "option_labels": list(self.audit.options["option"]),
             "risky": list(self.risky),
@@ -79,6 +89,7 @@ def analysis_files(analysis: Analysis) -> Files:
 def analyze(trials: Trials, *, seed: int = 0) -> Analysis:
     """Audit `trials` and take every model-free measure. `seed` drives the permutation test."""
     measures: dict[str, Callable[[Trials], Any]] = {
+        "first_outcome_test": first_outcome_test,
         "outcome_primacy": first_outcome.outcome_primacy,
         "permutation_p": lambda each: first_outcome.permutation_test(each, seed=seed),
         "primacy_cells": first_outcome.primacy_cells,
@@ -116,7 +127,7 @@ def _warnings(trials: Trials, effect: Contrast) -> Iterator[str]:
             "No column names the problem, so all blocks count as the same one. If the options' "
             "payoffs differ between blocks, say how with --problem."
         )
-    if outcomes_depend(offers(trials)):
+    if Histories.of(trials).outcomes_depend():
         yield (
             "Within a problem, an option's payoffs predict its later ones, as when they drift or "
             "follow a fixed list. The contrast may mix a first impression with what came after it."

@@ -9,10 +9,9 @@ import pandas as pd
 
 from primacy.choice.checks import check_count
 from primacy.choice.inference.fitting import Fit
-from primacy.choice.measures.contrast import difference, paired
-from primacy.choice.measures.first_outcome import rates_after
+from primacy.choice.measures.first_outcome import primacy_effect
 from primacy.choice.measures.intervals import Estimate, mean_over
-from primacy.choice.measures.offers import DesignError, clusters, offers, risky_against_safe
+from primacy.choice.measures.offers import DesignError, clusters, risky_against_safe
 from primacy.choice.measures.rarity import KINDS, common_minus_rare, rare_events
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.players import Given, unpack
@@ -74,11 +73,6 @@ def check_behaviour(
     return pd.DataFrame(
         [{"model": name, "measure": k} | row for k, row in zip(people, rows, strict=True)]
     )
-
-
-def primacy_effect(trials: Trials) -> Estimate:
-    """The difference of `outcome_primacy`, without its other statistics."""
-    return difference(paired(rates_after(offers(trials))))
 
 
 def _row(people: Estimate, simulated: pd.Series) -> dict[str, float | bool]:

@@ -1,21 +1,28 @@
-"""The power to detect outcome primacy with a given design and sample size."""
+"""The power to show that the first outcome is special, with a given design and sample size."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
 from primacy.choice.checks import check_count, check_seed
-from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, primacy_effect
+from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.offers import DesignError
+from primacy.choice.measures.order.effect import first_outcome_test
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.players import Given, unpack
 from primacy.choice.simulation.playing import simulate
+from primacy.choice.streams import stream
 from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
+from primacy.files import atomic_write
 from primacy.progress import progress
 
 MOST_PARTICIPANTS = 100_000
@@ -29,32 +36,29 @@ def power(
     sample_sizes: Sequence[int] = (),
     simulations: int = 100,
     seed: int = 0,
+    checkpoints: str | Path | None = None,
 ) -> pd.DataFrame:
-    """The share of simulated experiments whose clustered 95% interval for A_H - A_L lies above 0.
+    """The share of simulated experiments in which `first_outcome_test` finds it special.
 
     Each experiment draws its participants, with replacement, from the fit or the table of
     `parameters`. One row for each number of `participants` (by default the bandit's own): `power`
-    with its exact interval (`low`, `high`), the mean `difference`, and the share of experiments
-    in which primacy was `measurable`. Where it never was, the power is missing.
+    with its exact interval (`low`, `high`), the test's mean `difference`, and the share of
+    experiments in which it was `measurable`. Where it never was, the power is missing. Finished
+    experiments are kept in the folder `checkpoints`, and reused.
     """
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     check_seed(seed)
     model, parameters = unpack(model, parameters)
     if isinstance(parameters, pd.DataFrame) and not len(parameters):
         raise InputError("There are no parameters to draw participants from.")
-    random, rows = np.random.default_rng(seed), []
-    casts = [cohort(bandit, size, random) for size in sample_sizes or [len(bandit.participants)]]
+    sizes, rows = sample_sizes or [len(bandit.participants)], []
+    casts = [cohort(bandit, size, stream(seed, "power", "roles")) for size in sizes]
     with progress(f"Power of {model.name}", simulations * len(casts)) as advance:
         for cast in casts:
-            results, names = [], cast.participants
-            for run in random.integers(2**32, size=simulations):
-                drawn = parameters
-                if isinstance(parameters, pd.DataFrame):
-                    drawn = parameters.sample(len(names), replace=True, random_state=random)
-                    drawn = drawn.assign(participant=names)
-                results.append(_effect(simulate(model, cast, drawn, seed=int(run))))
-                advance(1)
-            rows.append({"model": model.name, "participants": len(names)} | _summary(results))
+            experiment = partial(_experiment, model, cast, parameters, seed)
+            results = _test_each(experiment, simulations, checkpoints, advance)
+            size = len(cast.participants)
+            rows.append({"model": model.name, "participants": size} | _summary(results))
     return pd.DataFrame(rows)
 
 
@@ -65,15 +69,48 @@ def cohort(bandit: Task, size: int, random: np.random.Generator) -> Task:
     return bandit.recast(roles.tolist(), names=[str(number + 1) for number in range(size)])
 
 
-def _effect(trials: Trials) -> tuple[float, float]:
-    try:
-        effect = primacy_effect(trials)
-    except DesignError:
-        return np.nan, np.nan
-    return effect.value, effect.interval().low
+def _experiment(model: Model, cast: Task, parameters: Given, seed: int, number: int) -> Trials:
+    random, names = stream(seed, "power", str(number)), cast.participants
+    if isinstance(parameters, pd.DataFrame):
+        drawn = parameters.sample(len(names), replace=True, random_state=random)
+        parameters = drawn.assign(participant=names)
+    return simulate(model, cast, parameters, seed=int(random.integers(2**32)))
 
 
-def _summary(results: list[tuple[float, float]]) -> dict[str, float]:
+def _test_each(
+    experiment: Callable[[int], Trials],
+    count: int,
+    checkpoints: str | Path | None,
+    advance: Callable[[float], None],
+) -> np.ndarray:
+    """Each experiment's difference and the low end of its interval.
+
+    Simulating is quick and testing is slow, so a result is stored under a digest of its trials.
+    """
+    results = np.full((count, 2), np.nan)
+    for number in range(count):
+        trials = experiment(number)
+        path = Path(checkpoints, f"power-v1-{_digest(trials)}.npy") if checkpoints else None
+        if path and path.exists():
+            results[number] = np.load(path)
+        else:
+            with suppress(DesignError):
+                test = first_outcome_test(trials)
+                results[number] = test.difference, test.low
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(path) as file:
+                    np.save(file, results[number])
+        advance(1)
+    return results
+
+
+def _digest(trials: Trials) -> str:
+    rows = pd.util.hash_pandas_object(trials.frame, index=False).to_numpy()
+    return hashlib.sha256(rows.tobytes()).hexdigest()[:32]
+
+
+def _summary(results: np.ndarray) -> dict[str, float]:
     table = pd.DataFrame(results, columns=["difference", "low"])
     if table["difference"].isna().all():
         return dict.fromkeys(("power", "low", "high", "difference"), np.nan) | {"measurable": 0.0}

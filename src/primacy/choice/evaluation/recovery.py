@@ -23,6 +23,7 @@ from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.saving import save_files, tables_of
 from primacy.choice.simulation.playing import sample_payoffs, simulate
+from primacy.choice.streams import seed_for, stream
 from primacy.choice.tasks.catalogue import task_of
 from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
@@ -79,6 +80,7 @@ class Recovery:
         files |= tables_of(self, "model_recovery", "power")
         first = next(iter(self.fits.values()))
         files["recovery.json"] = {
+            "format_version": 2,  # In version 1, the power was that of A_H - A_L.
             "models": list(self.fits),
             "from_data": self.from_data,
             "simulated_participants": len(first.table),
@@ -117,32 +119,28 @@ def recover(
     for size in simulated_participants, *sample_sizes:
         check_count("A number of participants", size, 2, MOST_PARTICIPANTS)
     fit_to = partial(fit, starts=starts, seed=seed, checkpoints=checkpoints)
+    power_of = partial(power, simulations=simulations, seed=seed, checkpoints=checkpoints)
     if bandit is None and isinstance(trials, Trials):
         bandit = task_of(trials)
     if bandit is None:
         raise InputError("Give recover some Trials, or a design as bandit=, or both.")
-    fittable = _fittable(get_models(models))
-    bandit = bandit.for_models(fittable)
-    scale, random = reward_scale(sample_payoffs(bandit)), np.random.default_rng(seed)
-    found = [model.on(scale, bandit.most_offered) for model in fittable]
-    cast, size = cohort(bandit, simulated_participants, random), len(bandit.participants)
+    found, size = _fittable(get_models(models)), len(bandit.participants)
+    bandit = bandit.for_models(found)
+    cast = cohort(bandit, simulated_participants, stream(seed, "recovery", "roles"))
     own, estimates, confusion, powers = {}, [], [], []
     for model in found:
-        pool = _spread(model, seed) if trials is None else fit_to(trials, model).estimates
+        pool = _spread(model, bandit, seed) if trials is None else fit_to(trials, model).estimates
         if not len(pool):
             raise InputError(f"{model.name} could not be fitted to anyone. Leave it out.")
-        rows = np.resize(np.random.default_rng(seed).permutation(len(pool)), simulated_participants)
+        shuffled = stream(seed, "recovery", "truth").permutation(len(pool))
+        rows = np.resize(shuffled, simulated_participants)
         truth = pool.iloc[rows].set_axis(pd.Index(cast.participants))
-        played = simulate(model, cast, truth, seed=seed)
+        played = simulate(model, cast, truth, seed=seed_for(seed, "recovery", "play"))
         fits = {each.name: fit_to(played, each) for each in found}
         own[model.name] = fits[model.name]
         estimates.append(_estimates(fits[model.name], truth))
-        confusion.append(_selections(model.name, fits, size, np.random.default_rng(seed)))
-        powers.append(
-            power(
-                model, bandit, pool, sample_sizes=sample_sizes, simulations=simulations, seed=seed
-            )
-        )
+        confusion.append(_selections(model.name, fits, size, stream(seed, "recovery", "samples")))
+        powers.append(power_of(model, bandit, pool, sample_sizes=sample_sizes))
     table = pd.concat(estimates, ignore_index=True)
     return Recovery(
         estimates=table,
@@ -167,9 +165,10 @@ def _fittable(models: list[Model]) -> list[Model]:
     return models
 
 
-def _spread(model: Model, seed: int, count: int = 1000) -> pd.DataFrame:
-    random = np.random.default_rng(seed)
-    columns = {each.name: each.value_at(random.uniform(*_MIDDLE, count)) for each in model.free}
+def _spread(model: Model, bandit: Task, seed: int, count: int = 1000) -> pd.DataFrame:
+    free = model.on(reward_scale(sample_payoffs(bandit)), bandit.most_offered).free
+    random = stream(seed, "recovery", "spread")
+    columns = {each.name: each.value_at(random.uniform(*_MIDDLE, count)) for each in free}
     return pd.DataFrame(columns, index=range(count))
 
 

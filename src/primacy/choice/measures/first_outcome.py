@@ -9,19 +9,13 @@ import pandas as pd
 
 from primacy.choice.checks import check_seed
 from primacy.choice.measures.contrast import Contrast, contrast, difference, paired
-from primacy.choice.measures.offers import (
-    LAST_CURVE_TRIAL,
-    DesignError,
-    offers,
-    problem_codes,
-    refuse_pooled_levels,
-    side_of_outcome,
-)
+from primacy.choice.measures.histories import Histories, refuse_pooled_levels
+from primacy.choice.measures.intervals import Estimate
+from primacy.choice.measures.offers import LAST_CURVE_TRIAL, DesignError, problem_codes
 from primacy.choice.trials import Trials, as_labels, natural_order
 from primacy.errors import InputError
 
 PERMUTATIONS = 9999
-_KEYS = ["participant", "problem", "block", "gamble", "row"]
 _CONTRAST = [field.name for field in fields(Contrast)]
 _SHUFFLED_AT_ONCE = 2_000_000
 
@@ -37,20 +31,30 @@ def outcome_primacy(trials: Trials, *, all_cells: bool = False) -> Contrast:
     >>> effect.after_low, effect.after_high
     (0.0, 0.5)
     """
-    units = rates_after(offers(trials))
+    units = Histories.of(trials).rates_after()
     return contrast(units if all_cells else paired(units))
 
 
+def primacy_effect(trials: Trials) -> Estimate:
+    """The difference of `outcome_primacy`, without its other statistics."""
+    return difference(paired(Histories.of(trials).rates_after()))
+
+
 def primacy_cells(trials: Trials) -> pd.DataFrame:
-    """One row a cell: `problem`, `option`, `first_outcome`, `rate`, `blocks` and `paired`."""
-    units = rates_after(offers(trials))
-    rows = trials.frame.iloc[units["row"]]
+    """One row a cell: `problem`, `option`, `first_outcome`, `rate`, `blocks` and `paired`.
+
+    Where options are learned within contexts, `context` follows `problem`.
+    """
+    units = Histories.of(trials).rates_after()
+    rows = trials.frame.filter(["problem", "context"]).iloc[units["row"]]
+    contexts = {"context": rows["context"].to_numpy()} if "context" in rows else {}
     cells = units.assign(
         problem=rows["problem"].to_numpy() if "problem" in rows else "all",
+        **contexts,
         option=np.take(trials.options, units["gamble"] % len(trials.options)),
         first_outcome=np.where(units["high"], "high", "low"),
         paired=units.index.isin(paired(units).index),
-    ).groupby(["problem", "option", "first_outcome"], as_index=False)
+    ).groupby(["problem", *contexts, "option", "first_outcome"], as_index=False)
     return cells.agg(rate=("rate", "mean"), blocks=("rate", "size"), paired=("paired", "first"))
 
 
@@ -60,12 +64,10 @@ def primacy_curve(trials: Trials, *, all_cells: bool = False) -> pd.DataFrame:
     Fig. 2 of Shteingart et al. (2013) uses `all_cells`; its row for trial 2 is their second-trial
     effect. Where options take turns, `trial` counts the offers of the option.
     """
-    table = offers(trials)
-    side = side_of_outcome(table, 1)
-    units = table[[*_KEYS, "position"]].assign(high=side > 0, rate=table["chosen"].astype(float))
-    counted = table["free"] & (side != 0) & (table["position"] <= LAST_CURVE_TRIAL)
-    rows = []
-    for position, on_trial in units[counted].groupby("position"):
+    histories = Histories.of(trials)
+    first, rows = histories.first_outcomes(), []
+    for position in range(2, min(histories.draws["offers"].max(), LAST_CURVE_TRIAL) + 1):
+        on_trial = histories.choices_at(first, position)
         with suppress(DesignError):
             effect = contrast(on_trial if all_cells else paired(on_trial))
             rows.append({"trial": position, **asdict(effect)})
@@ -77,17 +79,18 @@ def primacy_curve(trials: Trials, *, all_cells: bool = False) -> pd.DataFrame:
 def influence_curve(trials: Trials, *, outcomes: int = 10) -> pd.DataFrame:
     """The `Contrast` for the first, second and later risky `outcome`, in blocks that got so far.
 
-    A first outcome is special only if it stands out from later ones: `first_minus_this` is by
-    how much, within `first_minus_this_low` and `first_minus_this_high`.
+    `first_minus_this` is by how much the first contrast exceeds this one, within
+    `first_minus_this_low` and `first_minus_this_high`. The curve falls for a learner who weighs
+    all outcomes equally too: `first_outcome_test` says whether the first is special.
     """
     if outcomes < 1:
         raise InputError(f"An influence curve needs at least one outcome, not {outcomes}.")
-    table = offers(trials)
-    first = difference(paired(rates_after(table)))
+    histories = Histories.of(trials)
+    first = difference(paired(histories.rates_after()))
     rows = []
     for number in range(1, outcomes + 1):
         with suppress(DesignError):
-            units = paired(rates_after(table, number))
+            units = paired(histories.rates_after(number))
             lead = first - difference(units)
             _, low, high = lead.interval()
             versus = {
@@ -115,9 +118,10 @@ def primacy_by(trials: Trials, column: str = "condition") -> pd.DataFrame:
     for level in natural_order(labels.dropna()):
         within = (labels == level).to_numpy()
         try:
-            table = offers(trials if take_turns else trials.select(within))
-            table["free"] &= within[table["row"]] if take_turns else True
-            rows.append({"level": level, **asdict(contrast(paired(rates_after(table))))})
+            own = (
+                Histories.of(trials, within) if take_turns else Histories.of(trials.select(within))
+            )
+            rows.append({"level": level, **asdict(contrast(paired(own.rates_after())))})
         except DesignError as error:
             rows.append({"level": level, "unsupported": str(error)})
     return pd.DataFrame(rows, columns=["level", *_CONTRAST, "unsupported"])
@@ -128,22 +132,11 @@ def permutation_test(trials: Trials, *, permutations: int = PERMUTATIONS, seed: 
     if permutations < 1:
         raise InputError(f"A permutation test needs at least one shuffle, not {permutations}.")
     check_seed(seed)
-    units = paired(rates_after(offers(trials)))
+    units = paired(Histories.of(trials).rates_after())
     observed, gambles = difference(units).value, units.groupby("gamble")
     random = np.random.default_rng(seed)
     shuffled = sum(_shuffled_gaps(each, permutations, random) for _, each in gambles) / len(gambles)
     return float((np.sum(np.abs(shuffled) >= abs(observed) - 1e-12) + 1) / (permutations + 1))
-
-
-def rates_after(table: pd.DataFrame, number: int = 1) -> pd.DataFrame:
-    """For each history in `offers`: was its `number`-th outcome `high`, and the `rate` after it."""
-    side = side_of_outcome(table, number)
-    after = np.flatnonzero(table["free"].to_numpy() & (side != 0))
-    starts = np.flatnonzero(np.diff(table["history"].to_numpy()[after], prepend=-1))
-    chosen = np.add.reduceat(table["chosen"].to_numpy()[after], starts, dtype=float)
-    units = table[_KEYS].iloc[after[starts]]
-    rate = chosen / np.diff(starts, append=len(after))
-    return units.assign(high=side[after[starts]] > 0, rate=rate)
 
 
 def _shuffled_gaps(gamble: pd.DataFrame, count: int, random: np.random.Generator) -> np.ndarray:

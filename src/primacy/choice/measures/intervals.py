@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
 # With fewer problems than this, an interval speaks of those problems and of no others.
 ENOUGH_PROBLEMS = 10
+# With fewer effective clusters than this, there is no interval.
+LEAST_CLUSTERS = 3
 
 
 class Interval(NamedTuple):
@@ -45,25 +47,36 @@ class Estimate:
         )
 
     def interval(self) -> Interval:
-        """Two-way cluster-robust (Cameron, Gelbach and Miller 2011), and never below one-way."""
+        """A t interval. Where the blocks all agree there is no spread to go on, and it is NaN."""
+        variance, df = self.variance()
+        return _t_interval(self.value, np.sqrt(variance) if variance > 1e-20 else np.nan, df)
+
+    def variance(self) -> tuple[float, float]:
+        """Two-way cluster-robust (Cameron, Gelbach and Miller 2011), with its degrees of freedom.
+
+        A few clusters can agree by luck, so it is never below the variance by any one of
+        participant, problem and block.
+        """
         people, problems, blocks = self.clusters.T
         players = people if np.ptp(people) else blocks
         if len(np.unique(problems)) < ENOUGH_PROBLEMS:  # How they differ is then no error.
-            residuals = np.where(np.isnan(self.within), self.residuals, self.within)
-            variance, df = replace(self, residuals=residuals)._variance(players)
-            return _t_interval(self.value, np.sqrt(variance), df)
+            own = replace(
+                self, residuals=np.where(np.isnan(self.within), self.residuals, self.within)
+            )
+            (by_player, df), (by_block, _) = map(own._variance, (players, blocks))
+            return float(np.max([by_player, by_block])), df
         (by_player, df), (by_problem, problem_df), (by_both, _) = map(
             self._variance, (players, problems, players * (problems.max() + 1) + problems)
         )
-        variance = np.max([by_player, by_problem, by_player + by_problem - by_both])
-        return _t_interval(self.value, np.sqrt(variance), min(df, problem_df))
+        variance = np.max([by_player, by_problem, by_both, by_player + by_problem - by_both])
+        return float(variance), min(df, problem_df)
 
     def _variance(self, labels: NDArray[np.intp]) -> tuple[float, float]:
         """Unequal weights make fewer effective clusters, and so fewer degrees of freedom."""
         cluster = pd.factorize(labels)[0]
         sizes = np.bincount(cluster, self.weights**2)
         effective = sizes.sum() ** 2 / (sizes**2).sum()
-        if effective < 1.999:
+        if effective < LEAST_CLUSTERS - 1e-9:
             return np.nan, np.nan
         scores = np.bincount(cluster, self.weights * self.residuals)
         return (scores**2).sum() * effective / (effective - 1), effective - 1
@@ -80,6 +93,23 @@ def mean_over(units: pd.DataFrame, values: ArrayLike, groups: ArrayLike | None =
     within = numbers - (np.bincount(group, numbers) / sizes)[group]
     unshrunk = within * np.sqrt(sizes / np.where(sizes > 1, sizes - 1, np.nan))[group]
     return Estimate(mean, weights, numbers - mean, unshrunk, clusters)
+
+
+def share_interval(units: pd.DataFrame, events: ArrayLike) -> Interval:
+    """The exact binomial interval at the sample size that the clusters are worth.
+
+    Korn and Graubard (1998). Unlike a t interval, it keeps its width near 0 and 1.
+    """
+    estimate = mean_over(units, events)
+    share, (variance, df) = float(np.mean(np.asarray(events))), estimate.variance()
+    if np.isnan(variance):
+        return Interval(np.nan, np.nan, np.nan)
+    size = min(len(units), share * (1 - share) / variance if 0 < share < 1 and variance else np.inf)
+    size *= (ndtri(0.975) / stdtrit(df, 0.975)) ** 2
+    hits, misses = size * share, size * (1 - share)
+    low = betaincinv(hits, misses + 1, 0.025) if hits else 0.0
+    high = betaincinv(hits + 1, misses, 0.975) if misses else 1.0
+    return Interval(float(np.sqrt(variance)), float(low), float(high))
 
 
 class TTest(NamedTuple):

@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from primacy.choice.measures.intervals import mean_over
+from primacy.choice.measures.histories import Histories
+from primacy.choice.measures.intervals import share_interval
 from primacy.choice.measures.offers import (
     LAST_CURVE_TRIAL,
     DesignError,
     clusters,
-    offers,
     on_offer,
     risky_against_safe,
-    side_of_outcome,
 )
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
@@ -24,13 +23,14 @@ def alternation(trials: Trials) -> pd.DataFrame:
     """How often the choice on each `trial` differs from the one before.
 
     Columns: `count` of `total` blocks, their `share` with its clustered interval, and the exact
-    two-sided binomial `p` against chance. Pairs of trials with a miss are left out.
+    two-sided binomial `p` against chance. Forced choices, and pairs of trials with a miss, are
+    left out.
     """
     chance = 1 - 1 / _options_on_offer(trials)
     choice, trial = trials.choice_codes, trials.frame["trial"].to_numpy()
     previous = np.roll(choice, 1)
     pairs = clusters(trials).assign(trial=trial, event=choice != previous)
-    pairs = pairs[(trial > 1) & (trial <= LAST_CURVE_TRIAL) & (choice >= 0) & (previous >= 0)]
+    pairs = pairs[(trial > 1) & (trial <= LAST_CURVE_TRIAL) & trials.scored & (previous >= 0)]
     if pairs.empty:
         raise DesignError("No block has two choices in a row.")
     rows = [{"trial": number, **_share(each, chance)} for number, each in pairs.groupby("trial")]
@@ -43,14 +43,16 @@ def opening_counts(trials: Trials) -> pd.DataFrame:
     `risky_by_trial_2` is among the blocks with a risky choice. `safe_after_high` and
     `safe_after_low` are the second choices of the blocks that opened with the risky option.
     """
-    table = _two_option_offers(trials)
-    first = table[table["chosen"] & (table["draws"] == 0)]
-    second = table.assign(event=~table["chosen"], first=side_of_outcome(table, 1))
-    second = second[second["free"] & (second["position"] == 2)]
+    histories = _two_option_histories(trials)
+    first = histories.draws[
+        (histories.draws["number"] == 1) & histories.free[histories.draws["row"]]
+    ]
+    second = histories.choices_at(histories.first_outcomes(), 2)
+    second = second.assign(event=second["rate"] == 0)
     events = {
         "risky_by_trial_2": (first.assign(event=first["position"] <= 2), 0.75),
-        "safe_after_high": (second[second["first"] > 0], 0.5),
-        "safe_after_low": (second[second["first"] < 0], 0.5),
+        "safe_after_high": (second[second["high"]], 0.5),
+        "safe_after_low": (second[~second["high"]], 0.5),
     }
     rows = {name: _share(units, chance) for name, (units, chance) in events.items() if len(units)}
     if not rows:
@@ -80,24 +82,27 @@ def choice_rule(trials: Trials, *, bins: int = 25) -> pd.DataFrame:
 
 
 def _third_trials(trials: Trials) -> pd.DataFrame:
-    table = _two_option_offers(trials)
-    third = np.flatnonzero((table["position"] == 3) & (table["draws"] == 1) & table["free"])
-    reward = trials.frame["reward"].to_numpy()[table["row"]]
-    signed = np.where(table["chosen"], reward, -reward)
-    gap = np.round(signed[third - 2] + signed[third - 1], 9)
-    blocks = table.iloc[third]
-    return blocks.assign(payoff_gap=gap, event=blocks["chosen"])[~np.isnan(gap)]
+    histories = _two_option_histories(trials)
+    first = histories.draws.query("number == 1 and position <= 2 and offers >= 3")
+    rows = histories.offered[first["start"].to_numpy() + np.arange(3)[:, None]]
+    risky = histories.choices[rows] == first["option"].to_numpy()
+    reward = trials.frame["reward"].to_numpy()[rows[:2]]
+    gap = np.where(risky[:2], reward, -reward).sum(axis=0).round(9)
+    counted = (risky[0] != risky[1]) & histories.free[rows[2]] & ~np.isnan(gap)
+    return first.assign(payoff_gap=gap, event=risky[2])[counted]
 
 
-def _two_option_offers(trials: Trials) -> pd.DataFrame:
+def _two_option_histories(trials: Trials) -> Histories:
     risky_against_safe(trials)
     _options_on_offer(trials)
-    return offers(trials)
+    return Histories.of(trials)
 
 
 def _options_on_offer(trials: Trials) -> int:
     """How many options each block offers, provided that they stay the same throughout it."""
     offered = on_offer(trials)
+    if np.diff(trials.context_codes)[np.diff(trials.block_codes) == 0].any():
+        raise DesignError("Contexts take turns, so a change of choice need not be a switch.")
     counts, within = offered.sum(axis=0), np.diff(trials.block_codes) == 0
     if np.ptp(counts) or np.diff(offered)[:, within].any():
         raise DesignError("The options on offer change, so a change of choice need not be free.")
@@ -106,14 +111,14 @@ def _options_on_offer(trials: Trials) -> int:
 
 def _share(units: pd.DataFrame, chance: float) -> dict[str, float]:
     count, total = int(units["event"].sum()), len(units)
-    error, low, high = mean_over(units, units["event"]).interval()
+    error, low, high = share_interval(units, units["event"])
     tails = bdtr(count, total, chance), bdtr(total - count, total, 1 - chance)
     return {
         "count": count,
         "total": total,
         "share": count / total,
         "standard_error": error,
-        "low": np.maximum(low, 0.0),
-        "high": np.minimum(high, 1.0),
+        "low": low,
+        "high": high,
         "p": min(1.0, 2 * min(tails)),
     }

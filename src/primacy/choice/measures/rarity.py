@@ -7,9 +7,14 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from primacy.choice.measures.contrast import contrast, paired
-from primacy.choice.measures.first_outcome import rates_after
+from primacy.choice.measures.histories import Histories
 from primacy.choice.measures.intervals import Estimate, TTest, mean_over, t_test
-from primacy.choice.measures.offers import LAST_CURVE_TRIAL, DesignError, offers, risky_against_safe
+from primacy.choice.measures.offers import (
+    LAST_CURVE_TRIAL,
+    DesignError,
+    clusters,
+    risky_against_safe,
+)
 from primacy.choice.trials import Trials
 
 RARE = 0.15
@@ -52,12 +57,12 @@ def rare_events(trials: Trials) -> RareEvents:
 
     P_H is the column `p_high`, or else the share of a problem's risky outcomes that were high.
     """
-    risky_against_safe(trials)
-    table = offers(trials)
-    problems = _problems(trials, table)
-    units = rates_after(table)
+    risky, histories = risky_against_safe(trials), Histories.of(trials)
+    problems, units = _problems(trials, histories.draws), histories.rates_after()
     effect = contrast(paired(units))
-    choices = table[table["free"]].rename(columns={"chosen": "rate"})
+    choices = clusters(trials).assign(rate=trials.choice_codes == trials.options.index(risky))
+    choices["position"] = choices.groupby(["block", "problem"]).cumcount() + 1
+    choices = choices[histories.free]
     blocks = choices.groupby(["participant", "problem", "block"], as_index=False)["rate"].mean()
     problems["rate"] = blocks.groupby("problem")["rate"].mean()
     problems["predicted"] = effect.after_low + effect.difference * problems["p_high"]
@@ -87,11 +92,10 @@ def rare_events(trials: Trials) -> RareEvents:
     )
 
 
-def _problems(trials: Trials, table: pd.DataFrame) -> pd.DataFrame:
+def _problems(trials: Trials, drawn: pd.DataFrame) -> pd.DataFrame:
     """Each problem's label, P_H and kind, indexed by its code."""
     if "problem" not in trials.frame:
         raise DesignError("This compares problems. Name their column with --problem.")
-    drawn = table[table["chosen"]]
     rows = trials.frame.filter(["problem", "reward", "p_high"]).iloc[drawn["row"]]
     by_problem = rows.assign(side=drawn["side"].to_numpy()).groupby(drawn["problem"].to_numpy())
     if (most := by_problem["reward"].nunique().max()) > 2:

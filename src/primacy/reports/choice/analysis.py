@@ -11,7 +11,7 @@ from primacy.choice.measures.contrast import Contrast
 from primacy.choice.measures.first_outcome import PERMUTATIONS
 from primacy.choice.measures.intervals import ENOUGH_PROBLEMS
 from primacy.choice.measures.rarity import RARE
-from primacy.reports.choice import measures
+from primacy.reports.choice import measures, verdict
 from primacy.reports.choice.tables import table
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
@@ -32,7 +32,8 @@ def sections(result: Analysis) -> list[Section]:
     """The audit and the measures, for this page and for others that begin with them."""
     return [
         audit_section(result.audit),
-        Section("First outcomes", list(_primacy(result))),
+        Section("Is the first outcome special?", list(verdict.blocks(result))),
+        Section("Choices after the first outcome", list(_primacy(result))),
         Section("Later outcomes", list(_influence(result))),
         Section("Exploration and choice", list(_openings(result))),
         Section("Rare events", list(_rare_events(result))),
@@ -40,17 +41,15 @@ def sections(result: Analysis) -> list[Section]:
 
 
 def headline(result: Analysis) -> str:
-    """The main finding in two sentences."""
+    """Whether the first outcome is special, and then the paper's description."""
     effect = result.outcome_primacy
     if effect is None:
-        return f"Outcome primacy cannot be measured here. {result.unsupported['outcome_primacy']}"
-    problems = "one problem" if effect.problems == 1 else f"{effect.problems:,} problems"
+        return verdict.sentences(result)
     return (
-        f"A risky option took {effect.after_high:.1%} of later choices when its first outcome was "
-        f"high (A_H = {effect.after_high:.4f}), and {effect.after_low:.1%} when it was low "
-        f"(A_L = {effect.after_low:.4f}). The difference is {100 * effect.difference:.1f} points "
-        f"({_points(effect.low, effect.high)}; permutation p = {result.permutation_p:.2g}), "
-        f"from {effect.blocks:,} blocks in {problems}."
+        f"{verdict.sentences(result)} {_option(result).capitalize()} took {effect.after_high:.1%} "
+        f"of later choices when its first outcome was high (A_H = {effect.after_high:.4f}), and "
+        f"{effect.after_low:.1%} when it was low (A_L = {effect.after_low:.4f}). Learners who "
+        "weigh all outcomes equally show such a gap too."
     )
 
 
@@ -67,8 +66,9 @@ def audit_section(audit: Audit) -> Section:
 def methods(result: Analysis) -> str:
     """A paragraph that states the definitions and settings."""
     return (
-        "Outcome primacy was measured as in Shteingart, Neiman and Loewenstein (2013). A block's "
-        "rate is the share of choices that went to a risky option after it was first chosen, "
+        f"{verdict.METHODS} "
+        "Outcome primacy was described as in Shteingart, Neiman and Loewenstein (2013). A block's "
+        f"rate is the share of choices that went to {_option(result)} after it was first chosen, "
         "leaving out missed and forced trials and those on which it was not offered. An outcome "
         "counts as high if it exceeds the option's mean payoff in that problem. Rates were "
         "averaged within each problem and first outcome, and then over the problems that had both "
@@ -83,14 +83,23 @@ def _primacy(result: Analysis) -> Iterator[Block]:
     if effect is None:
         yield _why_not(result, "outcome_primacy", "Outcome primacy")
     else:
-        yield f"Options that count as risky: {listing(result.risky, 20)}. {_paper_test(effect)}"
+        problems = "one problem" if effect.problems == 1 else f"{effect.problems:,} problems"
+        yield (
+            f"After a high first outcome, {_option(result)} ({listing(result.risky, 20)}) took "
+            f"{100 * effect.difference:.1f} points more of the later choices than after a low one "
+            f"({_points(effect.low, effect.high)}; permutation p = {result.permutation_p:.2g}), "
+            f"in {effect.blocks:,} blocks of {problems}. {_paper_test(effect)} These tests show "
+            "that the first outcome matters, as any outcome does, and not that it is special."
+        )
         yield from map(Notice, result.warnings)
         with panels(1, 2, sharey=True, width_ratios=[1, 2.4]) as (figure, (left, right)):
-            measures.draw_primacy(left, effect)
+            measures.draw_primacy(left, effect, _has_risky(result))
             if result.primacy_curve is not None:
                 measures.draw_primacy_curve(right, result.primacy_curve)
             right.set_ylabel("")
-        caption = "Risky choices after the first risky outcome, in all and by trial, ± 1 SE."
+        caption = (
+            f"Choices of {_option(result)} after its first outcome, in all and by trial, ± 1 SE."
+        )
         yield Plot("outcome_primacy", figure, caption)
     if result.primacy_by_condition is not None:
         shown = ["level", "after_low", "after_high", "difference", "low", "high"]
@@ -105,17 +114,16 @@ def _influence(result: Analysis) -> Iterator[Block]:
     if curve is None:
         yield _why_not(result, "influence_curve", "The influence curve")
         return
-    later = curve[curve["outcome"] > 1]
-    outweighed = (later["first_minus_this_low"] > 0).sum()
     yield (
-        "Any outcome sways the choices after it, and a learner who weighs all outcomes equally "
-        "also stops sampling after a bad start. The first outcome is special only if it stands "
-        f"out. Here it outweighs {outweighed} of the next {len(later)} "
-        "outcomes, judged by 95% intervals that are not corrected for their number."
+        "Any outcome sways the choices after it. This curve falls for a learner who keeps a plain "
+        "mean too: an early outcome is a larger share of what is known, and a bad start stops "
+        "the sampling."
     )
     with panels(size=(5, 2.7)) as (figure, (axes,)):
         measures.draw_influence(axes, curve)
-    caption = "The same contrast for each risky outcome, in the blocks that got so far (95% CI)."
+    caption = (
+        "The same contrast for each outcome of the option, in the blocks that got so far (95% CI)."
+    )
     yield Plot("influence_curve", figure, caption)
 
 
@@ -163,6 +171,15 @@ def _rare_events(result: Analysis) -> Iterator[Block]:
         yield table(rare.anova.reset_index(), "Type III ANOVA over the cells of the middle panel.")
 
 
+def _has_risky(result: Analysis) -> bool:
+    """Whether some options are risky and others are not."""
+    return 0 < len(result.risky) < len(result.audit.options)
+
+
+def _option(result: Analysis) -> str:
+    return "a risky option" if _has_risky(result) else "an option"
+
+
 def _paper_test(effect: Contrast) -> str:
     if effect.problems < ENOUGH_PROBLEMS or np.isnan(effect.t):
         return "There are too few problems for a t-test over them, or to speak of other problems."
@@ -175,7 +192,7 @@ def _paper_test(effect: Contrast) -> str:
 
 def _points(low: float, high: float) -> str:
     if np.isnan(low):
-        return "too few clusters for an interval"
+        return "too little to go on for an interval"
     return f"95% CI {100 * low:.1f} to {100 * high:.1f}"
 
 

@@ -13,12 +13,15 @@ _OUTCOMES = {"low": VERMILION, "high": BLUE}
 _SHARE = "Share of risky choices"
 
 
-def draw_primacy(axes: Axes, effect: Contrast) -> None:
+def draw_primacy(axes: Axes, effect: Contrast, risky: bool = True) -> None:
     """A_L and A_H, with their standard errors."""
     shares = [effect.after_low, effect.after_high]
     errors = [effect.after_low_standard_error, effect.after_high_standard_error]
     axes.bar(["Low", "High"], shares, 0.6, yerr=errors, color=list(_OUTCOMES.values()), capsize=3)
-    axes.set(xlabel="First risky outcome", ylabel=_SHARE)
+    if risky:
+        axes.set(xlabel="First risky outcome", ylabel=_SHARE)
+    else:
+        axes.set(xlabel="Its first outcome", ylabel="Share of choices of an option")
 
 
 def draw_primacy_curve(axes: Axes, curve: pd.DataFrame) -> None:
@@ -41,7 +44,7 @@ def draw_influence(axes: Axes, curve: pd.DataFrame, reference: pd.DataFrame | No
     gap, margin = curve["difference"], curve["high"] - curve["difference"]
     axes.errorbar(curve["outcome"], gap, margin, fmt="o-", color=BLACK, markersize=4, linewidth=1)
     axes.axhline(0, color=GREY, linewidth=0.8)
-    _count_along(axes, "Which risky outcome", "After high minus after low")
+    _count_along(axes, "Which outcome of the option", "After high minus after low")
 
 
 def draw_alternation(axes: Axes, switches: pd.DataFrame) -> None:

@@ -44,7 +44,8 @@ def methods(result: Recovery) -> str:
         f"participant, and by random-effects selection in {COHORTS} resamples of "
         f"{result.sample_size:,} participants. "
         f"Power is the share of {result.simulations:,} simulated experiments in which the "
-        "clustered 95% interval of A_H − A_L lay above zero."
+        "first outcome was found to weigh more than the second: the clustered 95% interval of that "
+        "difference lay above zero."
     )
 
 
@@ -125,18 +126,14 @@ def _draw_matrix(axes: Axes, shares: pd.DataFrame, title: str) -> None:
 def _power(result: Recovery) -> Iterator[Block]:
     power = result.power
     if not power["measurable"].any():
-        yield "Outcome primacy cannot be measured on this design. `primacy analyze` says why."
+        yield "This design cannot tell if the first outcome is special. `primacy analyze` says why."
         return
-    if (power["measurable"] < 1).any():
-        yield Notice(
-            "Outcome primacy could not be measured in some experiments, which count as misses. "
-            "If blocks differ in their payoffs, name the problems with --problem: pooled "
-            "problems are refused in a large sample, and inflate the power of a small one."
-        )
     yield (
-        "A model without any weight on first outcomes can show the effect too, by sampling less "
-        "after a bad start. Its power is then the chance of a misleading result."
+        "How often each model's participants would show that the first outcome weighs more than "
+        "the second. For a model that gives it no more weight, that is the rate of false findings."
     )
+    if (power["measurable"] < 1).any():
+        yield "Some experiments had too few unequal openings for the test, and count as misses."
     if power["participants"].nunique() > 1:
         with panels(size=(5, 2.7)) as (figure, (axes,)):
             for name, rows in power.sort_values("participants").groupby("model"):
@@ -144,5 +141,5 @@ def _power(result: Recovery) -> Iterator[Block]:
                 axes.errorbar(rows["participants"], rows["power"], errors, fmt="o-", label=name)
             axes.set(xlabel="Participants", ylabel="Power", ylim=(0, 1.03))
             axes.legend()
-        yield Plot("power", figure, "The power to detect outcome primacy (95% CI).")
-    yield table(power.round(3), "Power with its 95% interval, and the mean of A_H − A_L.")
+        yield Plot("power", figure, "The power to find the first outcome special (95% CI).")
+    yield table(power.round(3), "Power with its 95% interval, and the test's mean difference.")
