@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from primacy import deep
-from primacy.deep.interventions.diagnosing import Diagnosing
+from primacy.deep.interventions.diagnostics import LogDiagnostics
 
 # The warm-up of the paper preset is cut short, so that most of the time goes to updates.
 RUNS = {
@@ -19,7 +19,7 @@ RUNS = {
 
 class Timed:
     def __init__(self, period: int) -> None:
-        self.diagnosing, self.seconds = Diagnosing(period), []
+        self.diagnosing, self.seconds = LogDiagnostics(diagnose_every=period), []
         self.init, self.due = self.diagnosing.init, self.diagnosing.due
 
     def apply(self, moment: deep.Moment, memory: int) -> tuple:

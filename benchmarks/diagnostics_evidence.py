@@ -17,7 +17,8 @@ from scipy.stats import spearmanr
 
 from primacy import deep
 from primacy.deep.diagnosis import diagnose
-from primacy.deep.interventions.resetting import Resetting
+from primacy.deep.interventions.own import described
+from primacy.deep.interventions.periodic import PeriodicReset
 from primacy.deep.runs.folder import RunFolder
 from primacy.files import write_csv
 from primacy.reports.figures import COLOURS, GREY, panels, render
@@ -41,11 +42,14 @@ def train_branches(task: str, seed: int, folder: Path) -> None:
     trunk = deep.configure("sac", task, "small", seed=seed, **chosen)
     whole = dataclasses.replace(trunk, steps=END * repeat)
     # No reset fires at the end of a run, so only the branch called "reset" gets one.
-    reset, never = ({"reset": Resetting(Reset(at=s.steps))} for s in (trunk, whole))
+    reset, never = ({"reset": PeriodicReset(Reset(at=s.steps))} for s in (trunk, whole))
     deep.train(trunk, folder / "trunk", interventions=reset)
     for name, interventions in {"kept": never, "reset": reset}.items():
         if not (folder / name).exists():
             shutil.copytree(folder / "trunk", folder / "copy", dirs_exist_ok=True)
+            RunFolder(folder / "copy").write(
+                whole, name, "interrupted", "", described(interventions)
+            )
             (folder / "copy").rename(folder / name)
         deep.train(whole, folder / name, label=name, interventions=interventions)
 

@@ -11,14 +11,14 @@ import numpy as np
 from cells import spread
 
 from primacy.deep import configure
-from primacy.deep.cohort import Cohort
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.learner import build_learner
+from primacy.deep.seed_batch import SeedBatch
 
 TASKS = {
     "sac": ("dmc:cheetah-run", Spaces((17,), 6)),
-    "drq": ("dmc:walker-run", Spaces((64, 64, 3), 6)),
-    "spr": ("atari:Pong", Spaces((84, 84, 4), 6, discrete=True)),
+    "drq": ("dmc:walker-run", Spaces((64, 64, 3), 6, time_limit=500)),
+    "spr": ("atari:Pong", Spaces((84, 84, 4), 6, discrete=True, time_limit=27_000)),
 }
 # Agent, preset, replay ratios, and the numbers of seeds that train together.
 ON_CPU = [("sac", "paper", (1, 32), (1,)), ("sac", "small", (1, 32), (1,))]
@@ -40,20 +40,20 @@ def random_transition(spaces: Spaces, random: np.random.Generator) -> Transition
     return Transition(before, spaces.random_action(random), reward, after, np.False_, np.False_)
 
 
-def filled_cohort(agent: str, preset: str, seeds: int) -> tuple[Cohort, list[Transition]]:
-    """A cohort with 1,000 transitions a seed, and one more for each."""
+def filled_seeds(agent: str, preset: str, seeds: int) -> tuple[SeedBatch, list[Transition]]:
+    """A seeds with 1,000 transitions a seed, and one more for each."""
     (task, spaces), random = TASKS[agent], np.random.default_rng(0)
     learner = build_learner(configure(agent, task, preset, buffer_size=20_000), spaces)
-    cohort = Cohort(learner, [learner.init(seed) for seed in range(seeds)])
+    seeds = SeedBatch(learner, [learner.init(seed) for seed in range(seeds)])
     for _ in range(1_000):
-        cohort.learn([random_transition(spaces, random)] * seeds, 0)
-    return cohort, [random_transition(spaces, random)] * seeds
+        seeds.learn([random_transition(spaces, random)] * seeds, 0)
+    return seeds, [random_transition(spaces, random)] * seeds
 
 
-def updates_per_second(cohort: Cohort, transitions: list[Transition], ratio: int) -> float:
+def updates_per_second(seeds: SeedBatch, transitions: list[Transition], ratio: int) -> float:
     calls, began = 0, time.perf_counter()
     while time.perf_counter() - began < SECONDS:
-        cohort.learn(transitions, ratio)
+        seeds.learn(transitions, ratio)
         calls += 1
     return calls * ratio * len(transitions) / (time.perf_counter() - began)
 
@@ -63,7 +63,7 @@ def main() -> None:
     print(f"| {device.device_kind} | Seeds | Ratio | Updates a second |\n" + "|---" * 4 + "|")
     for agent, preset, ratios, sizes in ON_CPU if device.platform == "cpu" else ON_GPU:
         for seeds in sizes:
-            filled = filled_cohort(agent, preset, seeds)
+            filled = filled_seeds(agent, preset, seeds)
             for ratio in ratios:
                 _, *rates = (updates_per_second(*filled, ratio) for _ in range(ROUNDS + 1))
                 rate = spread(rates, 0)

@@ -29,12 +29,11 @@ def jax_updates(agent: str, plain: bool) -> Callable[[], object]:
     from learner_speed import TASKS, random_transition
 
     from primacy.deep import configure
-    from primacy.deep.agents import drq
     from primacy.deep.learner import build_learner
-    from primacy.deep.networks import convolution
+    from primacy.deep.networks import actor_critic, convolution
 
     if plain:
-        convolution.on_cpu = drq.on_cpu = lambda: False
+        convolution.on_cpu = actor_critic.on_cpu = lambda: False
     task, spaces = TASKS[agent]
     learner = build_learner(configure(agent, task, buffer_size=2_000), spaces)
     state, generator = learner.init(0), np.random.default_rng(0)

@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 
 from primacy import InputError, deep
 from primacy.deep.environments.environment import Spaces, Transition
-from primacy.deep.interventions import challenging
+from primacy.deep.interventions import auto_reset
 from primacy.deep.learner import build_learner
 from primacy.deep.resources import check_run
-from primacy.deep.settings.fields import fields_of
 from primacy.resets import Reset
 
 LEDGE = "gym:deep.toy_tasks:Ledge-v0"
@@ -34,13 +33,13 @@ class Referee:
             self.state = self.state._replace(
                 replay=self.learner.replay.add(self.state.replay, step)
             )
-        self.rule = challenging.Challenging(Reset(), warmup_steps=0, budget=budget)
+        self.rule = auto_reset.AutoReset(Reset(), warmup_steps=0, budget=budget)
         self.memory = self.rule.init(self.learner, self.state)
         self.clock, self.events, self.players = deep.Clock(), [], ""
 
     def play(self, *returns):
         for score in returns:
-            self.players += "i" if self.rule.stand_in(self.memory) is None else "c"
+            self.players += "i" if self.rule.behaviour_agent(self.memory) is None else "c"
             n = self.clock.episodes + 1
             self.clock = deep.Clock(
                 step=n, updates=10 * n, episodes=n, last_end=n, last_return=float(score)
@@ -119,7 +118,7 @@ def test_a_challenge_waits_until_the_budget_pays_for_one_update_a_transition():
 
 
 def test_a_large_buffer_does_not_delay_a_challenge_for_ever(monkeypatch):
-    monkeypatch.setattr(challenging, "LONG_LESSON", 10)
+    monkeypatch.setattr(auto_reset, "ENOUGH_UPDATES", 10)
     assert Referee(stored=21).play(*[0] * 5).players == "iiiic"
 
 
@@ -201,6 +200,6 @@ def test_settings_that_a_mode_would_ignore_are_refused(settings, message):
         tiny(**settings)
 
 
-@pytest.mark.parametrize("mode", get_args(fields_of(deep.Settings)["reset"].type))
+@pytest.mark.parametrize("mode", get_args(tiny().fields()["reset"].type))
 def test_every_mode_passes_the_check_that_precedes_a_sweep(mode):
     assert check_run(tiny(reset=mode)) == check_run(tiny()) > 0

@@ -78,14 +78,14 @@ def test_a_kill_in_the_middle_of_a_save_loses_nothing(primacy, unbroken, tmp_pat
 class Interrupter:
     """Stands in for Ctrl-C at a chosen decision."""
 
-    def __init__(self, decision):
-        self.decision = decision
+    def __init__(self, *decisions):
+        self.decisions = set(decisions)
 
     def init(self, learner, state):
         return 0
 
     def due(self, clock, memory):
-        if clock.decisions == self.decision:
+        if clock.decisions in self.decisions:
             signal.raise_signal(signal.SIGINT)
         return False
 
@@ -93,10 +93,10 @@ class Interrupter:
 @pytest.mark.parametrize("decision", [20, 101, 199, 200])
 def test_a_stop_before_priming_or_an_evaluation_or_a_reset_changes_nothing(decision, tmp_path):
     settings = tiny(prime_updates=600, prime_transitions=20, reset_at=200)
-    train(settings, tmp_path / "whole", interventions={"stop": Interrupter(None)})
+    train(settings, tmp_path / "whole", interventions={"stop": Interrupter()})
     with pytest.raises(KeyboardInterrupt, match=f"Saved at step {decision}"):
         train(settings, tmp_path / "cut", interventions={"stop": Interrupter(decision)})
-    train(settings, tmp_path / "cut", interventions={"stop": Interrupter(None)})
+    train(settings, tmp_path / "cut", interventions={"stop": Interrupter()})
     assert_same_run(tmp_path / "whole", tmp_path / "cut")
 
 
@@ -132,8 +132,8 @@ def test_pickled_and_newer_checkpoints_are_refused(tmp_path):
     np.savez(path, format_version=1, learner=np.array([print], object))
     with pytest.raises(InputError, match=r"Every checkpoint .* is damaged"):
         train(tiny(), tmp_path)
-    np.savez(path, format_version=2)
-    with pytest.raises(InputError, match="format version 2"):
+    np.savez(path, format_version=99)
+    with pytest.raises(InputError, match="format version 99"):
         train(tiny(), tmp_path)
 
 
@@ -189,9 +189,9 @@ def test_a_simulator_that_ignores_its_seed_resumes_with_a_warning(tmp_path, capl
 
 
 def test_a_run_remembers_its_label_and_its_interventions(tmp_path):
-    own = {"stop": Interrupter(None)}
+    own = {"stop": Interrupter()}
     train(tiny(steps=100), tmp_path, label="mine", interventions=own)
-    with pytest.raises(InputError, match=r"interventions was \['stop'\], not \[\]"):
+    with pytest.raises(InputError, match=r"interventions was \['stop'\], not None"):
         train(tiny(), tmp_path)
     train(tiny(), tmp_path, interventions=own)
     assert RunFolder(tmp_path).record()["label"] == "mine"

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from deep.slow_sac import SlowSac
 
-from primacy.deep import configure
-from primacy.deep.agents.sac import Sac, squashed_gaussian
-from primacy.deep.interventions.resetting import redraw
+from primacy.deep import Sac, Spaces, configure
+from primacy.deep.interventions.redrawing import redraw
+from primacy.deep.networks.actor_critic import squashed_gaussian
 from primacy.deep.replay.replay import Batch
-from primacy.deep.settings.sac import Hyperparameters
 from primacy.resets import Reset
 from primacy.resets.jax.trees import parameter_names
 
-AGENT = Sac(Hyperparameters(hidden_width=6, learning_rate=1e-2, l2=0.01), 3, 2)
-init, update = jax.jit(AGENT.init), jax.jit(AGENT.update)
+SPACES = Spaces((3,), 2)
+AGENT = Sac(hidden_width=6, learning_rate=1e-2, l2=0.01).build(None, SPACES)
+init, update = jax.jit(lambda key: AGENT.init(key, SPACES)), jax.jit(AGENT.update)
 
 
 def by_name(tree):
@@ -104,9 +104,9 @@ def test_evaluation_takes_the_mean_action_and_training_samples():
 
 def test_dropout_and_layer_norm_change_the_loss():
     def critic_loss(**options):
-        agent = Sac(Hyperparameters(hidden_width=6, **options), 3, 2)
-        critics = dict.fromkeys(("critic_1", "critic_2"), agent.draw_critic(jax.random.key(0)))
-        return float(agent.critic_loss(critics, batch_of(0), np.zeros(8), jax.random.key(1))[0])
+        agent, key = Sac(hidden_width=6, **options).build(None, SPACES), jax.random.key(1)
+        state = agent.init(jax.random.key(0), SPACES)
+        return float(agent.critic_loss(state.targets, state, batch_of(0), np.zeros((8, 2)), key)[0])
 
     assert len({critic_loss(), critic_loss(dropout=0.5), critic_loss(layer_norm=True)}) == 3
 

@@ -32,7 +32,7 @@ def test_the_command_writes_the_same_run_as_python(primacy, plain, tmp_path):
     assert primacy(*flags(out=tmp_path), "--tensorboard").status == 0
     assert_same_run(plain, tmp_path)
     record = json.loads((tmp_path / "run.json").read_text())
-    assert (record["format_version"], record["state"]) == (1, "finished")
+    assert (record["format_version"], record["state"]) == (2, "finished")
     assert configure(**record["settings"]) == tiny()
     assert pd.read_csv(tmp_path / "evaluations.csv")["env_step"].tolist() == [100, 200, 300]
     (board,) = (tmp_path / "tensorboard").iterdir()

@@ -6,10 +6,10 @@ import jax
 import numpy as np
 
 
-def generic_state(agent):
+def generic_state(agent, spaces):
     """No weight is zero, the targets differ from the online weights, and Adam is fresh."""
     generator = np.random.default_rng(0)
-    blank = jax.eval_shape(agent.init, jax.random.key(0))
+    blank = jax.eval_shape(lambda: agent.init(jax.random.key(0), spaces))
 
     def draw(x):
         return np.float32(generator.normal(size=x.shape) / math.sqrt(math.prod(x.shape[:-1]) + 8))

@@ -7,8 +7,8 @@ import pytest
 from jax.scipy.stats import norm
 from pixels.drawn_states import assert_same_gradient, doubled, generic_state
 
-from primacy.deep import configure
-from primacy.deep.agents import drq
+from primacy.deep import Spaces, configure
+from primacy.deep.networks import actor_critic
 from primacy.deep.replay.replay import Batch
 
 SIZE, ACTIONS, SIDE = 6, 2, 12
@@ -73,13 +73,14 @@ def actor_loss(actor, critics, temperature, images, noise):
 def update():
     """The state before and after, the metrics, and the views and the noise that were drawn."""
     settings = configure("drq", "dmc:finger-spin", learning_rate=0.01, **TINY)
-    agent, generator = drq.Drq(settings.hyperparameters, ACTIONS), np.random.default_rng(1)
+    spaces = Spaces((SIDE, SIDE, 3), ACTIONS)
+    agent, generator = settings.hyperparameters.build(settings, spaces), np.random.default_rng(1)
     now, then = generator.integers(256, size=(2, SIZE, SIDE, SIDE, 3), dtype=np.uint8)
     action, reward = generator.random((SIZE, ACTIONS), np.float32), generator.random(SIZE, "f")
     batch = Batch(now, action, reward, np.float32([0.99, 0, 0.9, 0.99, 0.5, 0.99]), then)
-    before, key = generic_state(agent), jax.random.key(2)
+    before, key = generic_state(agent, spaces), jax.random.key(2)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(drq, "_PIXELS_AT_A_TIME", 2 * SIDE**2)  # Three parts.
+        patch.setattr(actor_critic, "_PIXELS_AT_A_TIME", 2 * SIDE**2)  # Three parts.
         after, feedback = jax.jit(agent.update)(before, batch, key, 0)
     view_key, noise_key, *_ = jax.random.split(key, 4)
     noise = jax.random.normal(noise_key, (2, SIZE, ACTIONS))

@@ -15,9 +15,8 @@ from primacy.deep.replay.priorities import draw_rows, importance
 
 LIMIT = 4
 BLANK = FrameReplay(
-    spaces=Spaces((2, 1, 3), 5, discrete=True),
+    spaces=Spaces((2, 1, 3), 5, discrete=True, time_limit=LIMIT),
     transitions=12,
-    time_limit=LIMIT,
     n_step=4,
     discount=0.5,
     depth=3,
@@ -29,7 +28,7 @@ BLANK = FrameReplay(
 REPEATED = replace(
     BLANK, n_step=1, annealed=False, blank_start=False, prioritized=False, clip_rewards=False
 )
-VECTORS = replace(BLANK, spaces=Spaces((2,), 5, discrete=True), time_limit=1)
+VECTORS = replace(BLANK, spaces=Spaces((2,), 5, discrete=True))
 EVENTS = ["step"] * 6 + ["life", "end", "limit", "limit"]
 
 
@@ -54,7 +53,7 @@ def play(replay, events):
     for index, event in enumerate(events):
         length += 1
         terminal = event in ("life", "end")
-        over = event == "end" or (event == "limit" and length >= replay.time_limit)
+        over = event == "end" or (event == "limit" and length >= replay.spaces.time_limit)
         then = after(None if event == "life" else now)
         reward = np.float32(index % 7 - 2.5) / 2
         flags = np.bool_(terminal), np.bool_(over)

@@ -88,7 +88,7 @@ def test_evaluations_do_not_alter_training(unbroken, tmp_path):
 def test_a_reset_follows_the_evaluation_and_changes_only_its_layers(unbroken, tmp_path):
     settings, folder = unbroken
     half, states = settings.decisions // 2, []
-    for name, each in {"on": settings, "off": dataclasses.replace(settings, reset="off")}.items():
+    for name, each in {"on": settings, "off": settings.replace(reset="off")}.items():
         watched(each, tmp_path / name, (half,), lambda m: states.append(copied(m.state)))
     reset, plain = states
     for name in reset:

@@ -7,18 +7,16 @@ import pandas as pd
 import pytest
 
 from primacy.deep import Clock, Moment, configure
+from primacy.deep.environments.drq_protocols import PAPER_TASKS
 from primacy.deep.environments.environment import Spaces
-from primacy.deep.interventions.annealing import Annealing
-from primacy.deep.interventions.standard import interventions_of
 from primacy.deep.learner import LearnerState, build_learner
-from primacy.deep.replay.frames import Film
+from primacy.deep.replay.frames import FrameBuffer
 from primacy.deep.resources import check_run, require_memory
-from primacy.deep.settings.drq import PAPER_TASKS
 from primacy.errors import InputError
 from primacy.resets.jax.trees import parameter_names
 from primacy.resets.reset import layers_of
 
-SPACES = {"drq": Spaces((64, 64, 3), 6), "spr": Spaces((84, 84, 4), 6, discrete=True)}
+SPACES = {"drq": Spaces((64, 64, 3), 6, False, 500), "spr": Spaces((84, 84, 4), 6, True, 27_000)}
 TASKS = {"drq": "dmc:walker-run", "spr": "atari:Pong"}
 
 
@@ -106,15 +104,15 @@ def test_bbfs_network_and_its_schedule_at_another_replay_ratio():
     assert parameters["projection"].weight.shape == (11 * 11 * 128, 2_048)
     assert len(parameters["encoder"].layers) == 15
     assert settings.reset_limit == 18
-    assert list(interventions_of(settings)) == ["reset", "annealing"]
+    assert list(settings.built_interventions()) == ["reset", "annealing"]
 
 
 def test_bbf_anneals_geometrically_and_starts_again_at_a_reset():
-    annealing = Annealing.of(configure("spr", "atari:Pong", "bbf"))
-    state = LearnerState(None, Film(*[None] * len(Film._fields)), None, None)
+    annealing = configure("spr", "atari:Pong", "bbf").built_interventions()["annealing"]
+    state = LearnerState(None, FrameBuffer(*[None] * len(FrameBuffer._fields)), None, None)
     memory, seen = annealing.init(None, state), {}
     for updates in (0, 5_000, 10_000, 20_000, 40_000, 45_000):
-        clock = Clock(updates=updates)
+        clock = Clock(updates=updates, resets=updates // 40_000)
         if annealing.due(clock, memory):
             moment = Moment(learner=None, state=state, clock=clock, key=None, record=None)
             state, memory = annealing.apply(moment, memory)

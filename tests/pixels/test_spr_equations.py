@@ -12,7 +12,6 @@ import pytest
 from pixels.drawn_states import assert_same_gradient, doubled, generic_state
 
 from primacy.deep import configure
-from primacy.deep.agents.spr import build
 from primacy.deep.environments.environment import Spaces
 from primacy.deep.networks.distributional import project
 from primacy.deep.networks.noisy import factors
@@ -26,12 +25,13 @@ KEY = jax.random.key(5)
 
 @pytest.fixture(scope="module")
 def agent():
-    return build(configure("spr", "atari:Pong", **TINY), Spaces(SHAPE, ACTIONS, True))[0]
+    settings = configure("spr", "atari:Pong", **TINY)
+    return settings.hyperparameters.build(settings, Spaces(SHAPE, ACTIONS, True))
 
 
 @pytest.fixture(scope="module")
 def state(agent):
-    return generic_state(agent)
+    return generic_state(agent, agent.spaces)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,6 @@ import pytest
 from deep.tiny_runs import final
 
 from primacy import InputError, choice, deep, studies
-from primacy.deep.interventions.standard import interventions_of
 from primacy.deep.run import Run
 from primacy.deep.runs.folder import RunFolder
 from primacy.deep.runs.logbook import Logbook
@@ -32,7 +31,7 @@ def test_a_checkpoint_opens_whole(stored, agent):
     folder, before = RunFolder(stored / agent), final(stored / agent, *parts)
     settings = folder.settings()
     with closing(Logbook(folder.path, False)) as logbook:
-        run = Run(settings, folder, interventions_of(settings), logbook)
+        run = Run(settings, folder, settings.built_interventions(), logbook)
         run.resume()
         run.save()
     after = final(folder.path, *parts)

@@ -7,7 +7,7 @@ from primacy.outputs import publishing
 
 
 def main(run: Path, /, out: Path | None = None, overwrite: bool = False) -> None:
-    """Plot a run's plasticity diagnostics, and say what they suggest.
+    """Plot a run's plasticity diagnostics beside a fresh network's.
 
     A run that was trained without --diagnose is measured at its newest checkpoint.
     Writes report.html and diagnosis.csv.

@@ -87,7 +87,9 @@ def _dispatch(command: str = "--help", *arguments: str) -> None:
     elif command in COMMANDS:
         import tyro
 
-        function = importlib.import_module(f"primacy.cli.{command}").main
+        module = importlib.import_module(f"primacy.cli.{command}")
+        # The flags of `train` depend on the classes that its arguments name.
+        function = module.main_for(arguments) if command == "train" else module.main
         config = (
             tyro.conf.FlagCreatePairsOff,
             tyro.conf.PositionalMetavarFromFieldName,

@@ -1,20 +1,80 @@
 """`primacy train`. Every setting of every agent is a flag."""
 
+import argparse
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import tyro
 
 from primacy import deep
-from primacy.deep.settings.configure import all_settings
+from primacy.deep.settings.components import (
+    agent_class,
+    all_settings,
+    intervention_classes,
+    settings_of,
+)
+from primacy.deep.settings.fields import Setting
 
 
-def _flags() -> Iterator[tuple[str, Any, None]]:
+def main_for(arguments: Sequence[str]) -> Callable[..., None]:
+    """The command, with flags for the settings of the classes that `arguments` name too."""
+    flags: Any = dataclasses.make_dataclass("Overrides", _flags(_settings(arguments)))
+
+    def main(
+        agent: str,
+        task: str,
+        /,
+        settings: tyro.conf.OmitArgPrefixes[flags],  # type: ignore[valid-type]
+        out: Path | None = None,
+        preset: str = "paper",
+        label: str | None = None,
+        tensorboard: bool = False,
+        overwrite: bool = False,
+    ) -> None:
+        """Train one agent. The same command resumes an interrupted run.
+
+        Example: primacy train sac dmc:walker-stand --preset small --reset-every 10000 --out run
+
+        Args:
+            agent: sac (from states), drq (from pixels), spr (discrete actions) or module:Name.
+            task: Such as dmc:cheetah-run, atari:Pong or gym:Pendulum-v1.
+            settings: Each one overrides the preset.
+            out: The run's folder; by default, out/AGENT-TASK-SEED.
+            preset: paper has the published settings, and small fits a laptop. sac adds fast and
+                sr-sac. spr also has sr-spr, bbf, and vector for Gymnasium tasks.
+            label: The run's name in reports.
+            tensorboard: Also write every number to OUT/tensorboard.
+            overwrite: Discard any run that the folder holds. Other files there are kept.
+        """
+        given = {name: value for name, value in vars(settings).items() if value is not None}
+        given |= {name.removeprefix("no_"): False for name in given if name.startswith("no_")}
+        given = {name: value for name, value in given.items() if not name.startswith("no_")}
+        chosen = deep.configure(agent, task, preset, **given)
+        name = "".join(
+            c if c.isalnum() or c == "_" else "-" for c in f"{agent}-{task}-{chosen.seed}"
+        )
+        folder = out or Path("out") / name
+        deep.train(chosen, folder, label=label, tensorboard=tensorboard, overwrite=overwrite)
+        print(folder)
+
+    return main
+
+
+def _settings(arguments: Sequence[str]) -> dict[str, Setting]:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--interventions", nargs="*", default=[])
+    classes = [*intervention_classes(parser.parse_known_args(arguments)[0].interventions).values()]
+    if arguments and ":" in arguments[0]:
+        return settings_of([*classes, agent_class(arguments[0])[1]])
+    return all_settings() | settings_of(classes)
+
+
+def _flags(fields: Mapping[str, Setting]) -> Iterator[tuple[str, Any, None]]:
     """A switch has a twin that turns it off, since a preset may have turned it on."""
-    for name, field in all_settings().items():
-        yield _flag(name, field.type, field.metadata["help"])
+    for name, field in fields.items():
+        yield _flag(name, str if field.type is Any else field.type, field.meaning)
         if field.type is bool:
             yield _flag(f"no_{name}", bool, "Turn that off.")
 
@@ -22,45 +82,3 @@ def _flags() -> Iterator[tuple[str, Any, None]]:
 def _flag(name: str, kind: Any, meaning: str) -> tuple[str, Any, None]:
     hidden_default = tyro.conf.arg(help=meaning, help_behavior_hint="")
     return name, Annotated[kind | None, hidden_default], None
-
-
-if TYPE_CHECKING:
-    Overrides = Any
-else:
-    Overrides = dataclasses.make_dataclass("Overrides", _flags())
-
-
-def main(
-    agent: str,
-    task: str,
-    /,
-    settings: tyro.conf.OmitArgPrefixes[Overrides],
-    out: Path | None = None,
-    preset: str = "paper",
-    label: str | None = None,
-    tensorboard: bool = False,
-    overwrite: bool = False,
-) -> None:
-    """Train one agent. The same command resumes an interrupted run.
-
-    Example: primacy train sac dmc:walker-stand --preset small --reset-every 10000 --out run
-
-    Args:
-        agent: sac (from states), drq (control suite from pixels) or spr (discrete actions).
-        task: Such as dmc:cheetah-run, atari:Pong or gym:Pendulum-v1.
-        settings: Each one overrides the preset.
-        out: The run's folder; by default, out/AGENT-TASK-SEED.
-        preset: paper has the published settings, and small fits a laptop. sac adds fast and sr-sac.
-            spr also has sr-spr, bbf, and vector for Gymnasium tasks.
-        label: The run's name in reports.
-        tensorboard: Also write every number to OUT/tensorboard.
-        overwrite: Discard any run that the folder holds. Other files there are kept.
-    """
-    given = {name: value for name, value in vars(settings).items() if value is not None}
-    given |= {name.removeprefix("no_"): False for name in given if name.startswith("no_")}
-    given = {name: value for name, value in given.items() if not name.startswith("no_")}
-    chosen = deep.configure(agent, task, preset, **given)
-    name = "".join(c if c.isalnum() or c == "_" else "-" for c in f"{agent}-{task}-{chosen.seed}")
-    folder = out or Path("out") / name
-    deep.train(chosen, folder, label=label, tensorboard=tensorboard, overwrite=overwrite)
-    print(folder)

@@ -1,6 +1,14 @@
+from .agents.agent import Agent as Agent
 from .agents.agent import AgentState as AgentState
+from .agents.agent import Algorithm as Algorithm
+from .agents.agent import Feedback as Feedback
+from .agents.agent import apply_gradients as apply_gradients
+from .agents.agent import update_targets as update_targets
+from .agents.sac import Sac as Sac
 from .diagnosis import Diagnosis as Diagnosis
 from .diagnosis import diagnose as diagnose
+from .environments.environment import Spaces as Spaces
+from .environments.environment import Transition as Transition
 from .interventions.intervention import Clock as Clock
 from .interventions.intervention import Intervention as Intervention
 from .interventions.intervention import Moment as Moment
@@ -8,6 +16,8 @@ from .learner import Learner as Learner
 from .learner import LearnerState as LearnerState
 from .policy import Policy as Policy
 from .policy import load_policy as load_policy
+from .replay.replay import Batch as Batch
 from .settings.configure import configure as configure
+from .settings.fields import setting as setting
 from .settings.settings import Settings as Settings
 from .training import train as train

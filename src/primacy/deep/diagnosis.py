@@ -7,7 +7,7 @@ from pathlib import Path
 import jax
 import pandas as pd
 
-from primacy.deep.interventions.diagnosing import measure
+from primacy.deep.interventions.diagnostics import measure
 from primacy.deep.learner import build_environment, build_learner
 from primacy.deep.runs.checkpoints import Checkpoints, unpack
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
@@ -43,11 +43,11 @@ class Diagnosis:
         return Diagnostics(**self.table[_MEASURES].iloc[-1].to_dict())
 
     def advice(self) -> str:
-        """What the newest row suggests, in plain words."""
+        """The newest row in plain words. It recommends nothing."""
         return f"At step {self.table['env_step'].iloc[-1]:,.0f}: {self.latest.advice()}"
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write `diagnosis.csv`: the table, with the signs that the advice rests on."""
+        """Write `diagnosis.csv`: the table, with each row's signs."""
         rows = self.table[_MEASURES].to_dict("records")
         signs = pd.DataFrame([Diagnostics(**row).signs() for row in rows])
         with publishing(out, "diagnosis.csv", overwrite=overwrite) as folder:

@@ -1,18 +1,17 @@
 """An agent joined to its replay buffer: everything that runs on the device."""
 
-import importlib
 from dataclasses import dataclass
 from functools import partial
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from primacy.deep.agents.agent import Agent, AgentState
-from primacy.deep.environments.environment import Environment, Spaces
+from primacy.deep.environments.environment import Environment, Spaces, Transition
 from primacy.deep.replay.replay import Replay
 from primacy.deep.settings.settings import Settings
+from primacy.errors import InputError
 
 
 class LearnerState(NamedTuple):
@@ -49,7 +48,7 @@ class Learner:
     @partial(jax.jit, static_argnums=0)
     def draw(self, key: jax.Array) -> AgentState:
         """A fresh agent."""
-        return self.agent.init(key)
+        return self.agent.init(key, self.replay.spaces)
 
     @partial(jax.jit, static_argnums=0, inline=True)
     def explore(self, state: LearnerState, observation: jax.Array, step: jax.Array) -> jax.Array:
@@ -61,6 +60,23 @@ class Learner:
     def exploit(self, agent: AgentState, observations: jax.Array, key: jax.Array) -> jax.Array:
         """The actions to take in a batch of evaluation episodes. `key` is raw key data."""
         return self.agent.act(agent, observations, jax.random.wrap_key_data(key), None)
+
+    def store(self, state: LearnerState, transition: Transition) -> LearnerState:
+        """Add a transition to the buffer, and to the agent's running statistics."""
+        agent = state.agent._replace(
+            statistics=self.agent.collect(state.agent.statistics, transition)
+        )
+        return state._replace(agent=agent, replay=self.replay.add(state.replay, transition))
+
+    @partial(jax.jit, static_argnums=(0, 3), inline=True)
+    def sample(self, state: LearnerState, key: jax.Array, size: int) -> Any:
+        """A batch from the buffer, as an update gets it."""
+        return self.replay.sample(state.replay, key, size)
+
+    @partial(jax.jit, static_argnums=(0, 3))
+    def activations(self, state: LearnerState, key: jax.Array, size: int) -> dict[str, jax.Array]:
+        """Each hidden layer's output on a batch from the buffer, with units on the last axis."""
+        return self.agent.activations(state.agent.parameters, self.sample(state, key, size))
 
     @partial(jax.jit, static_argnums=0, donate_argnums=1)
     def learn(
@@ -82,20 +98,24 @@ class Learner:
     def _update(self, state: LearnerState) -> tuple[LearnerState, dict[str, jax.Array]]:
         key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.updates)
         batch_key, update_key = jax.random.split(key)
-        batch = self.replay.sample(state.replay, batch_key, self.batch_size)
+        batch = self.sample(state, batch_key, self.batch_size)
         agent, feedback = self.agent.update(state.agent, batch, update_key, state.updates)
         replay = self.replay.prioritize(state.replay, batch, feedback.priorities)
         return LearnerState(agent, replay, state.key, state.updates + 1), feedback.metrics
 
 
 def build_environment(settings: Settings) -> Environment:
-    return _agent_module(settings).environment(settings)
+    return settings.hyperparameters.environment(settings)
 
 
 def build_learner(settings: Settings, spaces: Spaces) -> Learner:
-    agent, replay = _agent_module(settings).build(settings, spaces)
-    return Learner(agent, replay, settings.batch_size)
-
-
-def _agent_module(settings: Settings) -> ModuleType:
-    return importlib.import_module(f"primacy.deep.agents.{settings.agent}")
+    algorithm, kinds = settings.hyperparameters, ("continuous", "discrete")
+    if algorithm.discrete != spaces.discrete:
+        raise InputError(
+            f"{settings.agent} needs {kinds[algorithm.discrete]} actions, "
+            f"and {settings.task} has {kinds[spaces.discrete]} ones."
+        )
+    agent = algorithm.build(settings, spaces)
+    if type(agent).__hash__ is None:
+        raise InputError(f"Declare {type(agent).__name__} with @dataclass(frozen=True).")
+    return Learner(agent, algorithm.replay(settings, spaces), settings.batch_size)

@@ -3,16 +3,16 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import jax
 import numpy as np
 import psutil
 
-from primacy.deep.cohort import Cohort
 from primacy.deep.environments.episodes import Episodes
-from primacy.deep.interventions.standard import interventions_of
 from primacy.deep.learner import Learner, build_environment, build_learner
+from primacy.deep.seed_batch import SeedBatch
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 
@@ -54,8 +54,9 @@ def require_memory(learner: Learner) -> None:
 def check_run(settings: Settings) -> int:
     """Refuse what `train` would refuse on any machine, and return the size of the run's state."""
     learner = build_learner(settings, build_environment(settings).spaces)
-    if reset := interventions_of(settings).get("reset"):
-        jax.eval_shape(lambda: reset.init(learner, learner.init(settings.seed)))
+    for each in settings.built_interventions().values():
+        with suppress(jax.errors.JAXTypeError):  # A user's may need real numbers, and not shapes.
+            jax.eval_shape(lambda: each.init(learner, learner.init(0)))  # noqa: B023
     return state_bytes(learner)
 
 
@@ -64,12 +65,12 @@ def measure_speed(settings: Settings) -> Speed:
     settings = replace(settings, buffer_size=min(settings.buffer_size, 10_000))
     environment = build_environment(settings)
     learner = build_learner(settings, environment.spaces)
-    episodes, cohort = Episodes(environment, 0), Cohort(learner, [learner.init(0)])
+    episodes, seeds = Episodes(environment, 0), SeedBatch(learner, [learner.init(0)])
     action = environment.spaces.random_action(np.random.default_rng(0))
 
     def decide(updates: int) -> None:
-        cohort.explore([episodes.observation], 0)
-        cohort.learn([episodes.step(action)], updates)
+        seeds.explore([episodes.observation], 0)
+        seeds.learn([episodes.step(action)], updates)
 
     def play_episode() -> None:
         environment.start(0)

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from primacy.deep.agents.agent import with_data_statistics
 from primacy.deep.environments.environment import Transition
 from primacy.deep.environments.episodes import Episodes, Stream, derived_seed
 from primacy.deep.environments.tasks import scores
@@ -18,9 +19,10 @@ from primacy.deep.evaluation import Evaluator
 from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import LearnerState, build_environment, build_learner
 from primacy.deep.resources import require_memory
-from primacy.deep.runs.checkpoints import Checkpoints, named, pack, unpack
+from primacy.deep.runs.checkpoints import Checkpoints, has, named, pack, unpack
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.runs.logbook import Logbook
+from primacy.deep.runs.stopping import raise_if_stopped
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError, PrimacyError
 from primacy.progress import log
@@ -46,8 +48,7 @@ class Run:
         self.clock = Clock()
         self._interventions = interventions
         self._memories = {n: i.init(self.learner, self.state) for n, i in interventions.items()}
-        self._stand_in: LearnerState | None = None
-        self._renewals = 0
+        self._behaviour: LearnerState | None = None
         self._evaluator = Evaluator(settings, self.learner)
         self._evaluated_at = 0
         self._sums: dict[str, float] = {}
@@ -59,10 +60,12 @@ class Run:
         return self.spaces.random_action(np.random.default_rng(seed))
 
     def step(self, action: np.ndarray) -> Transition:
-        """Take the learner's action, unless another agent stands in for it."""
-        if self._stand_in:
+        """Take the learner's action, unless an intervention has another agent act."""
+        if self._behaviour:
             step = np.int32(self.clock.step)
-            action = np.array(self.learner.explore(self._stand_in, self.episodes.observation, step))
+            action = np.array(
+                self.learner.explore(self._behaviour, self.episodes.observation, step)
+            )
         self._require_finite({"the action": float(action.sum())})
         return self.episodes.step(action)
 
@@ -84,19 +87,19 @@ class Run:
             self._record("metrics", **means)
             self._sums, self._summed_updates = {}, 0
 
-    def needs_attention(self) -> bool:
+    def is_due(self) -> bool:
         return self._at_milestone() or any(map(self._is_due, self._interventions))
 
-    def attend(self, stop: Event) -> bool:
+    def evaluate_and_intervene(self, stop: Event) -> bool:
         """Evaluate and intervene as due, and say if it evaluated. It may be cut and redone."""
         milestone = self._at_milestone() and self._evaluated_at < self.clock.step
         if milestone:
             self._evaluate(stop)
         for name in self._interventions:
             while self._is_due(name):
-                heed(stop)
+                raise_if_stopped(stop)
                 self._intervene(name)
-        self._stand_in = self._find_stand_in()
+        self._behaviour = self._behaviour_state()
         return milestone
 
     def save(self) -> None:
@@ -130,17 +133,19 @@ class Run:
         self._evaluated_at, self._summed_updates = counters["evaluated_at"], counters["summed"]
         self._started -= counters["seconds"]
         self._sums = {name: total.item() for name, total in named(arrays, "sums").items()}
-        if "reset" in self._memories:  # A run that has just branched off has no such memory yet.
-            blank = pack("interventions", {"reset": self._memories["reset"]})
-            arrays = blank | arrays
-        self._memories = unpack(arrays, "interventions", self._memories)
+        # A run that has just branched off a shared start has no memory of what was idle there.
+        saved = {n: x for n, x in self._memories.items() if has(arrays, f"interventions/{n}")}
+        self._memories |= unpack(arrays, "interventions", saved)
         replay = unpack(arrays, "replay", self.state.replay)
         if not self.episodes.restore(**named(arrays, "episode")):
             log.warning("The simulator did not repeat its episode, so a new one starts here.")
             replay = self.learner.replay.cut(replay)
         state: LearnerState = unpack(arrays, "learner", self.state._replace(replay=None))
         self.state = state._replace(replay=replay)
-        return self.logbook.open(self.clock.step, named(arrays, "tables"))
+        self.logbook.open(self.clock.step, named(arrays, "tables"))
+        events = self.logbook.column("events", "event")
+        self.clock = replace(self.clock, resets=sum(event in RESET_EVENTS for event in events))
+        return None
 
     def _counters(self) -> dict[str, Any]:
         return {
@@ -175,20 +180,16 @@ class Run:
             clock=self.clock,
             key=jax.random.key(seed),
             record=self._record,
+            evaluate=lambda agent, count: self._evaluator.score(agent, self.clock.step, count),
         )
-        apply = self._interventions[name].apply
-        renewals = self._renewals
-        self.state, self._memories[name] = apply(moment, self._memories[name])
-        if (episodes := self.settings.reset_eval_episodes) and self._renewals > renewals:
-            before, after = (
-                self._evaluator.score(state.agent, self.clock.step, episodes)
-                for state in (moment.state, self.state)
-            )
-            self._record("reset_evaluations", before=before, after=after)
+        self.state, self._memories[name] = self._interventions[name].apply(
+            moment, self._memories[name]
+        )
 
-    def _find_stand_in(self) -> LearnerState | None:
+    def _behaviour_state(self) -> LearnerState | None:
         for name, each in self._interventions.items():
-            if hasattr(each, "stand_in") and (agent := each.stand_in(self._memories[name])):
+            if agent := each.behaviour_agent(self._memories[name]):
+                agent = with_data_statistics(agent, self.state.agent)
                 key = np.array(self.state.key)  # A copy, since training reuses the state's arrays.
                 return LearnerState(agent._replace(optimizer={}), None, key, None)  # type: ignore[arg-type]
         return None
@@ -197,7 +198,7 @@ class Run:
         s, step = self.settings, self.clock.step
         if s.eval_episodes:
             score = self._evaluator.score(
-                self.state.agent, step, s.eval_episodes, partial(heed, stop)
+                self.state.agent, step, s.eval_episodes, partial(raise_if_stopped, stop)
             )
             self._record("evaluations", **scores(s.task, score))
             log.info("Step %d of %d: return %.1f", step, s.steps, score)
@@ -206,7 +207,8 @@ class Run:
         self._evaluated_at = step
 
     def _record(self, table: str, /, **values: Any) -> None:
-        self._renewals += table == "events" and values.get("event") in RESET_EVENTS
+        if table == "events" and values.get("event") in RESET_EVENTS:
+            self.clock = replace(self.clock, resets=self.clock.resets + 1)
         self.logbook.add(table, self.clock.step, **values)
 
     def _require_finite(self, values: dict[str, float]) -> None:
@@ -217,9 +219,3 @@ class Run:
                     f"recorded is kept in {self.folder.path}. Check that the task's rewards and "
                     "observations are finite, or lower the learning rate."
                 )
-
-
-def heed(stop: Event) -> None:
-    """Answer a stop request. Call it only where every run is whole and can be saved."""
-    if stop.is_set():
-        raise KeyboardInterrupt

@@ -11,14 +11,14 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from primacy.deep.cohort import Cohort
+from primacy.deep.interventions import own
 from primacy.deep.interventions.intervention import Intervention
-from primacy.deep.interventions.standard import interventions_of
 from primacy.deep.interventions.transfer import check_donor
-from primacy.deep.run import Run, heed
+from primacy.deep.run import Run
 from primacy.deep.runs.folder import RunFolder, State
 from primacy.deep.runs.logbook import Logbook
-from primacy.deep.runs.stopping import stop_requests
+from primacy.deep.runs.stopping import raise_if_stopped, stop_requests
+from primacy.deep.seed_batch import SeedBatch
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 from primacy.progress import log, progress
@@ -46,7 +46,7 @@ def train(
 
     Args:
         label: The run's name in reports.
-        interventions: Your own, by name. They apply after those that `settings` ask for.
+        interventions: Your own, as objects by name. They apply after those of `settings`.
         tensorboard: Also write every number to `out/tensorboard`.
         overwrite: Discard any run that `out` holds. Other files there are kept.
     """
@@ -82,21 +82,21 @@ def train_together(
             raise InputError(f"The run would replace its donor, {donor}. Choose another --out.")
     with ExitStack() as stack:
         stop = stack.enter_context(stop_requests())
-        runs, own = [], dict(interventions or {})
+        runs, objects = [], own.described(interventions or {})
         for each, folder in zip(settings, folders, strict=True):
-            if not overwrite and folder.is_finished(each, own):
+            if not overwrite and folder.is_finished(each, objects):
                 log.info("%s is already finished. Raise --steps to extend it.", folder.path)
                 folder.relabel(label)
                 continue
             if each.buffer_from and (overwrite or not folder.exists):
                 check_donor(each)
-            chosen = interventions_of(each) | {f"own/{name}": one for name, one in own.items()}
+            chosen = each.built_interventions() | own.built(interventions or {}, each)
             logbook = stack.enter_context(closing(Logbook(folder.path, tensorboard)))
             run = Run(each, folder, chosen, logbook)  # Bad settings fail before a file is touched.
             stack.enter_context(folder.locked(overwrite))
-            if not folder.is_finished(each, own):  # Another writer may have come and gone.
+            if not folder.is_finished(each, objects):  # Another writer may have come and gone.
                 run.resume()
-                folder.write(each, label, "running", interventions=own)
+                folder.write(each, label, "running", objects=objects)
                 runs.append(run)
         # Runs that resume from different steps cannot share a clock.
         runs.sort(key=lambda run: run.clock.step)
@@ -112,7 +112,8 @@ def _supervise(runs: list[Run], stop: Event) -> None:
         for run in runs:
             run.folder.write(run.settings, None, state, message)
 
-    _warn_of_idle_schedule(runs[0].settings)
+    for warning in runs[0].settings.warnings():
+        log.warning("%s", warning)
     try:
         try:
             _loop(runs, stop)
@@ -129,19 +130,11 @@ def _supervise(runs: list[Run], stop: Event) -> None:
     mark("finished")
 
 
-def _warn_of_idle_schedule(settings: Settings) -> None:
-    in_steps = settings.reset_unit == "steps"
-    last = settings.decisions - 1
-    now = last * settings.action_repeat if in_steps else settings.updates_by(last)
-    if settings.reset in ("periodic", "twins") and not settings.as_reset().count(now):
-        log.warning("No reset falls before the end of this run. Lower reset_every, or raise steps.")
-
-
 def _loop(runs: list[Run], stop: Event) -> None:
     first, may_save_at = runs[0], 0.0
     with progress("Training", first.settings.decisions, first.clock.decisions) as advance:
         while True:
-            evaluated = [run.attend(stop) for run in runs]
+            evaluated = [run.evaluate_and_intervene(stop) for run in runs]
             if first.clock.finished or (any(evaluated) and time.monotonic() >= may_save_at):
                 began = time.monotonic()
                 for run in runs:
@@ -149,31 +142,31 @@ def _loop(runs: list[Run], stop: Event) -> None:
                 may_save_at = began + (time.monotonic() - began) / _SHARE_FOR_SAVING
             if first.clock.finished:
                 return
-            heed(stop)
-            _run_until_needed(runs, stop, advance)
+            raise_if_stopped(stop)
+            _run_until_due(runs, stop, advance)
 
 
-def _run_until_needed(runs: list[Run], stop: Event, advance: Callable[[float], None]) -> None:
-    cohort = Cohort(runs[0].learner, [run.state for run in runs])
+def _run_until_due(runs: list[Run], stop: Event, advance: Callable[[float], None]) -> None:
+    seeds = SeedBatch(runs[0].learner, [run.state for run in runs])
     for run in runs:
         del run.state  # Stacked seeds are a copy, and a GPU has no room for a third.
     while True:
-        _decide(runs, cohort)
+        _decide(runs, seeds)
         advance(1)
-        if any(run.needs_attention() for run in runs) or stop.is_set():
+        if any(run.is_due() for run in runs) or stop.is_set():
             break
-    for run, state in zip(runs, cohort.release(), strict=True):
+    for run, state in zip(runs, seeds.release(), strict=True):
         run.state = state
 
 
-def _decide(runs: list[Run], cohort: Cohort) -> None:
+def _decide(runs: list[Run], seeds: SeedBatch) -> None:
     """One decision in every run, and the updates that follow it."""
     settings, clock = runs[0].settings, runs[0].clock
     if clock.decisions < settings.warmup_decisions:
         actions: Sequence = [run.random_action() for run in runs]
     else:
-        actions = cohort.explore([run.episodes.observation for run in runs], clock.step)
+        actions = seeds.explore([run.episodes.observation for run in runs], clock.step)
     transitions = [run.step(action) for run, action in zip(runs, actions, strict=True)]
-    sums = cohort.learn(transitions, settings.updates_by(clock.decisions + 1) - clock.updates)
+    sums = seeds.learn(transitions, settings.updates_by(clock.decisions + 1) - clock.updates)
     for run, transition, metrics in zip(runs, transitions, sums, strict=True):
         run.tick(transition, metrics)

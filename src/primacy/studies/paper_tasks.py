@@ -3,7 +3,7 @@
 from typing import Any
 
 from primacy.deep.environments.atari_scores import RANDOM_AND_HUMAN
-from primacy.deep.settings.drq import PAPER_TASKS
+from primacy.deep.environments.drq_protocols import PAPER_TASKS
 
 _SAC_TASKS = (
     "acrobot-swingup cheetah-run finger-turn_hard fish-swim hopper-hop humanoid-run "

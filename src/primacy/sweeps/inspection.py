@@ -6,7 +6,7 @@ It happens in a child process, since JAX would keep most of a GPU's memory for t
 import queue
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -83,11 +83,8 @@ def _state_bytes(settings: Settings) -> int:
 
 def _seconds(settings: Settings) -> float:
     """Resets, priming and an inherited buffer leave the time of a step as it is."""
-    aside = ("reset", "prime", "buffer_from")
-    usual: dict[str, Any] = {
-        f.name: f.default for f in fields(Settings) if f.name.startswith(aside)
-    }
-    return _speed(replace(_without_pace(settings), **usual)).seconds(settings)
+    plain = replace(_without_pace(settings).without_interventions(), buffer_from=None)
+    return _speed(plain).seconds(settings)
 
 
 @cache

@@ -10,9 +10,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from primacy.deep.settings.configure import all_settings, configure
-from primacy.deep.settings.fields import checked
-from primacy.deep.settings.settings import Settings
+from primacy.deep.settings.configure import configure
+from primacy.deep.settings.fields import checked, fields_of
+from primacy.deep.settings.settings import LoopSettings, Settings
 from primacy.errors import InputError, unknown_name
 from primacy.sweeps.definition import Sweep
 
@@ -116,9 +116,7 @@ def _overrides(sweep: Sweep, arm: _Arm, task: str, point: dict[str, Any]) -> dic
         raise InputError(
             f"{name} is no setting. Give `{name.rstrip('s')}s` above the first [table]."
         )
-    optional = {name for name, field in all_settings().items() if field.default is None}
-    unset = {name: None for name in given.keys() & optional if given[name] == "none"}
-    return given | unset | {"preset": str(given["preset"])}
+    return given | {"preset": str(given["preset"])}
 
 
 def _with_donor(run: PlannedRun, arms: dict[str, _Arm], runs: list[PlannedRun]) -> PlannedRun:
@@ -159,7 +157,7 @@ def _seeds(seeds: Any) -> list[int]:
         return list(range(seeds))
     if not isinstance(seeds, list | tuple | range):
         raise InputError(f"seeds must be a list, or a count from 1 to {MAX_RUNS:,}, not {seeds!r}.")
-    return [checked(all_settings()["seed"], seed) for seed in _distinct(seeds, "seeds")]
+    return [checked(fields_of(LoopSettings)["seed"], seed) for seed in _distinct(seeds, "seeds")]
 
 
 def _distinct(values: Any, name: str, kind: type = object) -> list[Any]:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from primacy.deep.environments.tasks import scores as columns_of
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
-from primacy.deep.settings.configure import all_settings, has_presets_resets, recorded
 from primacy.errors import InputError
 from primacy.outputs import PRIVATE
 from primacy.progress import progress
@@ -20,16 +19,6 @@ from primacy.sweeps.plan import shown
 from primacy.tables.reading import read_table
 from primacy.tables.table import Table
 
-# Settings that leave the learner the same. They enter a name only where two runs would share it.
-_INCIDENTAL = (
-    "steps",
-    "eval_every",
-    "eval_episodes",
-    "reset_eval_episodes",
-    "log_every",
-    "diagnose",
-    "diagnose_every",
-)
 # A sweep lists its runs in runs.csv, and keeps each in LABEL/TASK/SEED beside that file.
 _PLAN_COLUMNS, _RUN_DEPTH = {b"label", b"task", b"seed", b"state", b"folder"}, 3
 
@@ -103,6 +92,7 @@ class _Run:
     name: str | None
     settings: dict[str, Any]
     state: str
+    labelled: dict[str, Any]
 
     @property
     def key(self) -> dict[str, str]:
@@ -136,20 +126,17 @@ def _open(folder: Path) -> _Run:
     record = RunFolder(folder).record()
     if absent := set(RUN) - record["settings"].keys():
         raise InputError(f"{folder / 'run.json'} has no {min(absent)}. Restore it from a backup.")
-    settings = recorded(record["settings"])
-    values = settings.flat()
-    if settings.buffer_from:
-        values["buffer_from"] = "donor"  # Each seed has its own.
-    if has_presets_resets(settings):  # These vary by task, and must not split an agent.
-        values |= {name: None for name in values if name.startswith("reset_")}
-    return _Run(folder, record.get("label"), values, record["state"])
+    labelled = RunFolder(folder).label_settings()
+    return _Run(
+        folder, record.get("label"), record["settings"] | labelled, record["state"], labelled
+    )
 
 
 def _named(runs: list[_Run], taken: set[str]) -> list[_Run]:
     """Only a label can join runs to an agent of a table, whose names are `taken`."""
     unlabelled = [run for run in runs if not run.name]
-    for ignored in (_INCIDENTAL, ()):
-        differing = _differing(unlabelled, ignored)
+    for incidental in (False, True):  # Such as `steps`: only where two runs would share a name.
+        differing = _differing(unlabelled, incidental)
         named = [replace(run, name=run.name or _name(run, differing, taken)) for run in runs]
         folders: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for run in named:
@@ -164,11 +151,11 @@ def _named(runs: list[_Run], taken: set[str]) -> list[_Run]:
     )
 
 
-def _differing(runs: Sequence[_Run], ignored: Sequence[str]) -> dict[str, list[str]]:
+def _differing(runs: Sequence[_Run], incidental: bool) -> dict[str, list[str]]:
     """By algorithm, the settings that vary within a task. Presets vary others between tasks."""
     seen: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for run in runs:
-        for name in run.settings.keys() - {"seed", *ignored}:
+        for name in (run.settings if incidental else run.labelled).keys() - {"seed"}:
             seen[run.settings["agent"], run.key["task"], name].add(repr(run.settings[name]))
     differing: dict[str, list[str]] = defaultdict(list)
     for agent, name in sorted({(a, name) for (a, _, name), v in seen.items() if len(v) > 1}):
@@ -178,14 +165,7 @@ def _differing(runs: Sequence[_Run], ignored: Sequence[str]) -> dict[str, list[s
 
 def _name(run: _Run, differing: Mapping[str, list[str]], taken: set[str]) -> str:
     values = {name: run.settings.get(name) for name in differing.get(run.settings["agent"], [])}
-    fields = all_settings()
-    told = {
-        name: value
-        for name, value in values.items()
-        if value is not None and not (name.startswith("reset") and value == fields[name].default)
-    }
-    if told.get("reset") == "periodic" and told.keys() & {"reset_every", "reset_at"}:
-        del told["reset"]
+    told = {name: value for name, value in values.items() if value is not None}
     name = " ".join([run.settings["agent"], *(f"{n}={shown(v)}" for n, v in told.items())])
     return f"{name} (your runs)" if name in taken else name
 
@@ -195,7 +175,7 @@ def _remarks(runs: list[_Run]) -> Iterator[str]:
         if unfinished := [run.folder for run in runs if run.state == state]:
             yield f"{len(unfinished)} run(s) are marked {state}: {listed(unfinished, most=3)}."
     by_name = [replace(run, settings=run.settings | {"agent": run.name}) for run in runs]
-    for name, settings in _differing(by_name, _INCIDENTAL).items():
+    for name, settings in _differing(by_name, False).items():
         yield f"Runs labelled {name!r} count as one agent, yet differ in {listed(settings)}."
 
 

@@ -1,14 +1,16 @@
 """Training only once the start that runs have in common until their first resets."""
 
-import math
 import shutil
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from primacy.deep.runs.folder import RunFolder
+from primacy.deep.settings.configure import configure
 from primacy.deep.settings.settings import Settings
+from primacy.errors import InputError
 from primacy.outputs import PRIVATE
 from primacy.progress import log
 from primacy.sweeps.definition import Sweep
@@ -49,41 +51,26 @@ def share_starts(definition: Sweep, out: Path) -> None:
 def _forks(runs: list[PlannedRun]) -> list[_Fork]:
     families: dict[str, list[PlannedRun]] = defaultdict(list)
     for run in runs:
-        if _can_branch(run.settings):
+        if run.settings.shared_start()[1]:
             families[repr(_arm(run.settings, run.settings.steps))].append(run)
     forks = []
     for number, family in enumerate(f for f in families.values() if len(f) > 1):
-        partings = [_parting(run.settings) for run in family]
+        partings = [run.settings.shared_start()[1] for run in family]
         for run, parting in zip(family, partings, strict=True):
             s = run.settings
             step = min(parting, sorted(partings)[-2], s.steps - 1) // s.eval_every * s.eval_every
-            if s.updates_by(step // s.action_repeat) and _is_primed_by(s, step):
+            if _can_end_at(s.shared_start()[0], step):
                 forks.append(_Fork(run, f"shared start {number + 1}", step))
     return [fork for fork in forks if not RunFolder(fork.run.folder).exists]
 
 
-def _can_branch(s: Settings) -> bool:
-    """Diagnostics add a row at a trunk's end, and annealing follows the resets' schedule."""
-    annealed = getattr(s.hyperparameters, "anneal_updates", 0)
-    return not (s.buffer_from or s.diagnosis_period or annealed)
-
-
-def _is_primed_by(s: Settings, step: int) -> bool:
-    return not s.prime_updates or s.prime_transitions < step // s.action_repeat
-
-
-def _parting(s: Settings) -> int:
-    """The last step up to which the resets have surely done nothing."""
-    if s.reset == "off":
-        return s.steps
-    if s.reset == "periodic" and s.reset_unit == "steps":
-        return int(min([s.reset_every or math.inf, *s.reset_at]))
-    if s.reset_unit == "updates":
-        return 0
-    return int(min([s.warmup_steps, s.reset_every or math.inf, *s.reset_at]))
+def _can_end_at(trunk: Settings, step: int) -> bool:
+    with suppress(InputError):
+        return bool(step and configure(**trunk.replace(steps=step).flat()))
+    return False
 
 
 def _arm(s: Settings, steps: int) -> dict[str, Any]:
-    kept = {name: value for name, value in s.flat().items() if not name.startswith("reset")}
+    kept = s.shared_start()[0].flat()
     lists = {f"{name}s": [kept.pop(name)] for name in ("agent", "task", "seed")}
-    return kept | lists | {"reset": "off", "steps": steps}
+    return kept | lists | {"steps": steps}

@@ -51,7 +51,7 @@ class SlurmOptions:
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "SlurmOptions":
-        known = fields_of(cls)
+        known = fields_of(SlurmOptions)
         if unknown := table.keys() - known.keys():
             raise unknown_name("slurm option", min(unknown), known)
         options = cls(**{name: checked(known[name], value) for name, value in table.items()})

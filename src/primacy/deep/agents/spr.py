@@ -1,198 +1,200 @@
-"""Self-predictive representations (Schwarzer et al. 2021), as Nikishin et al. (2022) reset it."""
+"""SPR's settings and presets, and those of its successors SR-SPR and BBF."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
-import jax
-import jax.numpy as jnp
-import optax
-
-from primacy.deep.agents.agent import AgentState, Feedback, Parameters, descend, follow
-from primacy.deep.environments.atari import LONGEST_GAME
-from primacy.deep.environments.environment import Environment, Spaces
-from primacy.deep.environments.tasks import make_environment
-from primacy.deep.networks import augmentation
-from primacy.deep.networks.distributional import project
-from primacy.deep.networks.predictive import draw_networks, encode, log_returns, roll_out
-from primacy.deep.replay import priorities
-from primacy.deep.replay.frames import FrameReplay, Sequences
+from primacy.deep.agents.agent import Algorithm, Preset
+from primacy.deep.agents.self_predictive import SelfPredictive
+from primacy.deep.environments.environment import Spaces
+from primacy.deep.interventions.annealing import Annealing
+from primacy.deep.interventions.intervention import Intervention
+from primacy.deep.replay.frames import FrameReplay
+from primacy.deep.settings.fields import setting
 from primacy.deep.settings.settings import Settings
-from primacy.deep.settings.spr import Hyperparameters
 from primacy.errors import InputError
-from primacy.resets.jax import per_parameter
-from primacy.resets.reset import Network
-
-FOLLOWED = ("encoder", "projection", "head")
 
 
-@dataclass(frozen=True)
-class Spr:
-    """Its parameters are `encoder`, `projection` and `head`, and `transition` and `predictor`."""
-
-    hyperparameters: Hyperparameters
-    spaces: Spaces
-    warmup_steps: int
-    target_every: int
-
-    @property
-    def networks(self) -> list[Network]:
-        """The way to the values. The prediction's own layers are selected only by name."""
-        encoder = jax.eval_shape(self.init, jax.random.key(0)).parameters["encoder"]
-        layers = [f"encoder.layers.{index}" for index in range(len(encoder.layers))]
-        return [[*layers, "projection", "head"]]
-
-    @property
-    def optimizer(self) -> optax.GradientTransformation:
-        h = self.hyperparameters
-        adam = optax.adamw(
-            h.learning_rate,
-            eps=h.adam_epsilon,
-            weight_decay=h.weight_decay,
-            mask=lambda tree: jax.tree.map(lambda array: array.ndim > 1, tree),
-        )
-        return per_parameter(adam)
-
-    @property
-    def support(self) -> jax.Array:
-        limit = self.hyperparameters.value_limit
-        return jnp.linspace(-limit, limit, self.hyperparameters.atoms, dtype=jnp.float32)
-
-    def init(self, key: jax.Array) -> AgentState:
-        parameters = draw_networks(key, self.hyperparameters, self.spaces)
-        targets = {name: parameters[name] for name in FOLLOWED}
-        return AgentState(parameters, targets, self.optimizer.init(parameters))
-
-    def act(
-        self, state: AgentState, observations: jax.Array, key: jax.Array, step: jax.Array | None
-    ) -> jax.Array:
-        """ε-greedy. The weights are noisy only in training."""
-        noise_key, choice_key, action_key = jax.random.split(key, 3)
-        networks = state.targets if self.hyperparameters.act_with_targets else state.parameters
-        features = encode(networks, self.view(observations))
-        values = self.means(log_returns(networks, features, None if step is None else noise_key))
-        explores = jax.random.uniform(choice_key, (len(values),)) < self.exploration(step)
-        random = jax.random.randint(action_key, (len(values),), 0, self.spaces.actions)
-        return jnp.where(explores, random, values.argmax(axis=1)).astype(jnp.int32)
-
-    def exploration(self, step: jax.Array | None) -> jax.Array | float:
-        h = self.hyperparameters
-        if step is None:
-            return h.eval_exploration
-        left = jnp.clip(1 - (step - self.warmup_steps) / h.exploration_steps, 0, 1)
-        return h.final_exploration + (1 - h.final_exploration) * left
-
-    def update(
-        self, state: AgentState, batch: Sequences, key: jax.Array, count: jax.Array
-    ) -> tuple[AgentState, Feedback]:
-        view_key, target_key, loss_key = jax.random.split(key, 3)
-        batch = self.augment(batch, view_key)
-        returns, futures = self.targets(state, batch, target_key)
-        gradients, feedback = jax.grad(self.loss, has_aux=True)(
-            state.parameters, batch, returns, futures, loss_key
-        )
-        due = (count + 1) % self.target_every == 0
-        rate = jnp.where(due, self.hyperparameters.target_rate, 0.0)
-        return follow(descend(self.optimizer, state, gradients), rate), feedback
-
-    def targets(
-        self, state: AgentState, batch: Sequences, key: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        """The distribution of each n-step return, and the projections ḡ(f̄(s_{t+k})) to predict.
-
-        The online network picks the next action, and the target network values it.
-        """
-        online, slow = state.parameters, state.targets
-        choice_key, value_key = jax.random.split(key)
-        choices = log_returns(online, encode(online, batch.next_observation), choice_key)
-        seen = jnp.stack([encode(slow, x) for x in (batch.next_observation, *batch.futures)])
-        projections = slow["projection"](seen)
-        outcomes = log_returns(slow, seen[0], value_key, projections[0])
-        chosen = jnp.exp(_of_actions(outcomes, self.means(choices).argmax(axis=1)))
-        moved = batch.reward[:, None] + batch.discount[:, None] * self.support
-        return project(moved, chosen, self.support), projections[1:]
-
-    def loss(
-        self,
-        parameters: Parameters,
-        batch: Sequences,
-        returns: jax.Array,
-        futures: jax.Array,
-        key: jax.Array,
-    ) -> tuple[jax.Array, Feedback]:
-        """The mean of w (L_RL + λ L_SPR). One product projects the state and its predictions."""
-        h = self.hyperparameters
-        features = roll_out(parameters, batch.observation, batch.actions, self.spaces.actions)
-        projections = parameters["projection"](features)
-        taken = _of_actions(log_returns(parameters, features[0], key, projections[0]), batch.action)
-        value_loss = -(returns * taken).sum(axis=1)
-        metrics = {"value_loss": value_loss.mean(), "value": self.means(taken).mean()}
-        total = value_loss
-        if h.prediction_depth:
-            gaps = _direction(parameters["predictor"](projections[1:])) - _direction(futures)
-            prediction_loss = (batch.reached * (gaps**2).sum(axis=-1)).mean(axis=0)
-            metrics["prediction_loss"] = prediction_loss.mean()
-            total += h.prediction_weight * prediction_loss
-        return (batch.weight * total).mean(), Feedback(metrics, priorities.from_losses(value_loss))
-
-    def augment(self, batch: Sequences, key: jax.Array) -> Sequences:
-        """Every stack gets a draw of its own. The futures become a list, which saves a copy."""
-        stacks = [batch.observation, batch.next_observation, *batch.futures]
-        now, then, *futures = map(self.view, stacks, jax.random.split(key, len(stacks)))
-        return batch._replace(observation=now, next_observation=then, futures=futures)  # type: ignore[arg-type]
-
-    def view(self, observations: jax.Array, key: jax.Array | None = None) -> jax.Array:
-        """What the encoder sees. Images are augmented only where a key is given."""
-        h = self.hyperparameters
-        if h.encoder == "dense":
-            return observations
-        if key is None:
-            return augmentation.to_unit_range(observations)
-        shift_key, intensity_key = jax.random.split(key)
-        shifted = augmentation.to_unit_range(augmentation.shift(observations, shift_key, h.shift))
-        return augmentation.dim_or_brighten(shifted, intensity_key, h.intensity)
-
-    def means(self, log_probabilities: jax.Array) -> jax.Array:
-        return (jnp.exp(log_probabilities) * self.support).sum(axis=-1)
-
-    def values(self, parameters: Parameters, batch: Sequences) -> jax.Array:
-        features = encode(parameters, self.view(batch.observation))
-        return self.means(_of_actions(log_returns(parameters, features), batch.action))
-
-    def activations(self, parameters: Parameters, batch: Sequences) -> dict[str, jax.Array]:
-        view = self.view(batch.observation)
-        layers = {f"encoder.{n}": x for n, x in parameters["encoder"].activations(view).items()}
-        projection = parameters["projection"](encode(parameters, view))
-        return layers | {"projection": jax.nn.relu(projection)}
+def paper(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Nikishin et al. (2022). The defaults of the hyperparameters are this preset's."""
+    return {
+        "steps": 100_000,
+        "warmup_steps": 2_000,
+        "replay_ratio": 2,
+        "batch_size": 32,
+        "buffer_size": 200_000,
+        "n_step": 10,
+        "eval_every": 10_000,
+        "eval_episodes": 100,
+        "reset_every": 20_000,
+        "reset_last_layers": 1,
+    }
 
 
-def _of_actions(log_probabilities: jax.Array, actions: jax.Array) -> jax.Array:
-    return log_probabilities[jnp.arange(len(actions)), actions]
+def sr_spr(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """D'Oro et al. (2023), in the configuration that was released with BBF."""
+    return paper(task, action_repeat) | {
+        "replay_ratio": 8,
+        "weight_noise": 0,
+        "target_rate": 0.005,
+        "target_every_updates": 1,
+        "act_with_targets": True,
+        "reset": "periodic",
+        "reset_every": 40_000,
+        "reset_unit": "updates",
+        "reset_limit": _leaving_a_whole_period,
+        "reset_last_layers": None,
+        "reset_strength": _shrinking(0.2),
+    }
 
 
-def _direction(x: jax.Array) -> jax.Array:
-    return x * jax.lax.rsqrt(jnp.maximum((x**2).sum(axis=-1, keepdims=True), 1e-12))
+def bbf(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Bigger, Better, Faster (Schwarzer et al. 2023), at the released replay ratio of 2."""
+    return sr_spr(task, action_repeat) | {
+        "replay_ratio": 2,
+        "encoder": "residual",
+        "channels": 64,
+        "hidden_width": 2_048,
+        "weight_decay": 0.1,
+        "discount": 0.97,
+        "anneal_updates": 10_000,
+        "reset_strength": _shrinking(0.5),
+    }
 
 
-def environment(settings: Settings) -> Environment:
-    return make_environment(settings.task, settings.action_repeat)
+def small(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """A coarse encoder and a short prediction, to fit one core."""
+    return paper(task, action_repeat) | {
+        "steps": 8_000,
+        "warmup_steps": 1_000,
+        "exploration_steps": 1_000,
+        "replay_ratio": 1,
+        "eval_every": 2_000,
+        "eval_episodes": 10,
+        "reset_every": 4_000,
+        "encoder": "coarse",
+        "channels": 16,
+        "hidden_width": 128,
+        "prediction_depth": 1,
+        "prediction_weight": 1,
+        "shift": 2,
+        "learning_rate": 1e-3,
+    }
 
 
-def build(settings: Settings, spaces: Spaces) -> tuple[Spr, FrameReplay]:
-    h: Hyperparameters = settings.hyperparameters
-    if not spaces.discrete:
-        raise InputError(f"spr needs discrete actions, and {settings.task} has continuous ones.")
-    atari = settings.task.startswith("atari:")
-    replay = FrameReplay(
-        spaces=spaces,
-        transitions=settings.buffer_capacity,
-        time_limit=math.ceil(LONGEST_GAME / settings.action_repeat) if atari else 1,
-        n_step=settings.n_step,
-        discount=settings.discount,
-        depth=h.prediction_depth,
-        blank_start=True,
-        prioritized=h.prioritized,
-        clip_rewards=h.clip_rewards,
-        annealed=h.anneal_updates > 0,
+def vector(task: str, action_repeat: int | None) -> dict[str, Any]:
+    """Without images or the prediction loss, for any Gymnasium task with discrete actions."""
+    repeat = action_repeat or 1
+    return {
+        "steps": 20_000 * repeat,
+        "warmup_steps": 1_000 * repeat,
+        "exploration_steps": 2_000 * repeat,
+        "eval_every": 2_000 * repeat,
+        "reset_every": 5_000 * repeat,
+        "reset_last_layers": 1,
+        "batch_size": 64,
+        "n_step": 5,
+        "encoder": "dense",
+        "channels": 64,
+        "hidden_width": 128,
+        "value_limit": 100,
+        "prediction_depth": 0,
+        "learning_rate": 1e-3,
+        "target_rate": 0.02,
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spr(Algorithm):
+    """Its networks are `encoder`, `projection` and `head`, and `transition` and `predictor`."""
+
+    discrete: ClassVar[bool] = True
+    presets: ClassVar[Mapping[str, Preset]] = {
+        "paper": paper,
+        "small": small,
+        "vector": vector,
+        "sr-spr": sr_spr,
+        "bbf": bbf,
+    }
+
+    encoder: Literal["nature", "coarse", "residual", "dense"] = setting(
+        "nature", "SPR's encoder. dense takes vectors, and the others images."
     )
-    target_every = h.target_every_updates or math.ceil(settings.replay_ratio)
-    return Spr(h, spaces, settings.warmup_steps, target_every), replay
+    channels: int = setting(32, "Width of the encoder's first layer.", 1, 1_024)
+    hidden_width: int = setting(512, "Units in each hidden layer.", 1, 16_384)
+    atoms: int = setting(51, "Points in SPR's distribution of returns.", 2, 1_001)
+    value_limit: float = setting(10.0, "The atoms lie between ± this.", above=0)
+    clip_rewards: bool = setting(True, "Learn from rewards clipped to [-1, 1].")
+    weight_noise: float = setting(0.5, "First scale of the noisy layers; 0 for none.", 0)
+    exploration_steps: int = setting(2_001, "Steps after the warm-up in which ε falls.", 1)
+    final_exploration: float = setting(0.0, "The ε to which it falls.", 0, 1)
+    eval_exploration: float = setting(0.001, "The ε of evaluations.", 0, 1)
+    prioritized: bool = setting(True, "Replay transitions with a high loss more often.")
+    prediction_depth: int = setting(5, "Decisions that SPR predicts ahead; 0 for none.", 0, 32)
+    prediction_weight: float = setting(5.0, "Weight of the prediction loss.", 0)
+    shift: int = setting(4, "Augmentation: most pixels by which an image moves.", 0, 32)
+    intensity: float = setting(0.05, "Augmentation: spread of an image's brightness.", 0, 0.5)
+    learning_rate: float = setting(1e-4, "Adam's step size.", above=0)
+    adam_epsilon: float = setting(1.5e-4, "Adam's ε.", above=0)
+    weight_decay: float = setting(0.0, "AdamW's decay of the weights, not of the biases.", 0)
+    target_rate: float = setting(1.0, "How far the targets follow in one update.", high=1, above=0)
+    target_every_updates: int | None = setting(
+        None, "Updates between moves of the targets; by default, those of one decision.", 1
+    )
+    act_with_targets: bool = setting(False, "Choose actions with the target weights.")
+    anneal_updates: int = setting(0, "Updates after each reset in which n and γ change.", 0)
+    final_n_step: int = setting(3, "The n at which annealing ends.", 1, 1_000)
+    final_discount: float = setting(0.997, "The γ at which annealing ends.", 0, below=1)
+
+    def build(self, settings: Settings, spaces: Spaces) -> SelfPredictive:
+        target_every = self.target_every_updates or math.ceil(settings.replay_ratio)
+        return SelfPredictive(self, spaces, settings.warmup_steps, target_every)
+
+    def check(self, settings: Settings) -> None:
+        if settings.task.startswith("atari:") == (self.encoder == "dense"):
+            raise InputError(
+                f"spr with the {self.encoder} encoder cannot learn {settings.task}. Use --preset "
+                "vector for a Gymnasium task with discrete actions, and any other preset for an "
+                "Atari game."
+            )
+        if self.anneal_updates and self.final_n_step > settings.n_step:
+            raise InputError(
+                f"Annealing shortens n, so final_n_step ({self.final_n_step}) cannot exceed "
+                f"n_step ({settings.n_step})."
+            )
+
+    def replay(self, settings: Settings, spaces: Spaces) -> FrameReplay:
+        return FrameReplay(
+            spaces=spaces,
+            transitions=settings.buffer_capacity,
+            n_step=settings.n_step,
+            discount=settings.discount,
+            depth=self.prediction_depth,
+            blank_start=True,
+            prioritized=self.prioritized,
+            clip_rewards=self.clip_rewards,
+            annealed=self.anneal_updates > 0,
+        )
+
+    def interventions(self, settings: Settings) -> dict[str, Intervention]:
+        ends = (settings.n_step, self.final_n_step), (settings.discount, self.final_discount)
+        return {"annealing": Annealing(self.anneal_updates, *ends)} if self.anneal_updates else {}
+
+
+def _leaving_a_whole_period(values: dict[str, Any]) -> int | None:
+    """No reset but the first comes so late that less than one period is left to recover in."""
+    if not values["reset_every"] or values["reset_unit"] != "updates":
+        return None
+    decisions = (values["steps"] - values["warmup_steps"]) / values.get("action_repeat", 1)
+    return max(1, int(decisions * values["replay_ratio"] // values["reset_every"]) - 1)
+
+
+def _shrinking(strength: float) -> Callable[[dict[str, Any]], list[str]]:
+    """The convolutions go part of the way to a fresh draw, and all else the whole way."""
+
+    def strengths(values: dict[str, Any]) -> list[str]:
+        parts = ["encoder"] if values.get("prediction_depth") == 0 else ["encoder", "transition"]
+        return [f"{part}={strength}" for part in parts]
+
+    return strengths

@@ -31,7 +31,8 @@ class AtariEnvironment:
         self._actions, self._idle = self._console.getMinimalActionSet(), ale.Action.NOOP
         self._repeat = action_repeat
         self._screens = np.zeros((2, *self._console.getScreenDims()), np.uint8)
-        self.spaces = Spaces((SIDE, SIDE, STACK), len(self._actions), discrete=True)
+        limit = math.ceil(LONGEST_GAME / action_repeat)
+        self.spaces = Spaces((SIDE, SIDE, STACK), len(self._actions), True, limit)
         self.seconds_per_decision = action_repeat * _FRAMES_A_STEP / 60
 
     def start(self, seed: int) -> np.ndarray:

@@ -1,8 +1,10 @@
 """The DeepMind Control Suite, from its camera."""
 
+import math
+
 import numpy as np
 
-from primacy.deep.environments.control import ControlEnvironment
+from primacy.deep.environments.control import SHORTEST_EPISODE, ControlEnvironment
 from primacy.deep.environments.environment import Outcome, Spaces
 from primacy.deep.environments.rendering import require_rendering
 
@@ -18,8 +20,8 @@ class CameraEnvironment:
         require_rendering()
         if not shadows:
             self._task.draw_plainly()
-        self._side = side
-        self.spaces = Spaces((side, side, STACK), self._task.spaces.actions)
+        self._side, limit = side, math.ceil(SHORTEST_EPISODE / action_repeat)
+        self.spaces = Spaces((side, side, STACK), self._task.spaces.actions, time_limit=limit)
         self.seconds_per_decision = self._task.seconds_per_decision
 
     def start(self, seed: int) -> np.ndarray:

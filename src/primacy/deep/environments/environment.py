@@ -8,11 +8,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Spaces:
-    """Shapes of a task. Continuous actions lie in [-1, 1], and discrete ones count from 0."""
+    """Shapes of a task. Continuous actions lie in [-1, 1], and discrete ones count from 0.
+
+    Attributes:
+        time_limit: The fewest decisions after which a time limit can end an episode.
+    """
 
     observation_shape: tuple[int, ...]
     actions: int
     discrete: bool = False
+    time_limit: int = 1
 
     def random_action(self, generator: np.random.Generator) -> np.ndarray:
         if self.discrete:

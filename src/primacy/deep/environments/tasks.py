@@ -1,14 +1,10 @@
 """Task names, such as `dmc:cheetah-run`, and the simulators behind them."""
 
-import importlib
 from types import ModuleType
 
 from primacy.deep.environments.atari_scores import RANDOM_AND_HUMAN
 from primacy.deep.environments.environment import Environment
 from primacy.errors import InputError
-
-# Each suite's module has `check(name)`, and `make(name, action_repeat)`.
-SUITES = {"dmc": "control", "atari": "atari", "gym": "gym"}
 
 
 def check_task(task: str) -> None:
@@ -36,10 +32,14 @@ def scores(task: str, mean_return: float) -> dict[str, float]:
 
 
 def _split(task: str) -> tuple[ModuleType, str]:
+    """Each suite's module has `check(name)`, and `make(name, action_repeat)`."""
+    from primacy.deep.environments import atari, control, gym  # Gymnasium is slow to load.
+
+    suites = {"dmc": control, "atari": atari, "gym": gym}
     suite, _, name = str(task).partition(":")
-    if suite not in SUITES or not name:
+    if suite not in suites or not name:
         raise InputError(
-            f"Unknown task {task!r}. A task starts with its suite ({', '.join(SUITES)}), "
+            f"Unknown task {task!r}. A task starts with its suite ({', '.join(suites)}), "
             "as in dmc:cheetah-run, atari:Pong or gym:Pendulum-v1."
         )
-    return importlib.import_module(f"primacy.deep.environments.{SUITES[suite]}"), name
+    return suites[suite], name

@@ -1,16 +1,13 @@
 """BBF's schedules (Schwarzer et al. 2023): after each reset, n shrinks and γ grows."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from primacy.deep.interventions.intervention import Clock, Moment
-from primacy.deep.interventions.resetting import resets_by
+from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.replay.frames import Horizon
-from primacy.deep.settings.settings import Settings
-from primacy.resets.reset import Reset
 
 
 class Cycle(NamedTuple):
@@ -22,19 +19,12 @@ class Cycle(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Annealing:
+class Annealing(Intervention):
     """Sets the replay buffer's horizon between decisions. Both pairs are (first, final)."""
 
     updates: int
     n_step: tuple[int, int]
     discount: tuple[float, float]
-    reset: Reset
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        h = settings.hyperparameters
-        n_step, discount = (settings.n_step, h.final_n_step), (settings.discount, h.final_discount)
-        return cls(h.anneal_updates, n_step, discount, settings.as_reset())
 
     def horizon(self, updates: int) -> tuple[int, float]:
         """n and γ so many updates after a reset. Both n and 1 - γ change geometrically."""
@@ -50,10 +40,10 @@ class Annealing:
 
     def due(self, clock: Clock, memory: Cycle) -> bool:
         under_way = memory.changed < min(clock.updates, memory.began + self.updates)
-        return under_way or resets_by(self.reset, clock) > memory.resets
+        return under_way or clock.resets != memory.resets
 
     def apply(self, moment: Moment, memory: Cycle) -> tuple[LearnerState, Cycle]:
-        now, resets = moment.clock.updates, resets_by(self.reset, moment.clock)
+        now, resets = moment.clock.updates, moment.clock.resets
         began = now if resets > memory.resets else memory.began
         n_step, discount = self.horizon(now - began)
         replay = moment.state.replay._replace(

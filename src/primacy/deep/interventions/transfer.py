@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.interventions.intervention import (
+    Clock,
+    Intervention,
+    InterventionSettings,
+    Moment,
+)
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.runs.checkpoints import Checkpoints, unpack
 from primacy.deep.runs.folder import RunFolder
@@ -14,10 +19,17 @@ _MUST_AGREE = ("agent", "task", "action_repeat", "buffer_size")
 
 
 @dataclass(frozen=True)
-class BufferTransfer:
+class BufferTransfer(InterventionSettings):
+    """It is on when the run has a `buffer_from`."""
+
+    def build(self, settings: Settings) -> Intervention | None:
+        return _Transfer(settings) if settings.buffer_from else None
+
+
+@dataclass(frozen=True)
+class _Transfer(Intervention):
     """Its memory is whether the buffer has been taken over."""
 
-    donor: Path
     settings: Settings
 
     def init(self, learner: Learner, state: LearnerState) -> bool:
@@ -29,7 +41,7 @@ class BufferTransfer:
     def apply(self, moment: Moment, memory: bool) -> tuple[LearnerState, bool]:
         check_donor(self.settings)
         replay = moment.learner.replay
-        saved = Checkpoints(self.donor).required("replay")
+        saved = Checkpoints(Path(str(self.settings.buffer_from))).required("replay")
         inherited = replay.cut(unpack(saved, "replay", moment.state.replay))
         moment.note("transfer", f"{replay.rows(inherited)} transitions")
         return moment.state._replace(replay=inherited), True

@@ -1,7 +1,7 @@
 """SPR's networks: encoder f, transition model h, projection g, predictor q and the value head."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,9 @@ from primacy.deep.networks.dense import Dense
 from primacy.deep.networks.distributional import DuelingHead
 from primacy.deep.networks.encoders import Residual, Stack
 from primacy.deep.networks.noisy import NoisyDense
-from primacy.deep.settings.spr import Hyperparameters
+
+if TYPE_CHECKING:
+    from primacy.deep.agents.spr import Spr
 
 Networks = dict[str, Any]
 
@@ -19,7 +21,7 @@ Networks = dict[str, Any]
 _KERNELS = {"nature": [(8, 4), (4, 2), (3, 1)], "coarse": [(4, 4), (4, 4)]}
 
 
-def draw_networks(key: jax.Array, h: Hyperparameters, spaces: Spaces) -> Networks:
+def draw_networks(key: jax.Array, h: "Spr", spaces: Spaces) -> Networks:
     keys = jax.random.split(key, 5)
     encoder = _draw_encoder(keys[0], h, spaces.observation_shape[-1])
     one = jax.ShapeDtypeStruct((1, *spaces.observation_shape), jnp.float32)
@@ -81,7 +83,7 @@ def rescale(x: jax.Array) -> jax.Array:
     return jax.lax.optimization_barrier(scaled).reshape(x.shape)  # Computed once, for all readers.
 
 
-def _draw_encoder(key: jax.Array, h: Hyperparameters, inputs: int) -> Stack | Residual:
+def _draw_encoder(key: jax.Array, h: "Spr", inputs: int) -> Stack | Residual:
     widths = [inputs, h.channels, 2 * h.channels, 2 * h.channels]
     if h.encoder == "residual":
         return Residual.draw(key, widths)

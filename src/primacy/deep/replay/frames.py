@@ -19,7 +19,7 @@ class Horizon(NamedTuple):
     discount: jax.Array
 
 
-class Film(NamedTuple):
+class FrameBuffer(NamedTuple):
     """A ring of rows, each with an observation's newest frame and what was done on seeing it.
 
     The next row holds the next observation. After a time limit that row holds nothing else, and
@@ -75,7 +75,6 @@ class FrameReplay:
 
     Attributes:
         transitions: How many of the newest transitions it keeps.
-        time_limit: The fewest decisions after which a time limit can end an episode.
         n_step: The first n, and the largest that the horizon may hold.
         depth: How many following steps come with each sample.
         blank_start: Fill the stack at a start with zeros, and not with the first frame.
@@ -84,7 +83,6 @@ class FrameReplay:
 
     spaces: Spaces
     transitions: int
-    time_limit: int
     n_step: int
     discount: float
     depth: int = 0
@@ -100,15 +98,16 @@ class FrameReplay:
     @property
     def capacity(self) -> int:
         """Rows for the transitions, for the last frames of episodes, and for the oldest stack."""
-        return self.transitions + math.ceil(self.transitions / self.time_limit) + self.stack + 3
+        ends = math.ceil(self.transitions / self.spaces.time_limit)
+        return self.transitions + ends + self.stack + 3
 
-    def init(self) -> Film:
+    def init(self) -> FrameBuffer:
         def zeros(dtype: DTypeLike, *shape: int) -> jax.Array:
             return jnp.zeros((self.capacity, *shape), dtype)
 
         spaces = self.spaces
         pixels = math.prod(spaces.observation_shape) // self.stack
-        return Film(
+        return FrameBuffer(
             frames=zeros(jnp.uint8 if self._images else jnp.float32, pixels),
             age=zeros(jnp.int32),
             action=zeros(jnp.int32) if spaces.discrete else zeros(jnp.float32, spaces.actions),
@@ -122,10 +121,10 @@ class FrameReplay:
             horizon=self._first_horizon(),
         )
 
-    def rows(self, state: Film) -> jax.Array:
+    def rows(self, state: FrameBuffer) -> jax.Array:
         return jnp.minimum(state.head + (state.added > 0), self.capacity)
 
-    def add(self, state: Film, transition: Transition) -> Film:
+    def add(self, state: FrameBuffer, transition: Transition) -> FrameBuffer:
         ahead = (state.head + jnp.arange(self.stack + 2)) % self.capacity
         row, terminal = ahead[0], transition.terminal
         pair = jnp.stack([transition.observation, transition.next_observation])
@@ -144,20 +143,22 @@ class FrameReplay:
         )
         return self.cut(state, transition.over)
 
-    def cut(self, state: Film, wanted: bool | jax.Array = True) -> Film:
+    def cut(self, state: FrameBuffer, wanted: bool | jax.Array = True) -> FrameBuffer:
         under_way = state.age[state.head % self.capacity] > 0
         head = state.head + (wanted & under_way)
         age = state.age.at[head % self.capacity].multiply(jnp.where(wanted, 0, 1))
         return state._replace(head=head, age=age)
 
-    def sample(self, state: Film, key: jax.Array, size: int) -> Sequences:
+    def sample(self, state: FrameBuffer, key: jax.Array, size: int) -> Sequences:
         return self.batch_at(state, draw_rows(self.chances(state), key, size, self.prioritized))
 
-    def chances(self, state: Film) -> jax.Array:
+    def chances(self, state: FrameBuffer) -> jax.Array:
         """For each row, a number proportional to its probability of being drawn."""
         return jnp.where(state.serial >= state.added - self.transitions, state.priority, 0)
 
-    def prioritize(self, state: Film, batch: Sequences, priorities: jax.Array | None) -> Film:
+    def prioritize(
+        self, state: FrameBuffer, batch: Sequences, priorities: jax.Array | None
+    ) -> FrameBuffer:
         """A row that was drawn twice gets the larger of its new priorities."""
         if priorities is None or not self.prioritized:
             return state
@@ -165,7 +166,7 @@ class FrameReplay:
         highest = jnp.maximum(state.highest, priorities.max())
         return state._replace(priority=priority, highest=highest)
 
-    def batch_at(self, state: Film, first: jax.Array) -> Sequences:
+    def batch_at(self, state: FrameBuffer, first: jax.Array) -> Sequences:
         """The samples at rows `first`. Each stops at an episode's end or at the newest frame."""
         ahead = jnp.arange(max(self.n_step, self.depth))[:, None]
         rows = (first + ahead) % self.capacity
@@ -194,7 +195,7 @@ class FrameReplay:
     def _first_horizon(self) -> Horizon:
         return Horizon(jnp.int32(self.n_step), jnp.float32(self.discount))
 
-    def _observations(self, state: Film, rows: jax.Array) -> jax.Array:
+    def _observations(self, state: FrameBuffer, rows: jax.Array) -> jax.Array:
         age = state.age[rows % self.capacity]
 
         def earlier(back: int) -> jax.Array:

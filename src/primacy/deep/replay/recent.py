@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from primacy.deep.replay.vectors import Ring
+from primacy.deep.replay.vectors import RingBuffer
 
 
 class Recent(NamedTuple):
@@ -22,7 +22,7 @@ class Recent(NamedTuple):
 def recent(replay: Any, state: Any, size: int) -> Recent:
     """The last `size` rows of a `VectorReplay` or a `FrameReplay`."""
     back = jnp.arange(size, 0, -1)
-    if isinstance(state, Ring):
+    if isinstance(state, RingBuffer):
         rows, stored = (state.added - back) % replay.capacity, state.stored
         steps = stored.reward[rows], stored.terminal[rows], stored.over[rows]
         held = back <= replay.rows(state)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 
-from primacy.deep.environments.environment import Transition
+from primacy.deep.environments.environment import Spaces, Transition
 
 
 class Batch(NamedTuple):
@@ -27,6 +27,9 @@ class Replay(Protocol):
     An array whose first axis has length `capacity` is storage. Checkpoints hold only its first
     `rows(state)` rows, and pad them with zeros to the capacity of the run that reads them.
     """
+
+    @property
+    def spaces(self) -> Spaces: ...
 
     @property
     def capacity(self) -> int: ...

@@ -11,7 +11,7 @@ from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.replay.replay import Batch
 
 
-class Ring(NamedTuple):
+class RingBuffer(NamedTuple):
     """The i-th transition ever added lies in row i mod capacity."""
 
     stored: Transition
@@ -25,34 +25,38 @@ class VectorReplay:
     n_step: int
     discount: float
 
-    def init(self) -> Ring:
+    def init(self) -> RingBuffer:
         def zeros(*shape: int, dtype: DTypeLike = jnp.float32) -> jax.Array:
             return jnp.zeros((self.capacity, *shape), dtype)
 
         shape = self.spaces.observation_shape
         action = zeros(dtype=jnp.int32) if self.spaces.discrete else zeros(self.spaces.actions)
         flags = zeros(dtype=bool), zeros(dtype=bool)
-        return Ring(Transition(zeros(*shape), action, zeros(), zeros(*shape), *flags), jnp.int32(0))
+        return RingBuffer(
+            Transition(zeros(*shape), action, zeros(), zeros(*shape), *flags), jnp.int32(0)
+        )
 
-    def rows(self, state: Ring) -> jax.Array:
+    def rows(self, state: RingBuffer) -> jax.Array:
         return jnp.minimum(state.added, self.capacity)
 
-    def add(self, state: Ring, transition: Transition) -> Ring:
+    def add(self, state: RingBuffer, transition: Transition) -> RingBuffer:
         row = state.added % self.capacity
         stored = jax.tree.map(lambda column, x: column.at[row].set(x), state.stored, transition)
-        return Ring(stored, state.added + 1)
+        return RingBuffer(stored, state.added + 1)
 
-    def cut(self, state: Ring) -> Ring:
+    def cut(self, state: RingBuffer) -> RingBuffer:
         over = state.stored.over.at[(state.added - 1) % self.capacity].set(state.added > 0)
         return state._replace(stored=state.stored._replace(over=over))
 
-    def sample(self, state: Ring, key: jax.Array, size: int) -> Batch:
+    def sample(self, state: RingBuffer, key: jax.Array, size: int) -> Batch:
         return self.batch_at(state, jax.random.randint(key, (size,), 0, self.rows(state)))
 
-    def prioritize(self, state: Ring, batch: Batch, priorities: jax.Array | None) -> Ring:
+    def prioritize(
+        self, state: RingBuffer, batch: Batch, priorities: jax.Array | None
+    ) -> RingBuffer:
         return state
 
-    def batch_at(self, state: Ring, first: jax.Array) -> Batch:
+    def batch_at(self, state: RingBuffer, first: jax.Array) -> Batch:
         """The targets from rows `first`. Each stops at an episode's end or at the newest row."""
         stored = state.stored
         ahead = jnp.arange(self.n_step)

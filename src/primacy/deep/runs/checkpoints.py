@@ -16,7 +16,7 @@ from primacy.errors import InputError, PrimacyError
 from primacy.files import atomic_write, check_format
 from primacy.progress import log
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Arrays = dict[str, np.ndarray]
 
 _KEPT = 2
@@ -105,6 +105,10 @@ def named(arrays: Arrays, part: str) -> Arrays:
     """The arrays under `part`, by the rest of their names."""
     prefix = f"{part}/"
     return {n.removeprefix(prefix): x for n, x in arrays.items() if n.startswith(prefix)}
+
+
+def has(arrays: Arrays, part: str) -> bool:
+    return part in arrays or bool(named(arrays, part))
 
 
 def _read(path: Path, part: str) -> Arrays:

@@ -6,15 +6,14 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from primacy.deep.settings.configure import recorded
-from primacy.deep.settings.settings import Settings
+from primacy.deep.runs.comparison import Objects, objects_of, require_same_run, with_objects
 from primacy.errors import InputError, NewerFormatError
 from primacy.files import check_format, write_json
 from primacy.outputs import Claims, sole_writer
@@ -22,7 +21,9 @@ from primacy.outputs import Claims, sole_writer
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+    from primacy.deep.settings.settings import Settings
+
+FORMAT_VERSION = 2
 State = Literal["running", "finished", "interrupted", "failed"]
 
 TABLES = (
@@ -75,7 +76,19 @@ class RunFolder:
             ) from error
 
     def settings(self) -> Settings:
+        """It imports JAX and the modules that the run names, which no other method does."""
+        from primacy.deep.settings.configure import recorded
+
         return recorded(self.record()["settings"])
+
+    def label_settings(self) -> dict[str, Any]:
+        """What tells this learner from others. A label does not mention what is None here."""
+        record = self.record()
+        stored = record["settings"]
+        names_modules = ":" in str(stored.get("agent")) or "interventions" in stored
+        if record["format_version"] == 1 and not names_modules:
+            return with_objects(self.settings().label_settings(), objects_of(record))
+        return dict(record.get("label_settings", {}))
 
     def table(self, name: str) -> pd.DataFrame:
         import pandas as pd
@@ -83,28 +96,15 @@ class RunFolder:
         file = self.path / f"{name}.csv"
         return pd.read_csv(file) if file.is_file() else pd.DataFrame({"env_step": []})
 
-    def is_finished(self, settings: Settings, interventions: Iterable[str] = ()) -> bool:
+    def is_finished(self, settings: Settings, objects: Objects | None = None) -> bool:
         """Whether the folder holds this very run, complete. Any other run there is refused."""
         if not self.exists:
             return False
         record = self.record()
-        before = self.settings().flat() | {"interventions": record.get("interventions", [])}
-        now = settings.flat() | {"interventions": list(interventions)}
         if settings.buffer_from and record.get("donor") == self._way_to(settings.buffer_from):
-            before["buffer_from"] = settings.buffer_from  # The two folders have moved together.
-        changed = [name for name in now if name != "steps" and before.get(name) != now[name]]
-        if changed:
-            details = "; ".join(f"{n} was {before.get(n)}, not {now[n]}" for n in changed[:5])
-            raise InputError(
-                f"{self.path} holds a run with other settings ({details}). "
-                "Choose another --out, or pass --overwrite to discard it."
-            )
-        if settings.steps < before["steps"]:
-            raise InputError(
-                f"{self.path} holds a run of {before['steps']} steps, which can be extended but "
-                "not shortened. Choose another --out, or pass --overwrite to discard it."
-            )
-        return settings.steps == before["steps"] and record["state"] == "finished"
+            record["settings"]["buffer_from"] = settings.buffer_from  # Both folders have moved.
+        require_same_run(self.path, record, settings, objects or {})
+        return settings.steps == record["settings"].get("steps") and record["state"] == "finished"
 
     def write(
         self,
@@ -112,23 +112,23 @@ class RunFolder:
         label: str | None,
         state: State,
         message: str = "",
-        interventions: Iterable[str] | None = None,
+        objects: Objects | None = None,
     ) -> None:
-        """A `label` or `interventions` of None keeps what is recorded."""
+        """A `label` or `objects` of None keeps what is recorded."""
         old = self.record() if self.exists else {}
         versions = old.get("versions", [])  # One entry for each set of packages that trained it.
         if (now := _versions()) not in versions[-1:]:
             versions.append(now)
+        objects = objects_of(old) if objects is None else objects
         record = {
             "format_version": FORMAT_VERSION,
             "state": state,
             "message": message,
             "label": label or old.get("label"),
-            "interventions": old.get("interventions", [])
-            if interventions is None
-            else [*interventions],
+            "interventions": objects,
             "donor": settings.buffer_from and self._way_to(settings.buffer_from),
             "settings": settings.flat(),
+            "label_settings": with_objects(settings.label_settings(), objects),
             "versions": versions,
         }
         write_json(self.path / "run.json", record)

@@ -59,6 +59,10 @@ class Logbook:
             if isinstance(value, int | float):
                 self._board.add_scalar(f"{table}/{name}", value, step)
 
+    def column(self, table: str, name: str) -> list[str]:
+        text = io.StringIO("".join(self._texts.get(table, [])))
+        return [row.get(name, "") for row in csv.DictReader(text)]
+
     def snapshot(self) -> dict[str, np.ndarray]:
         texts = {name: "".join(parts).encode() for name, parts in self._texts.items() if parts}
         return {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}

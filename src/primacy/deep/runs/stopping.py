@@ -18,3 +18,9 @@ def stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def raise_if_stopped(stop: threading.Event) -> None:
+    """Answer a stop request. Call it only where every run is whole and can be saved."""
+    if stop.is_set():
+        raise KeyboardInterrupt

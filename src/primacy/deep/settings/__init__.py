@@ -1,1 +1,1 @@
-"""What a run is: its settings, their checks and the presets. Nothing here imports JAX."""
+"""What a run is: its settings, their checks, and the names that look components up."""

@@ -1,65 +1,119 @@
 """Settings that describe and check themselves, so that Python, flags and files agree."""
 
 import dataclasses
-import math
-from numbers import Integral, Real
-from types import NoneType, UnionType
-from typing import Any, Literal, get_args, get_origin
+import inspect
+from functools import cache
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+import pydantic
 
 from primacy.errors import InputError, unknown_name
 
-POSITIVE = math.ulp(0.0)
-BELOW_ONE = math.nextafter(1.0, 0.0)
+REQUIRED = inspect.Parameter.empty
+
+_CONFIG = pydantic.ConfigDict(
+    allow_inf_nan=False, coerce_numbers_to_str=True, arbitrary_types_allowed=True
+)
+_WORDING = {
+    "Input should": "must",
+    "greater than or equal to": "at least",
+    "less than or equal to": "at most",
+    "greater than": "above",
+    "less than": "below",
+}
 
 
-def setting(default: Any, meaning: str, low: float = -math.inf, high: float = math.inf) -> Any:
-    """A dataclass field with its help text and, for numbers, its closed range."""
-    return dataclasses.field(default=default, metadata={"help": meaning, "range": (low, high)})
+class Setting(NamedTuple):
+    name: str
+    type: Any
+    default: Any
+    meaning: str = ""
+    bounds: tuple[tuple[str, float], ...] = ()
+    incidental: bool = False
+    extends: bool = False
+
+    @property
+    def is_optional(self) -> bool:
+        return self.default is not REQUIRED
 
 
-def fields_of(cls: type) -> dict[str, dataclasses.Field[Any]]:
-    """The fields of `cls` that were declared with `setting`."""
-    return {field.name: field for field in dataclasses.fields(cls) if field.metadata}
+def setting(
+    default: Any,
+    meaning: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    above: float | None = None,
+    below: float | None = None,
+    incidental: bool = False,
+    extends: bool = False,
+) -> Any:
+    """A dataclass field with its help text and its range, which includes `low` and `high`.
+
+    Args:
+        incidental: It leaves the learner the same, and so stays out of labels.
+        extends: It may be raised when a run is extended.
+    """
+    given = {"ge": low, "le": high, "gt": above, "lt": below}
+    bounds = tuple((name, bound) for name, bound in given.items() if bound is not None)
+    details = meaning, bounds, incidental, extends
+    return dataclasses.field(default=default, metadata={"setting": details})
 
 
-def checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    """`value` in the field's own type, or an error that names the setting."""
-    kind: Any = field.type
-    if isinstance(kind, UnionType):
-        if value is None:
-            return None
-        (kind,) = set(get_args(kind)) - {NoneType}
-    if get_origin(kind) is tuple:
-        items = value if isinstance(value, list | tuple) else [value]
-        return tuple(_checked_item(field, get_args(kind)[0], item) for item in items)
-    return _checked_item(field, kind, value)
+@cache
+def fields_of(cls: Any) -> dict[str, Setting]:
+    """The settings of a class, which are the arguments of its constructor."""
+    declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+    details = {field.name: field.metadata.get("setting", ()) for field in declared}
+    made = {f.name: f.default_factory for f in declared if callable(f.default_factory)}
+    fields = {}
+    for name, each in inspect.signature(cls, eval_str=True).parameters.items():
+        default = made[name]() if name in made else each.default
+        guessed = Any if default in (None, REQUIRED) else type(default)
+        kind = guessed if each.annotation is REQUIRED else each.annotation
+        fields[name] = Setting(name, kind, default, *details.get(name, ()))
+    return fields
 
 
-def _checked_item(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            raise unknown_name(field.name, str(value), get_args(kind))
-        return value
-    if kind in (int, float):
-        return _checked_number(field, kind, value)
-    if kind is str and isinstance(value, float | Integral) and not isinstance(value, bool):
-        return str(value)
-    if not isinstance(value, kind):
-        wanted = "true or false" if kind is bool else "text"
-        raise InputError(f"{field.name} must be {wanted}, not {value!r}.")
+def values_of(component: Any) -> dict[str, Any]:
+    return {name: getattr(component, name) for name in fields_of(component.__class__)}
+
+
+def checked(field: Setting, value: Any) -> Any:
+    """`value` in the setting's own type, or an error that names the setting."""
+    if isinstance(value, str) and value == "none" and type(None) in get_args(field.type):
+        return None
+    if get_origin(field.type) in (tuple, list) and not isinstance(value, list | tuple):
+        value = [value]
+    try:
+        result = _adapter(field.type, field.bounds).validate_python(value)
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        if problem["type"] == "literal_error" and isinstance(value, str):
+            raise unknown_name(field.name, value, map(str, get_args(field.type))) from None
+        text = problem["msg"]
+        for theirs, ours in _WORDING.items():
+            text = text.replace(theirs, ours)
+        raise InputError(f"{field.name} {text}, not {problem['input']!r}.") from None
+    if isinstance(value, bool) and not isinstance(result, bool):
+        raise InputError(f"{field.name} must be a number, not {value}.")
+    return _frozen(result, field.name)
+
+
+def _frozen(value: Any, name: str) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(_frozen(item, name) for item in value)
+    if not isinstance(value, int | float | str | None):
+        raise InputError(
+            f"The setting {name} cannot be stored. A setting is a number, a switch, text or a "
+            "tuple of those. Make anything else a ClassVar or a property."
+        )
     return value
 
 
-def _checked_number(field: dataclasses.Field[Any], kind: type, value: Any) -> Any:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_number or (kind is int and value % 1):
-        wanted = "a whole number" if kind is int else "a finite number"
-        raise InputError(f"{field.name} must be {wanted}, not {value!r}.")
-    low, high = field.metadata["range"]
-    if value < low:
-        bound = "above 0" if low == POSITIVE else f"at least {low:,}"
-        raise InputError(f"{field.name} must be {bound}, not {value}.")
-    if value > high:
-        bound = "below 1" if high == BELOW_ONE else f"at most {high:,}"
-        raise InputError(f"{field.name} must be {bound}, not {value}.")
-    return kind(value)
+@cache
+def _adapter(kind: Any, bounds: tuple[tuple[str, Any], ...]) -> pydantic.TypeAdapter[Any]:
+    limits = pydantic.Field(**dict(bounds))
+    if bounds and get_origin(kind) is tuple:
+        kind, limits = tuple[Annotated[get_args(kind)[0], limits], ...], pydantic.Field()  # type: ignore[misc]
+    return pydantic.TypeAdapter(Annotated[kind, limits], config=_CONFIG)

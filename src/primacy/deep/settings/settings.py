@@ -1,80 +1,78 @@
 """Everything that decides the course of one run."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from primacy.deep.settings.fields import BELOW_ONE, POSITIVE, fields_of, setting
-from primacy.errors import InputError
+from primacy.deep.settings.fields import Setting, fields_of, setting, values_of
 from primacy.resets.measures import UPDATES_BETWEEN_DIAGNOSES
 from primacy.resets.reset import Reset
 
+if TYPE_CHECKING:
+    from primacy.deep.agents.agent import Algorithm
+    from primacy.deep.interventions.intervention import Intervention, InterventionSettings
+
 # Steps and updates are counted in 32 bits on the device.
 MOST = 2_000_000_000
+OWN = "own/"  # Starts the name of a user's intervention.
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """A run's settings. Make one with `configure`, which fills in a preset and checks it.
-
-    Steps are always the benchmark's own: a decision with action repeat 4 counts as 4 steps.
-    `hyperparameters` holds the settings that only this agent has.
-    """
-
-    agent: str
-    task: str
-    preset: str
-    hyperparameters: Any
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LoopSettings:
+    """The settings of the training loop itself."""
 
     seed: int = setting(0, "Decides the weights, the batches and the episodes.", 0, MOST)
-    steps: int = setting(1_000_000, "Length of the run. Raise it to extend a run.", 1, MOST)
+    steps: int = setting(
+        1_000_000, "Length of the run. Raise it to extend a run.", 1, MOST, incidental=True
+    )
     action_repeat: int = setting(1, "Steps for which each action is held.", 1)
     warmup_steps: int = setting(10_000, "Act at random, without updates, before this step.", 0)
-    replay_ratio: float = setting(1.0, "Gradient updates for each decision.", POSITIVE)
+    replay_ratio: float = setting(1.0, "Gradient updates for each decision.", above=0)
     batch_size: int = setting(256, "Transitions in each update.", 1, 65_536)
     buffer_size: int = setting(1_000_000, "Most transitions that replay keeps.", 1, MOST)
     buffer_from: str | None = setting(None, "Start with the replay buffer of this run folder.")
     discount: float = setting(0.99, "Discount for each decision.", 0, 1)
     n_step: int = setting(1, "Decisions in each bootstrapped target.", 1, 1_000)
-    eval_every: int = setting(5_000, "Steps between evaluations.", 1)
-    eval_episodes: int = setting(10, "Episodes in each evaluation; 0 for none.", 0, 1_000)
-    log_every: int = setting(1_000, "Steps between rows of metrics.csv.", 1)
+    eval_every: int = setting(5_000, "Steps between evaluations.", 1, incidental=True)
+    eval_episodes: int = setting(
+        10, "Episodes in each evaluation; 0 for none.", 0, 1_000, incidental=True
+    )
+    log_every: int = setting(1_000, "Steps between rows of metrics.csv.", 1, incidental=True)
+    interventions: tuple[str, ...] = setting((), "Your own interventions, as module:Name.")
 
-    reset: Literal["off", "periodic", "twins", "auto"] = setting(
-        "off",
-        "periodic: as the preset does. twins: two agents take turns, on the same schedule. "
-        "auto: a fresh challenger takes over if it plays better.",
-    )
-    reset_every: int | None = setting(None, "Reset with this period, in steps by default.", 1)
-    reset_at: tuple[int, ...] = setting((), "Reset at these moments.", 1)
-    reset_unit: Literal["steps", "updates"] = setting("steps", "What reset times count.")
-    reset_limit: int | None = setting(None, "Stop after this many resets.", 1)
-    reset_last_layers: int | None = setting(None, "Reset this many last layers of each network.", 1)
-    reset_parameters: tuple[str, ...] = setting((), "Reset only these, such as 'critic_*'.")
-    reset_strength: tuple[str, ...] = setting(
-        (), "Shrink and perturb by a share from 0 to 1, or by PATTERN=SHARE for each part."
-    )
-    reset_keep_optimizer: bool = setting(False, "Leave the optimiser state alone in a reset.")
-    reset_clear_buffer: bool = setting(False, "Also empty the replay buffer in a reset.")
-    reset_budget: float = setting(
-        0.2, "For auto: the most extra updates, as a share of the run's own.", POSITIVE, 10
-    )
-    reset_eval_episodes: int = setting(
-        0, "Episodes that measure the return just before and just after each reset.", 0, 1_000
-    )
 
-    prime_updates: int = setting(0, "Heavy priming: extra updates on the first transitions.", 0)
-    prime_transitions: int = setting(100, "How many transitions heavy priming uses.", 1)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings(LoopSettings):
+    """A run's settings. Make one with `configure`, which fills in a preset and checks it.
 
-    redo_every_updates: int | None = setting(None, "ReDo: recycle dormant units this often.", 1)
-    redo_threshold: float = setting(0.1, "ReDo: the highest score of a dormant unit.", 0, BELOW_ONE)
-    l2_init_rate: float = setting(
-        0.0, "Share of the way back to the initial weights that each update goes.", 0, BELOW_ONE
-    )
+    Every setting is an attribute, whichever component declares it. Steps are always the
+    benchmark's own: a decision with action repeat 4 counts as 4 steps.
 
-    diagnose: bool = setting(False, "Log plasticity diagnostics every 10,000 updates.")
-    diagnose_every: int | None = setting(None, "Log them with this period in steps instead.", 1)
+    Attributes:
+        hyperparameters: The agent, as the value that holds its settings.
+    """
+
+    agent: str
+    task: str
+    preset: str
+    hyperparameters: Algorithm
+    _interventions: Mapping[str, InterventionSettings]  # In the order in which they apply.
+
+    def __getattr__(self, name: str) -> Any:
+        for component in () if name.startswith("_") else self.components():
+            if name in fields_of(component.__class__):
+                return getattr(component, name)
+        raise AttributeError(f"This run has no setting {name!r}.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self.flat() == other.flat()
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.flat().items()))
 
     @property
     def decisions(self) -> int:
@@ -103,27 +101,66 @@ class Settings:
 
     def as_reset(self) -> Reset:
         """The `Reset` that the `reset_*` settings spell."""
-        return Reset(
-            every=self.reset_every,
-            at=self.reset_at,
-            unit=self.reset_unit,
-            limit=self.reset_limit,
-            last_layers=self.reset_last_layers,
-            parameters=self.reset_parameters or None,
-            strength=dict(map(strength_of, self.reset_strength)),
-            keep_optimizer=self.reset_keep_optimizer,
-        )
+        return self._interventions["reset"].as_reset()  # type: ignore[attr-defined]
 
     def flat(self) -> dict[str, Any]:
         """Every setting by name. `configure(**settings.flat())` gives these settings back."""
-        names = ["agent", "task", "preset", *fields_of(Settings)]
-        own = dataclasses.asdict(self.hyperparameters)
+        names = ["agent", "task", "preset", *fields_of(LoopSettings)]
+        own = {n: x for each in self.components() for n, x in values_of(each).items()}
         return {name: getattr(self, name) for name in names} | own
 
+    def fields(self) -> dict[str, Setting]:
+        """How each setting is declared."""
+        classes = LoopSettings, *map(type, self.components())
+        return {name: field for cls in classes for name, field in fields_of(cls).items()}
 
-def strength_of(entry: str) -> tuple[str, float]:
-    pattern, _, share = entry.rpartition("=")
-    try:
-        return pattern or "*", float(share)
-    except ValueError:
-        raise InputError(f"reset_strength takes SHARE or PATTERN=SHARE, not {entry!r}.") from None
+    def replace(self, **changes: Any) -> Settings:
+        """A copy with other values, which are not checked."""
+
+        def changed(component: Any) -> Any:
+            values = values_of(component)
+            return type(component)(**{name: changes.pop(name, x) for name, x in values.items()})
+
+        agent = changed(self.hyperparameters)
+        others = {name: changed(each) for name, each in self._interventions.items()}
+        return dataclasses.replace(self, hyperparameters=agent, _interventions=others, **changes)
+
+    def built_interventions(self) -> dict[str, Intervention]:
+        """Those that are on, by the names under which checkpoints hold their memory."""
+        built = {name: each.build(self) for name, each in self._interventions.items()}
+        on = {name: each for name, each in built.items() if each is not None}
+        return on | self.hyperparameters.interventions(self)
+
+    def without_interventions(self, names: Collection[str] | None = None) -> Settings:
+        """A copy with the named ones off, or with all of them off."""
+        off = self._interventions if names is None else names
+        kept = {
+            name: type(each)() if name in off else each
+            for name, each in self._interventions.items()
+            if not (name in off and name.startswith(OWN))
+        }
+        own = tuple(name for name in self.interventions if OWN + name in kept)
+        return dataclasses.replace(self, interventions=own, _interventions=kept)
+
+    def shared_start(self) -> tuple[Settings, int]:
+        """Simpler settings, and the step up to which their run is the same as this one."""
+        on = {name: each for name, each in self._interventions.items() if each.build(self)}
+        idle = {n: step for n, each in on.items() if (step := each.idle_until(self)) is not None}
+        return self.without_interventions(idle), min([self.steps, *idle.values()])
+
+    def label_settings(self) -> dict[str, Any]:
+        """What tells this learner from others. A label does not mention what is None here."""
+        values = self.flat() | {"interventions": self.interventions or None}
+        values["buffer_from"] = self.buffer_from and "donor"  # Each seed has its own.
+        for each in self._interventions.values():
+            values |= dict.fromkeys(each.unlabelled(self))
+        skipped = {"seed", *(name for name, field in self.fields().items() if field.incidental)}
+        return {name: value for name, value in values.items() if name not in skipped}
+
+    def warnings(self) -> list[str]:
+        """What will not work as the settings seem to ask."""
+        return [text for each in self._interventions.values() for text in each.warnings(self)]
+
+    def components(self) -> list[Any]:
+        """The values that hold the settings of the interventions and of the agent."""
+        return [*self._interventions.values(), self.hyperparameters]

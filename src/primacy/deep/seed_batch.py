@@ -13,7 +13,7 @@ from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.packing import Buffers, Packing
 
 
-class Cohort:
+class SeedBatch:
     """Takes over the states that it is given, until `release` hands them back.
 
     It holds them packed: passing every array of the tree at every step would cost a small agent
@@ -54,9 +54,7 @@ def _compile(
         return learner.explore(packing.unpack(buffers), observation, step)
 
     def learn(buffers: Buffers, transition: Transition, updates: jax.Array) -> tuple[Buffers, Any]:
-        state = packing.unpack(buffers)
-        state = state._replace(replay=learner.replay.add(state.replay, transition))
-        state, sums = learner.learn(state, updates)
+        state, sums = learner.learn(learner.store(packing.unpack(buffers), transition), updates)
         one_array = {tuple(sums): jnp.stack(list(sums.values()))}  # Only a key can carry text out.
         return packing.pack(state), one_array
 

@@ -13,8 +13,8 @@ from primacy import InputError, deep
 from primacy.deep.agents.agent import AgentState
 from primacy.deep.diagnosis import diagnose
 from primacy.deep.environments.environment import Spaces, Transition
-from primacy.deep.interventions.diagnosing import _gradient_norm, _observe
-from primacy.deep.interventions.recycling import _readers, recycle
+from primacy.deep.interventions.diagnostics import _gradient_norm, _observe
+from primacy.deep.interventions.redo import _readers, recycle
 from primacy.deep.learner import build_learner
 from primacy.deep.replay.frames import FrameReplay
 from primacy.deep.replay.recent import recent
@@ -92,7 +92,7 @@ def test_the_gradient_norm_is_read_from_adam():
     "replay",
     [
         VectorReplay(SPACES, 6, 2, 0.9),
-        FrameReplay(spaces=SPACES, transitions=6, time_limit=3, n_step=2, discount=0.9),
+        FrameReplay(spaces=Spaces((3,), 1, time_limit=3), transitions=6, n_step=2, discount=0.9),
     ],
 )
 def test_the_newest_decisions_come_in_order_from_a_buffer_that_has_wrapped(replay):

@@ -1,7 +1,7 @@
 """Automatic resets: a redrawn challenger takes over only once it has played better.
 
 The incumbent plays `wait` episodes, and the last few set the bar. If the budget allows, a
-challenger is then drawn and taught from the buffer. It plays one episode for practice, and goes on
+challenger is then drawn and trained on the buffer. It plays one episode for practice, and goes on
 while its mean return is above the bar. If it lasts as many episodes as set the bar, the incumbent,
 which has been learning meanwhile, replies. The challenger takes over if it beats the reply too.
 """
@@ -13,9 +13,14 @@ import jax
 import jax.numpy as jnp
 
 from primacy.deep.agents.agent import AgentState
-from primacy.deep.interventions.intervention import Clock, Moment
-from primacy.deep.interventions.resetting import redraw, selection
-from primacy.deep.interventions.teaching import UPDATES_AT_A_TIME, teach
+from primacy.deep.interventions.intervention import Clock, Intervention, Moment
+from primacy.deep.interventions.redrawing import (
+    UPDATES_AT_A_TIME,
+    hand_over,
+    redrawn,
+    selection,
+    train_other,
+)
 from primacy.deep.learner import Learner, LearnerState
 from primacy.resets.reset import Reset
 
@@ -23,7 +28,7 @@ FIRST_WAIT = 4
 WAIT_AFTER_A_LOSS = 1.5  # Times the wait before it.
 UPDATES_PER_TRANSITION = 2  # More, without playing, makes a challenger worse.
 # A challenger wastes its episodes unless it gets this many updates, or one for each transition.
-LONG_LESSON = 10_000
+ENOUGH_UPDATES = 10_000
 
 
 class Contest(NamedTuple):
@@ -59,12 +64,13 @@ class Contest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Challenging:
+class AutoReset(Intervention):
     """`budget` is the most updates that challengers get, as a share of the incumbents'."""
 
     reset: Reset
     warmup_steps: int
     budget: float
+    eval_episodes: int = 0
 
     def init(self, learner: Learner, state: LearnerState) -> Contest:
         selection(self.reset, learner, state.agent)
@@ -74,12 +80,12 @@ class Challenging:
         ended = clock.episodes > memory.episodes and clock.last_end > self.warmup_steps
         return (ended or memory.owed > 0) and not clock.finished
 
-    def stand_in(self, memory: Contest) -> AgentState | None:
+    def behaviour_agent(self, memory: Contest) -> AgentState | None:
         return memory.challenger if -1 <= memory.scored < memory.length else None
 
     def apply(self, moment: Moment, memory: Contest) -> tuple[LearnerState, Contest]:
         if memory.owed:
-            return _pay(moment, memory)
+            return _train_challenger(moment, memory)
         clock = moment.clock
         lately = clock.updates - memory.updates
         contest = memory._replace(
@@ -90,52 +96,50 @@ class Challenging:
         if contest.played < contest.wait:
             return moment.state, contest
         if contest.scored > contest.length:
-            return _hear_reply(moment, contest)
+            return _score_reply(moment, contest, self.eval_episodes)
         credit = int(self.budget * (int(moment.state.updates) - contest.spent)) - contest.spent
         if contest.played == contest.wait:  # Enough is held back to learn from the practice.
             return moment.state, self._challenge(moment, contest, max(0, credit - lately))
-        return moment.state, _judge(moment, contest, min(credit, lately))
+        return moment.state, _score_challenger(moment, contest, min(credit, lately))
 
     def _challenge(self, moment: Moment, contest: Contest, credit: int) -> Contest:
         learner, state = moment.learner, moment.state
         stored = int(learner.replay.rows(state.replay))
-        if credit < (least := min(stored, LONG_LESSON)):
+        if credit < (least := min(stored, ENOUGH_UPDATES)):
             moment.note(
                 "delay", f"A challenger needs {least} updates, and the budget has {credit}."
             )
             return contest._replace(played=contest.wait - contest.length, bar=0.0)
         owed = min(credit, UPDATES_PER_TRANSITION * stored)
-        strengths = selection(self.reset, learner, state.agent)
-        drawn = redraw(state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer)
         moment.note(
             "challenge",
             f"A challenger gets {owed} updates, and must beat {contest.bar:.5g}, "
             f"the mean of the last {contest.length} episodes.",
         )
-        return contest._replace(challenger=jax.tree.map(jnp.copy, drawn), owed=owed)
+        return contest._replace(challenger=redrawn(self.reset, moment), owed=owed)
 
 
-def _pay(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest]:
+def _train_challenger(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest]:
     part = min(UPDATES_AT_A_TIME, contest.owed)
-    state, challenger = teach(moment.learner, moment.state, contest.challenger, part)
+    state, challenger = train_other(moment.learner, moment.state, contest.challenger, part)
     owed, spent = contest.owed - part, contest.spent + part
     return state, contest._replace(challenger=challenger, owed=owed, spent=spent)
 
 
-def _judge(moment: Moment, contest: Contest, lesson: int) -> Contest:
-    """After an episode of the challenger's. If it is to play another, it gets `lesson` updates."""
+def _score_challenger(moment: Moment, contest: Contest, updates: int) -> Contest:
+    """After an episode of the challenger's. If it is to play another, it gets `updates` updates."""
     if not contest.scored:
-        return contest._replace(owed=lesson)
+        return contest._replace(owed=updates)
     total = contest.total + moment.clock.last_return
     if (mean := total / contest.scored) <= contest.bar:
         result = f"The challenger averaged {mean:.5g} in {contest.scored} episode(s)"
         return _dismiss(moment, contest, f"{result}, against {contest.bar:.5g}.")
     if contest.scored < contest.length:
-        return contest._replace(total=total, owed=lesson)
+        return contest._replace(total=total, owed=updates)
     return contest._replace(total=total, bar=0.0)
 
 
-def _hear_reply(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest]:
+def _score_reply(moment: Moment, contest: Contest, episodes: int) -> tuple[LearnerState, Contest]:
     state, replies = moment.state, contest.length // 2
     bar = contest.bar + moment.clock.last_return / replies
     if contest.scored < contest.length + replies:
@@ -145,7 +149,9 @@ def _hear_reply(moment: Moment, contest: Contest) -> tuple[LearnerState, Contest
     if mean <= bar:
         return state, _dismiss(moment, contest, result)
     moment.note("handover", result)
-    return state._replace(agent=contest.challenger), _next_round(contest, challenger=state.agent)
+    return hand_over(moment, contest.challenger, episodes), _next_round(
+        contest, challenger=state.agent
+    )
 
 
 def _dismiss(moment: Moment, contest: Contest, reason: str) -> Contest:

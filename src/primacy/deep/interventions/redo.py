@@ -8,8 +8,10 @@ import jax
 import jax.numpy as jnp
 
 from primacy.deep.agents.agent import Agent, AgentState
-from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import Learner, LearnerState
+from primacy.deep.settings.fields import setting
+from primacy.deep.settings.settings import Settings
 from primacy.resets.jax.diagnosing import mean_activity
 from primacy.resets.jax.trees import Tree, by_name, name_of
 from primacy.resets.measures import unit_scores
@@ -21,32 +23,37 @@ Masks = dict[str, jax.Array]
 
 
 @dataclass(frozen=True)
-class Recycling:
-    """Its memory is the number of periods gone by. `every` counts updates."""
+class ReDo(Intervention):
+    """Its memory is the number of periods gone by."""
 
-    every: int
-    threshold: float
+    redo_every_updates: int | None = setting(None, "ReDo: recycle dormant units this often.", 1)
+    redo_threshold: float = setting(0.1, "ReDo: the highest score of a dormant unit.", 0, below=1)
+
+    def build(self, settings: Settings) -> Intervention | None:
+        return self if self.redo_every_updates else None
+
+    def idle_until(self, settings: Settings) -> None:
+        return None
 
     def init(self, learner: Learner, state: LearnerState) -> int:
         return 0
 
     def due(self, clock: Clock, memory: int) -> bool:
-        return clock.updates // self.every > memory and not clock.finished
+        return clock.updates // (self.redo_every_updates or 1) > memory and not clock.finished
 
     def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
         learner, state = moment.learner, moment.state
         fresh = learner.draw(moment.key).parameters
-        agent, units = _recycle_dormant(learner, state, fresh, moment.key, self.threshold)
+        agent, units = _recycle_dormant(learner, state, fresh, moment.key, self.redo_threshold)
         moment.note("redo", f"{int(units)} units")
-        return state._replace(agent=agent), moment.clock.updates // self.every
+        return state._replace(agent=agent), moment.clock.updates // (self.redo_every_updates or 1)
 
 
 @partial(jax.jit, static_argnums=0)
 def _recycle_dormant(
     learner: Learner, state: LearnerState, fresh: Tree, key: jax.Array, threshold: float
 ) -> tuple[AgentState, jax.Array]:
-    batch = learner.replay.sample(state.replay, jax.random.fold_in(key, 1), _BATCH_SIZE)
-    outputs = learner.agent.activations(state.agent.parameters, batch)
+    outputs = learner.activations(state, jax.random.fold_in(key, 1), _BATCH_SIZE)
     dormant = {layer: unit_scores(mean_activity(x)) <= threshold for layer, x in outputs.items()}
     return recycle(learner.agent, state.agent, fresh, dormant)
 
@@ -80,7 +87,7 @@ def recycle(
 
     parameters = jax.tree.map_with_path(renew, state.parameters)
     optimizer = jax.tree.map_with_path(forget, state.parameters, state.optimizer)
-    return AgentState(parameters, state.targets, optimizer), units
+    return state._replace(parameters=parameters, optimizer=optimizer), units
 
 
 def _readers(agent: Agent, arrays: Masks, layer: str, units: int) -> list[str]:

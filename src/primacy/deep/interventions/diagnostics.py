@@ -10,9 +10,11 @@ import jax
 import numpy as np
 import optax
 
-from primacy.deep.interventions.intervention import Clock, Moment
+from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.replay.recent import recent
+from primacy.deep.settings.fields import setting
+from primacy.deep.settings.settings import Settings
 from primacy.resets.diagnostics import Diagnostics
 from primacy.resets.jax import diagnose
 from primacy.resets.measures import BATCH_SIZE, Experience
@@ -21,16 +23,28 @@ _ADAM_DECAY = 0.999  # Of the second moment, in every agent.
 
 
 @dataclass(frozen=True)
-class Diagnosing:
+class LogDiagnostics(Intervention):
     """Adds a row to `diagnostics.csv`, also at the end. Its memory is the step of the last row."""
 
-    every: int
+    diagnose: bool = setting(
+        False, "Log plasticity diagnostics every 10,000 updates.", incidental=True
+    )
+    diagnose_every: int | None = setting(
+        None, "Log them with this period in steps instead.", 1, incidental=True
+    )
+
+    def build(self, settings: Settings) -> Intervention | None:
+        period = settings.diagnosis_period
+        return LogDiagnostics(diagnose_every=period) if period else None
 
     def init(self, learner: Learner, state: LearnerState) -> int:
+        jax.eval_shape(
+            partial(_observe, learner), state, jax.random.key(0)
+        )  # It may lack `values`.
         return 0
 
     def due(self, clock: Clock, memory: int) -> bool:
-        every = 1 if clock.finished else self.every
+        every = 1 if clock.finished else self.diagnose_every or 1
         return clock.step // every > memory // every
 
     def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
@@ -59,7 +73,7 @@ def _methods(learner: Learner) -> tuple[Any, Any]:
 @partial(jax.jit, static_argnums=0)
 def _observe(learner: Learner, state: LearnerState, key: jax.Array) -> tuple[Any, ...]:
     """A batch from the whole buffer, and the newest decisions with their estimated values."""
-    batch = learner.replay.sample(state.replay, key, BATCH_SIZE)
+    batch = learner.sample(state, key, BATCH_SIZE)
     batch = jax.tree.map(lambda x: x if len(x) == BATCH_SIZE else None, batch)  # No sequences.
     newest = recent(learner.replay, state.replay, BATCH_SIZE)
     values = learner.agent.values(state.agent.parameters, newest.batch)

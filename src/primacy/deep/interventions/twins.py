@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 
 from primacy.deep.agents.agent import AgentState
-from primacy.deep.interventions.intervention import Clock, Moment
-from primacy.deep.interventions.resetting import redraw, resets_by, selection
-from primacy.deep.interventions.teaching import UPDATES_AT_A_TIME, teach
+from primacy.deep.interventions.intervention import Clock, Intervention, Moment
+from primacy.deep.interventions.redrawing import (
+    UPDATES_AT_A_TIME,
+    hand_over,
+    redrawn,
+    resets_by,
+    selection,
+    train_other,
+)
 from primacy.deep.learner import Learner, LearnerState
 from primacy.resets.reset import Reset
 
@@ -23,10 +28,11 @@ class Twin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Alternating:
+class Twins(Intervention):
     """When a reset falls due, the acting twin is reset and the other takes over."""
 
     reset: Reset
+    eval_episodes: int = 0
 
     def init(self, learner: Learner, state: LearnerState) -> Twin:
         selection(self.reset, learner, state.agent)
@@ -39,13 +45,10 @@ class Alternating:
     def apply(self, moment: Moment, memory: Twin) -> tuple[LearnerState, Twin]:
         learner, state = moment.learner, moment.state
         if part := min(UPDATES_AT_A_TIME, moment.clock.updates - memory.matched):
-            state, twin = teach(learner, state, memory.agent, part)
+            state, twin = train_other(learner, state, memory.agent, part)
             return state, memory._replace(agent=twin, matched=memory.matched + part)
-        strengths = selection(self.reset, learner, state.agent)
-        retired = redraw(
-            state.agent, learner.draw(moment.key), strengths, self.reset.keep_optimizer
+        resting = Twin(
+            redrawn(self.reset, moment), memory.matched, resets_by(self.reset, moment.clock)
         )
         moment.note("handover", "The twins changed places, as scheduled.")
-        turns = resets_by(self.reset, moment.clock)
-        resting = Twin(jax.tree.map(jnp.copy, retired), memory.matched, turns)
-        return state._replace(agent=memory.agent), resting
+        return hand_over(moment, memory.agent, self.eval_episodes), resting

@@ -1,0 +1,187 @@
+"""The networks of an actor-critic: perceptrons on states, or on the features of images."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+
+from primacy.deep.environments.environment import Spaces
+from primacy.deep.networks.augmentation import to_unit_range
+from primacy.deep.networks.convolution import on_cpu
+from primacy.deep.networks.dense import RELU_GAIN, Dense, Perceptron, orthogonal, perceptron_layers
+from primacy.deep.networks.encoders import Stack
+from primacy.resets.reset import Network
+
+CRITICS = ("critic_1", "critic_2")
+
+# On a CPU a batch goes through the encoder in chunks of this many pixels, which stay in the cache.
+_PIXELS_AT_A_TIME = 32 * 64 * 64
+
+Tree = dict[str, Any]
+Array = jax.Array
+
+
+class Networks(Protocol):
+    """A network called `actor`, and two critics. Dropout applies only where a key is given."""
+
+    critic_side: ClassVar[tuple[str, ...]]  # What the value loss trains, and the targets follow.
+
+    @property
+    def layers(self) -> list[Network]: ...
+
+    def draw(self, key: Array, spaces: Spaces) -> Tree: ...
+
+    def chunks(self, observations: Array) -> int:
+        """In how many equal parts a batch is best encoded."""
+
+    def encode(self, networks: Tree, observations: Array) -> Array:
+        """The features that both the actor and the critics read."""
+
+    def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
+        """The input of `squashed_gaussian`."""
+
+    def critics(
+        self, networks: Tree, features: Array, actions: Array, key: Array | None = None
+    ) -> list[Array]: ...
+
+    def activations(self, networks: Tree, observations: Array, actions: Array) -> Tree: ...
+
+
+@dataclass(frozen=True)
+class Perceptrons:
+    """`actor`, `critic_1` and `critic_2`, with orthogonal weights."""
+
+    critic_side: ClassVar[tuple[str, ...]] = CRITICS
+    width: int = 256
+    depth: int = 2
+    normalized_critics: bool = False
+    dropout: float = 0.0
+
+    @property
+    def layers(self) -> list[Network]:
+        return [perceptron_layers(name, self.depth) for name in ("actor", *CRITICS)]
+
+    def draw(self, key: Array, spaces: Spaces) -> Tree:
+        actor_key, *keys = jax.random.split(key, 3)
+        (inputs,), actions = spaces.observation_shape, spaces.actions
+        critics = [self._draw_critic(each, inputs + actions) for each in keys]
+        actor = self._draw_actor(actor_key, inputs, actions)
+        return {"actor": actor, **dict(zip(CRITICS, critics, strict=True))}
+
+    def chunks(self, observations: Array) -> int:
+        return 1
+
+    def encode(self, networks: Tree, observations: Array) -> Array:
+        return observations
+
+    def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
+        return actor(features, self.dropout, key)
+
+    def critics(
+        self, networks: Tree, features: Array, actions: Array, key: Array | None = None
+    ) -> list[Array]:
+        pairs = jnp.concatenate([features, actions], axis=-1)
+        keys = [None, None] if key is None else jax.random.split(key)
+        return [networks[n](pairs, self.dropout, k) for n, k in zip(CRITICS, keys, strict=True)]
+
+    def activations(self, networks: Tree, observations: Array, actions: Array) -> Tree:
+        actor = _hidden("actor", networks["actor"], observations)
+        return actor | _hidden_in_critics(networks, observations, actions)
+
+    def _draw_actor(self, key: Array, inputs: int, actions: int) -> Perceptron:
+        """The mean and scale heads lie side by side in one output layer."""
+        trunk_key, mean_key, scale_key = jax.random.split(key, 3)
+        shape = self.width, actions
+        heads = jnp.hstack([orthogonal(mean_key, *shape), orthogonal(scale_key, *shape, gain=1.0)])
+        return Perceptron.draw(trunk_key, [inputs] + [self.width] * self.depth, heads)
+
+    def _draw_critic(self, key: Array, inputs: int) -> Perceptron:
+        trunk_key, head_key = jax.random.split(key)
+        widths, head = [inputs] + [self.width] * self.depth, orthogonal(head_key, self.width, 1)
+        return Perceptron.draw(trunk_key, widths, head, normalized=self.normalized_critics)
+
+
+class PixelActor(eqx.Module):
+    bottleneck: Dense
+    head: Perceptron
+
+
+@dataclass(frozen=True)
+class Convolutional:
+    """`heads` on an `encoder`. The actor and the critics each read it through a bottleneck."""
+
+    critic_side: ClassVar[tuple[str, ...]] = ("encoder", "critic_bottleneck", *CRITICS)
+    heads: Perceptrons
+    channels: int
+    depth: int
+    feature_size: int
+
+    @property
+    def layers(self) -> list[Network]:
+        encoder = [f"encoder.layers.{index}" for index in range(self.depth)]
+        paths = [("actor.bottleneck", "actor.head"), *(("critic_bottleneck", c) for c in CRITICS)]
+        return [[*encoder, a, *perceptron_layers(b, self.heads.depth)] for a, b in paths]
+
+    def draw(self, key: Array, spaces: Spaces) -> Tree:
+        heads_key, encoder_key, *keys = jax.random.split(key, 4)
+        side, _, frames = spaces.observation_shape
+        channels = [frames, *(self.channels * 2**index for index in range(self.depth))]
+        shape = math.ceil(side / 2**self.depth) ** 2 * channels[-1], self.feature_size
+        weights = [jax.nn.initializers.lecun_normal()(k, shape, jnp.float32) for k in keys]
+        for_actor, for_critics = (Dense.of(weight, normalized=True) for weight in weights)
+        heads = self.heads.draw(heads_key, replace(spaces, observation_shape=shape[1:]))
+        draw = jax.nn.initializers.orthogonal(RELU_GAIN)
+        return heads | {
+            "encoder": Stack.convolutional(encoder_key, channels, [(3, 2)] * self.depth, draw),
+            "actor": PixelActor(for_actor, heads["actor"]),
+            "critic_bottleneck": for_critics,
+        }
+
+    def chunks(self, observations: Array) -> int:
+        size, height, width, _ = observations.shape
+        wanted = size * height * width // _PIXELS_AT_A_TIME if on_cpu() else 1
+        return max(n for n in range(1, max(wanted, 1) + 1) if size % n == 0)
+
+    def encode(self, networks: Tree, observations: Array) -> Array:
+        return networks["encoder"](to_unit_range(observations)).reshape(len(observations), -1)
+
+    def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
+        return self.heads.actor(actor.head, jnp.tanh(actor.bottleneck(features)), key)
+
+    def critics(
+        self, networks: Tree, features: Array, actions: Array, key: Array | None = None
+    ) -> list[Array]:
+        narrowed = jnp.tanh(networks["critic_bottleneck"](features))
+        return self.heads.critics(networks, narrowed, actions, key)
+
+    def activations(self, networks: Tree, observations: Array, actions: Array) -> Tree:
+        maps = networks["encoder"].activations(to_unit_range(observations))
+        features, actor = self.encode(networks, observations), networks["actor"]
+        narrowed = jnp.tanh(networks["critic_bottleneck"](features))
+        return (
+            {f"encoder.{name}": x for name, x in maps.items()}
+            | _hidden("actor.head", actor.head, jnp.tanh(actor.bottleneck(features)))
+            | _hidden_in_critics(networks, narrowed, actions)
+        )
+
+
+def squashed_gaussian(head: Array, noise: Array) -> tuple[Array, Array]:
+    """Actions tanh(μ + σ ε) and their log density, from the actor's outputs (μ, u)."""
+    mean, unbounded = jnp.split(head, 2, axis=-1)
+    log_std = -10 + 6 * (1 + jnp.tanh(unbounded))
+    z = mean + jnp.exp(log_std) * noise
+    log_normal = -0.5 * noise**2 - log_std - 0.5 * math.log(2 * math.pi)
+    log_slope = 2 * (math.log(2) - z - jax.nn.softplus(-2 * z))  # log(1 - tanh² z), kept finite
+    return jnp.tanh(z), (log_normal - log_slope).sum(-1)
+
+
+def _hidden(name: str, network: Perceptron, x: Array) -> Tree:
+    return {f"{name}.hidden.{index}": h for index, h in enumerate(network.activations(x))}
+
+
+def _hidden_in_critics(networks: Tree, features: Array, actions: Array) -> Tree:
+    pairs = jnp.concatenate([features, actions], axis=-1)
+    return {n: h for name in CRITICS for n, h in _hidden(name, networks[name], pairs).items()}
