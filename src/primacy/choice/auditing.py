@@ -13,6 +13,8 @@ from primacy.choice.trials import Trials
 _MANY_MISSES = 0.2
 _SELDOM_CHOSEN = 0.05  # Of an even share of the choices.
 _ENOUGH_TRIALS = 20
+_FEW_OPTIONS = 10
+_FEW_REWARDS = 8
 _MISS_CODE = re.compile(
     r"-1|-9+|99+|-|miss(ed|ing)?|time.?out|(too.?)?(slow|late)|no.?resp.*", re.I
 )
@@ -23,7 +25,8 @@ class Audit:
     """An account of a data set.
 
     Attributes:
-        counts: `participants`, `blocks`, `trials` (rows with a choice), `missed` and `options`.
+        counts: `participants`, `blocks`, `trials` (rows with a choice), `missed` and `options`;
+            and, if there are any, `forced` and `unseen` (choices without feedback).
         files: The files that were read.
         columns: Each `role` and the `column` behind it.
         options: Each option's spellings in the files, its choices, and the scale of its rewards.
@@ -49,10 +52,10 @@ def audit(trials: Trials) -> Audit:
         **{name: int(people[name].sum()) for name in ("blocks", "trials", "missed")},
         "options": len(options),
     }
+    counts |= {name: count for name, count in trials.special_counts().items() if count}
     warnings = (
         *_odd_options(options),
         *_odd_rewards(trials),
-        *_shared_options(trials),
         *_odd_participants(trials, people),
     )
     source = trials.source
@@ -77,15 +80,47 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" * (len(texts) > most))
 
 
+def miss_codes(trials: Trials) -> list[str]:
+    """The options, among three or more, that are named and behave like a code for a miss."""
+    options = _options(trials).set_index("option")
+    usual, found = options["choices"].mean(), []
+    for label, row in options.iterrows() if len(options) > 2 else ():
+        if not (_MISS_CODE.fullmatch(label) or label == "0") or not 0 < row["choices"] < usual:
+            continue
+        unpaid = row["distinct_rewards"] <= 1 and not row["highest"] > 0
+        in_a_count = label.isdigit() and len(options) > _FEW_OPTIONS
+        rare = row["choices"] < usual * (_SELDOM_CHOSEN if label == "0" else 0.5)
+        if (unpaid and options["distinct_rewards"].max() > 1) or (rare and not in_a_count):
+            found.append(label)
+    return found
+
+
+def extreme_reward(trials: Trials) -> float | None:
+    """A reward of 99 or more that is over 50 times the size of any other."""
+    rewards = trials.frame["reward"]
+    sizes = np.unique(rewards.dropna().abs())
+    if len(sizes) > 1 and sizes[-1] >= 99 and sizes[-1] > 50 * sizes[-2] > 0:
+        return float(rewards[rewards.abs() == sizes[-1]].iloc[0])
+    return None
+
+
+def is_running_total(trials: Trials) -> bool:
+    """Whether rewards never fall within a block, or stay near their last value after a switch."""
+    rewards = trials.frame["reward"]
+    steps = rewards.diff()[trials.frame["trial"].to_numpy() > 1].dropna()
+    rises = (steps > 0).sum() >= _ENOUGH_TRIALS and steps.min() >= 0
+    return rewards.nunique() > _FEW_REWARDS and (bool(rises) or _accumulates(trials))
+
+
 def _participants(trials: Trials) -> pd.DataFrame:
-    frame = trials.frame.assign(
+    frame = trials.frame[["participant", "reward"]].assign(
         starts=trials.frame["trial"] == 1,
         missed=trials.choice_codes < 0,
         code=np.where(trials.choice_codes < 0, np.nan, trials.choice_codes),
     )
     return frame.groupby("participant", sort=False, as_index=False).agg(
         blocks=("starts", "sum"),
-        trials=("reward", "count"),
+        trials=("code", "count"),
         missed=("missed", "sum"),
         options_chosen=("code", "nunique"),
         mean_reward=("reward", "mean"),
@@ -95,7 +130,7 @@ def _participants(trials: Trials) -> pd.DataFrame:
 def _options(trials: Trials) -> pd.DataFrame:
     rewards = trials.frame["reward"].groupby(trials.choice_codes)
     table = rewards.agg(
-        choices="count",
+        choices="size",
         distinct_rewards="nunique",
         lowest="min",
         mean="mean",
@@ -114,37 +149,23 @@ def _odd_options(options: pd.DataFrame) -> Iterator[str]:
     choices = options.set_index("option")["choices"]
     if len(choices) == 1:
         yield f"Every choice is {choices.index[0]!r}. Check which column holds the choices."
-    for label, count in choices[choices > 0].items():
-        seldom = count < _SELDOM_CHOSEN * choices.mean()
-        unpaid = (options.loc[options["option"] == label, "highest"] <= 0).all()
-        code_like = _MISS_CODE.fullmatch(label) or (label == "0" and unpaid)
-        if seldom or (code_like and len(choices) > 2 and count < choices.mean()):
-            yield (
-                f"The label {label!r} makes up {count:,} of {choices.sum():,} choices. If it marks "
-                f"a missed trial and not an option, pass --missed={label}."
-            )
+    seldom = choices[(choices > 0) & (choices < _SELDOM_CHOSEN * choices.mean())]
+    for label, count in seldom.nsmallest(3).items():
+        yield (
+            f"The label {label!r} makes up {count:,} of {choices.sum():,} choices. If it marks "
+            f"a missed trial and not an option, pass --missed={label}."
+        )
     yield from _look_alikes("choice labels", choices.index)
 
 
 def _odd_rewards(trials: Trials) -> Iterator[str]:
     rewards = trials.frame["reward"]
-    sizes = np.unique(rewards.dropna().abs())
     if rewards.min() == rewards.max():
         yield f"Every reward is {rewards.min():g}. Check which column holds the rewards."
-    elif len(sizes) > 1 and sizes[-1] >= 99 and sizes[-1] > 50 * sizes[-2] > 0:
-        extreme = rewards[rewards.abs() == sizes[-1]]
-        yield (
-            f"The reward {extreme.iloc[0]:g} ({len(extreme):,} rows) is over 50 times the size of "
-            "any other. Check that it is not a code for a missing value."
-        )
-    steps = rewards.diff()[trials.frame["trial"].to_numpy() > 1].dropna()
-    if (steps > 0).sum() >= _ENOUGH_TRIALS and len(sizes) > 5 and steps.min() >= 0:
-        yield "Rewards never fall within a block. If they are a running total, use --reward."
-    elif _accumulates(trials):
-        yield (
-            "Rewards stay near their last value even when the choice changes. If they are a "
-            "running total, use --reward."
-        )
+    if extreme := extreme_reward(trials):
+        yield f"The reward {extreme:g} is over 50 times the size of any other."
+    if is_running_total(trials):
+        yield "Rewards move like a running total. Check which column holds the rewards."
 
 
 def _accumulates(trials: Trials) -> bool:
@@ -154,18 +175,6 @@ def _accumulates(trials: Trials) -> bool:
     steps = rewards.diff()[switched]
     variance = rewards.groupby(trials.block_codes).transform("var")[switched]
     return bool(steps.count() >= _ENOUGH_TRIALS and (steps**2).mean() < variance.mean() / 3)
-
-
-def _shared_options(trials: Trials) -> Iterator[str]:
-    if "problem" in trials.frame:
-        chosen = trials.choice_codes >= 0
-        keys = [trials.block_codes[chosen], trials.choice_codes[chosen]]
-        if trials.frame["problem"][chosen].groupby(keys).nunique().max() > 1:
-            yield (
-                "Several problems share a block and an option's label, so a model carries that "
-                "option's value from one to the other. To keep them apart, add the problem's "
-                "column to --block."
-            )
 
 
 def _odd_participants(trials: Trials, people: pd.DataFrame) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Trials:
       was shown (if it was chosen, the reward).
     - The schedule, shown or not: `payoff_LABEL`, what that option would have paid;
       `probability_LABEL`, its chance of the high payoff; and `better`, the better option's label.
-    - `gain` and `loss`, the parts of the reward, and any other columns, which are carried along.
+    - `gain` and `loss`, the sizes of the reward's parts. Other columns are carried along.
 
     `covariates` has a row for each participant, and `task` names the kind of task.
 
@@ -95,7 +95,18 @@ class Trials:
             "choice": len(self) - missed,
         }
         sizes = ", ".join(f"{n:,} {name}{'s' * (n != 1)}" for name, n in counts.items())
-        return f"{sizes}, {missed:,} missed, options {self.options}"
+        special = self.special_counts()
+        special |= {"contexts": len(self.contexts) * (len(self.contexts) > 1)}
+        more = "".join(f"{n:,} {name}, " for name, n in special.items() if n)
+        shown = self.options if len(self.options) <= 12 else (*self.options[:12], "...")
+        return f"{sizes}, {missed:,} missed, {more}options {shown}"
+
+    def special_counts(self) -> dict[str, int]:
+        """How many choices were `forced`, and how many had an outcome that was `unseen`."""
+        made = self.choice_codes >= 0
+        finished = self.second_choice_codes >= 0 if self.states else made
+        unseen = finished & self.frame["reward"].isna().to_numpy()
+        return {"forced": int((made & ~self.scored).sum()), "unseen": int(unseen.sum())}
 
     @cached_property
     def participants(self) -> tuple[str, ...]:
@@ -162,6 +173,17 @@ class Trials:
         return np.array([*map(labels.index, found), -1])[codes]
 
 
+def has_meaning(column: str, options: Iterable[str]) -> bool:
+    """Whether `Trials` with these options gives a column of this name a role."""
+    kind, _, label = column.partition("_")
+    by_option = kind in ("offered", "payoff", "probability") and label in options
+    return (
+        by_option
+        or column.startswith("forgone_")
+        or column in (*_LABELS, *_NUMBERS, "forced", "p_high")
+    )
+
+
 def as_label(value: Any) -> str:
     """The text of an identifier. A number that is whole has no decimals: 1.0 is `1`."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
@@ -203,8 +225,10 @@ def _typed(given: pd.DataFrame) -> pd.DataFrame:
     for name in frame.columns:
         if name in _LABELS:
             frame[name] = as_labels(frame[name])
-        elif name in _NUMBERS or str(name).startswith("forgone_"):
+        elif (name in _NUMBERS or str(name).startswith("forgone_")) and frame[name].dtype != float:
             frame[name] = _as_numbers(frame[name])
+    if "loss" in frame:
+        frame["loss"] = frame["loss"].abs()
     for name in frame.columns.intersection(["participant", "block", "trial", "problem", "context"]):
         _refuse(frame, frame[name].isna(), f"has no {name}. Fill it in, or drop the row")
     if "forced" in frame and frame["forced"].dtype != bool:
@@ -226,7 +250,8 @@ def _in_playing_order(frame: pd.DataFrame) -> pd.DataFrame:
     block = pd.factorize(person * len(frame) + pd.factorize(frame["block"])[0])[0]
     trial = frame["trial"].to_numpy() if "trial" in frame else np.arange(len(frame))
     order = np.lexsort((trial, block, person))
-    frame, block, trial = frame.iloc[order], block[order], trial[order]
+    if (np.diff(order) < 0).any():  # With many options, a needless copy takes much memory.
+        frame, block, trial = frame.iloc[order], block[order], trial[order]
     starts = np.diff(block, prepend=-1) != 0
     _refuse(
         frame,
@@ -235,7 +260,7 @@ def _in_playing_order(frame: pd.DataFrame) -> pd.DataFrame:
     )
     rows = np.arange(len(frame))
     frame = frame.assign(trial=rows - np.maximum.accumulate(rows * starts) + 1)
-    return frame[[*_FIRST, *(name for name in frame.columns if name not in _FIRST)]]
+    return pd.concat([frame[list(_FIRST)], frame.drop(columns=list(_FIRST))], axis=1)
 
 
 def _check_options(frame: pd.DataFrame, options: tuple[str, ...], risky: str | None) -> None:
@@ -268,13 +293,14 @@ def _check_stages(frame: pd.DataFrame) -> None:
 
 
 def _with_schedule(frame: pd.DataFrame, options: tuple[str, ...]) -> pd.DataFrame:
-    payoffs, chances = (
-        {name: _as_numbers(frame[name]) for label in options if (name := kind + label) in frame}
-        for kind in ("payoff_", "probability_")
-    )
-    for name, chance in chances.items():
-        _refuse(frame, (chance < 0) | (chance > 1), f"has a {name} outside 0 to 1. Correct it")
-    return frame.assign(**payoffs, **chances)
+    names = [kind + label for kind in ("payoff_", "probability_") for label in options]
+    for name in frame.columns.intersection(names):
+        if frame[name].dtype != float:
+            frame = frame.assign(**{name: _as_numbers(frame[name])})
+        if name.startswith("probability_"):
+            outside = (frame[name] < 0) | (frame[name] > 1)
+            _refuse(frame, outside, f"has a {name} outside 0 to 1. Correct it")
+    return frame
 
 
 def _by_participant(covariates: pd.DataFrame, participants: pd.Series) -> pd.DataFrame:

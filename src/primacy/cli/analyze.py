@@ -29,7 +29,9 @@ def main(
     """
     from primacy.reports.choice.analysis import headline
 
-    with publishing(out, "report.html", overwrite=overwrite, inputs=paths_of(data)) as folder:
+    with publishing(
+        out, "report.html", overwrite=overwrite, inputs=paths_of([*data, reading.participants])
+    ) as folder:
         analysis = choice.analyze(reading.read(data), seed=seed)
         for warning in analysis.warnings:
             log.warning("%s", warning)

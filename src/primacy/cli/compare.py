@@ -33,7 +33,7 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("usual")
-    inputs = paths_of([*data, problems])
+    inputs = paths_of([*data, reading.participants, problems])
     with (
         resumable(out) as checkpoints,
         publishing(out, "report.html", "fits.csv", overwrite=overwrite, inputs=inputs) as folder,

@@ -18,9 +18,11 @@ class ReadingFlags(Settings):
     """How to read DATA. Columns with usual names need no flag."""
 
     where: tyro.conf.UseAppendAction[tuple[str, ...]] = ()
-    """Keep the rows with COLUMN=VALUE or COLUMN!=VALUE. All must hold."""
+    """Keep the rows with COLUMN=VALUE, COLUMN!=A,B or such as COLUMN>9. All must hold."""
     missed: tyro.conf.UseAppendAction[tuple[str, ...]] = ()
-    """A choice code that marks a missed trial, such as -1."""
+    """A choice code that marks a missed trial, such as -1. Also: none."""
+    multiply_rewards: tyro.conf.UseAppendAction[tuple[str, ...]] = ()
+    """A factor for the rewards and payoffs of some rows, as in context=1,2:10, or of all."""
 
     def read(self, data: Sequence[str]) -> "Trials":
         from primacy.choice.reading.reader import read_trials
@@ -31,7 +33,7 @@ class ReadingFlags(Settings):
         if data:
             return self.read(data)
         for name, value in asdict(self).items():
-            if value != getattr(USUAL_COLUMNS, name):
+            if name != "task" and value != getattr(USUAL_COLUMNS, name):
                 flag = f"--{name.replace('_', '-')}"
                 raise InputError(f"{flag} says how to read DATA. Give DATA, or leave out {flag}.")
         return None

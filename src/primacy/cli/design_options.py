@@ -1,12 +1,13 @@
 """The flags that describe an experiment to simulate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
 from primacy import choice
+from primacy.cli.data_options import ReadingFlags
 from primacy.cli.model_options import Names, flat
 from primacy.errors import InputError
 
@@ -22,8 +23,8 @@ class DesignFlags:
     """A table of problems, or the name tournament. With DATA it gives the true payoffs."""
     draw: int | None = None
     """Draw this many new problems as the tournament did; 12 if there are no others."""
-    participants: int | None = None
-    """How many play; by default 20."""
+    participants: tyro.conf.Suppress[int | None] = None
+    """How many play. The flag is that of `ReplayFlags`, since with DATA it names a table."""
     trials: int | None = None
     """Trials in a block; by default 100, or the task's own number."""
     blocks: int | None = None
@@ -89,5 +90,23 @@ def _or(value: int | None, default: int) -> int:
     return default if value is None else value
 
 
+@dataclass(frozen=True)
+class ReplayFlags(ReadingFlags):
+    """How to read DATA. Columns with usual names need no flag."""
+
+    participants: str | None = None
+    """How many play; by default 20. With DATA, a table of groups and covariates."""
+
+
+def with_participants(design: DesignFlags, reading: ReplayFlags) -> tuple[DesignFlags, ReplayFlags]:
+    """A number in --participants belongs to the design, and a file to the reading."""
+    if not (reading.participants or "").removeprefix("-").isdecimal():
+        return design, reading
+    count = int(str(reading.participants))
+    return replace(design, participants=count), replace(reading, participants=None)
+
+
+ReplayOptions = Annotated[ReplayFlags, tyro.conf.OmitArgPrefixes]
+USUAL_REPLAY = ReplayFlags()
 DesignOptions = Annotated[DesignFlags, tyro.conf.OmitArgPrefixes]
 USUAL_DESIGN = DesignFlags()

@@ -33,7 +33,7 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("ric")
-    inputs = paths_of(data)
+    inputs = paths_of([*data, reading.participants])
     with (
         resumable(out) as checkpoints,
         publishing(out, "fits.json", "fits.csv", overwrite=overwrite, inputs=inputs) as folder,

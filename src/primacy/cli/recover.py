@@ -3,8 +3,13 @@
 from pathlib import Path
 
 from primacy import choice, reports
-from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
+from primacy.cli.design_options import (
+    USUAL_DESIGN,
+    USUAL_REPLAY,
+    DesignOptions,
+    ReplayOptions,
+    with_participants,
+)
 from primacy.cli.model_options import USUAL_FITTING, FittingOptions
 from primacy.cli.results import paths_of, resumable
 from primacy.outputs import publishing
@@ -20,7 +25,7 @@ def main(
     overwrite: bool = False,
     fitting: FittingOptions = USUAL_FITTING,
     design: DesignOptions = USUAL_DESIGN,
-    reading: DataOptions = USUAL_COLUMNS,
+    reading: ReplayOptions = USUAL_REPLAY,
 ) -> None:
     """Check parameter recovery, model recovery and power (by default for ric and arbitrary).
 
@@ -36,7 +41,8 @@ def main(
         overwrite: Replace finished results.
     """
     models = fitting.models("ric", "arbitrary")
-    inputs = paths_of([*data, design.problems])
+    design, reading = with_participants(design, reading)
+    inputs = paths_of([*data, reading.participants, design.problems])
     with (
         resumable(out) as checkpoints,
         publishing(out, "report.html", overwrite=overwrite, inputs=inputs) as folder,
@@ -45,7 +51,7 @@ def main(
         recovery = choice.recover(
             trials,
             models,
-            bandit=design.task(trials, None, fitting.seed),
+            bandit=design.task(trials, reading.task, fitting.seed),
             simulated_participants=simulated_participants,
             sample_sizes=sample_sizes,
             simulations=simulations,

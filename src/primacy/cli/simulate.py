@@ -6,8 +6,13 @@ from typing import Annotated
 import tyro
 
 from primacy import choice, reports
-from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.cli.design_options import USUAL_DESIGN, DesignOptions
+from primacy.cli.design_options import (
+    USUAL_DESIGN,
+    USUAL_REPLAY,
+    DesignOptions,
+    ReplayOptions,
+    with_participants,
+)
 from primacy.cli.model_options import Names, flat
 from primacy.cli.results import paths_of
 from primacy.outputs import publishing
@@ -23,7 +28,7 @@ def main(
     seed: int = 0,
     overwrite: bool = False,
     design: DesignOptions = USUAL_DESIGN,
-    reading: DataOptions = USUAL_COLUMNS,
+    reading: ReplayOptions = USUAL_REPLAY,
 ) -> None:
     """Let a model play a task. Writes trials.csv, parameters.csv and report.html.
 
@@ -45,11 +50,12 @@ def main(
     from primacy.choice.inference.storage import fits_file
     from primacy.choice.simulation.players import players
 
-    inputs = paths_of([*data, design.problems, fits and fits_file(fits)])
+    design, reading = with_participants(design, reading)
+    inputs = paths_of([*data, reading.participants, design.problems, fits and fits_file(fits)])
     with publishing(out, "report.html", "trials.csv", overwrite=overwrite, inputs=inputs) as folder:
         player, estimates = players(model, fits, flat(fix))
         names = [] if estimates is None else list(estimates.index)
-        task = design.task(reading.read_if_given(data), None, seed, names)
+        task = design.task(reading.read_if_given(data), reading.task, seed, names)
         simulation = choice.simulate_and_analyze(player, task, estimates, seed=seed)
         simulation.save(folder)
         reports.report(simulation, folder)

@@ -18,38 +18,46 @@ from primacy.tables import limits
 from primacy.tables.grid import SAMPLE_ROWS, Body, Row, clean, table_from_rows
 from primacy.tables.numbers import evident_decimal
 from primacy.tables.table import Source, Table
+from primacy.tables.wanted import Wanted
 
 # A tie goes to the earlier one: commas also turn up inside numbers, and spaces inside text.
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 1_000_000
 
 
-def read_delimited(content: bytes, name: str) -> Table:
+def read_delimited(content: bytes, name: str, wanted: Wanted) -> Table:
     csv.field_size_limit(limits.MAX_BYTES)  # jsPsych puts whole pages of HTML in a cell.
-    content, encoding = as_utf8(content, name)
+    content, encoding = as_utf8(content, name, wanted.encoding)
     start = content[:_SAMPLE_BYTES].decode("utf-8-sig", errors="ignore")
     separator = max(_SEPARATORS, key=lambda mark: _regularity(_sample(start, mark)))
     if 2 * _regularity(_sample(start, separator)) < _regularity(_sample(start, " ")):
         separator = " "
     source = Source(name, _decimal_marks(_sample(start, separator), separator), encoding=encoding)
     shortcut = partial(_regular_body, content, separator, name)
-    return table_from_rows(_rows(content, separator, name), source, shortcut)
+    return table_from_rows(_rows(content, separator, name), source, wanted.header, shortcut)
 
 
-def as_utf8(content: bytes, name: str) -> tuple[bytes, str | None]:
-    """The content, and its former encoding if that was not one of Unicode's."""
+def as_utf8(content: bytes, name: str, stated: str | None) -> tuple[bytes, str | None]:
+    """The content, and its former encoding if that was inferred and is not one of Unicode's."""
     content = content.removesuffix(b"\x1a")  # DOS marks the end of a file so.
-    encoding = chardet.detect(
-        content,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=len(content) + 1,
-        prefer_superset=True,
-        no_match_encoding=None,
-    )["encoding"]
+    encoding = (
+        stated
+        or chardet.detect(
+            content,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            max_bytes=len(content) + 1,
+            prefer_superset=True,
+            no_match_encoding=None,
+        )["encoding"]
+    )
     if encoding is None:
         raise InputError(f"{name} is not a table in a format that we read. Save it as CSV.")
-    text = content.decode(encoding, errors="replace").encode()
-    return text, None if text == content or encoding.lower().startswith("utf") else encoding
+    try:
+        text = content.decode(encoding).encode()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{name} is not {encoding} text ({error}). Save it as UTF-8.") from error
+    certain = stated or text == content or encoding.lower().startswith("utf")
+    return text, None if certain else encoding
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:

@@ -16,6 +16,7 @@ from primacy.errors import InputError
 from primacy.files import as_typed
 from primacy.tables import limits, numbers
 from primacy.tables.table import EmptyTable, Source, Table
+from primacy.tables.wanted import unnamed
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells.
 
@@ -35,20 +36,29 @@ class Body:
 
 
 def table_from_rows(
-    rows: Iterator[Row], source: Source, shortcut: Callable[[Row], Body | None] | None = None
+    rows: Iterator[Row],
+    source: Source,
+    named: bool = True,
+    shortcut: Callable[[Row], Body | None] | None = None,
 ) -> Table:
-    """`rows` holds no blank ones. `shortcut(header)` may supply the body by a faster route."""
+    """`rows` holds no blank ones. `shortcut(header)` may supply the body by a faster route.
+
+    The columns are `named` if the rows have a header.
+    """
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise EmptyTable(f"{source.name} is empty.")
-    start = _header_position([cells for _, cells in sample])
+    start = (_header_position if named else _first_full_row)([cells for _, cells in sample])
+    if not named:
+        used = (i for _, cells in sample[start:] for i, cell in enumerate(cells, 1) if cell.strip())
+        sample.insert(start, (sample[start][0] - 1, unnamed(max(used))))
     header = [cell.strip() for cell in sample[start][1]]
     header[0] = header[0].removeprefix("# ")
     body = shortcut(sample[start]) if shortcut else None
     body = body or _read_body(chain(sample[start + 1 :], rows), len(header) + 1, source)
     names = _names_by_position(header, body, source)
     cells = pd.DataFrame({name: body.columns[position] for position, name in names.items()})
-    notes = [f"skipped {start} title row(s) above the header"] if start else []
+    notes = [f"skipped {start} title row(s) above the table"] if start else []
     if (short := (body.lengths > 1) & (body.lengths <= max(names))).any():
         notes.append(f"{short.sum()} row(s) end early, the first on line {body.lines[short][0]}")
     return tidy(cells, body.lines, source, notes)
@@ -116,6 +126,12 @@ def _header_position(rows: list[list[str]]) -> int:
         if filled[following] > filled[start] or rows[start][0].startswith("# "):
             start = following
     return start
+
+
+def _first_full_row(rows: list[list[str]]) -> int:
+    filled = [0 if row[0].startswith("#") else sum(map(bool, row)) for row in rows]
+    usual = median(filter(None, filled)) if any(filled) else 0
+    return next(i for i, n in enumerate(filled) if n >= min(2, usual))
 
 
 def _read_body(rows: Iterator[Row], width: int, source: Source) -> Body:

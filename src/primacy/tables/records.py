@@ -13,6 +13,7 @@ from primacy.tables.delimited import as_utf8
 from primacy.tables.grid import clean, distinct_names
 from primacy.tables.table import EmptyTable, Table
 from primacy.tables.typed import numbered
+from primacy.tables.wanted import Wanted
 
 _GAP = re.compile(r"(?:\s|(?:#|//)[^\r\n]*)*+")  # Space and comment lines, around whole values.
 _START = re.compile(
@@ -24,12 +25,12 @@ def is_json(content: bytes) -> bool:
     return bool(_START.match(content[:1000].replace(b"\0", b"")))
 
 
-def read_records(content: bytes, name: str) -> Table:
+def read_records(content: bytes, name: str, wanted: Wanted) -> Table:
     """A nested value stays as JSON text. A key that a record lacks is an empty cell."""
     if len(content) > limits.MAX_JSON_BYTES:
         limit = f"{limits.MAX_JSON_BYTES / 1e6:,.0f} MB"
         raise InputError(f"{name} holds over {limit}, the limit for JSON. Save it as CSV.")
-    content, encoding = as_utf8(content, name)
+    content, encoding = as_utf8(content, name, wanted.encoding)
     records = list(_records(content.decode("utf-8-sig"), name))
     keys = list(dict.fromkeys(key for record in records for key in record))
     limits.check_shape(name, len(records), len(keys))

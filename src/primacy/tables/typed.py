@@ -53,7 +53,7 @@ def read_parquet(content: bytes, name: str) -> Table:
     return read_frame(stored.to_pandas(integer_object_nulls=True), name)
 
 
-def read_workbook(content: bytes, name: str, sheet: str | None) -> Table:
+def read_workbook(content: bytes, name: str, sheet: str | None, header: bool) -> Table:
     """The named sheet, or else all that hold a table, provided that their columns agree."""
     import openpyxl
 
@@ -69,7 +69,7 @@ def read_workbook(content: bytes, name: str, sheet: str | None) -> Table:
             first = list(islice(rows, SAMPLE_ROWS))
             source = Source(full_name, stored_decimals(c for _, row in first for c in row), "row")
             if len(sheets) == 1 or sum(sum(map(bool, cells)) > 1 for _, cells in first) > 1:
-                tables[each.title] = table_from_rows(chain(first, rows), source)
+                tables[each.title] = table_from_rows(chain(first, rows), source, header)
     if len({frozenset(table.columns) for table in tables.values()}) != 1:
         titles = list(tables) or book.sheetnames
         raise InputError(

@@ -35,6 +35,9 @@ def find_columns(table: Table, settings: Settings) -> Columns:
     """The columns that `settings` names, and for the other roles those with a usual name."""
     roles = ("choice", "participant", "trial", "block", "problem", "condition")
     found = {r: named(table, text, r) for r in roles if (text := getattr(settings, r)) is not None}
+    if settings.two_stages and "choice" not in found:
+        first = matching(table, names.FIRST_CHOICES)
+        found |= {"choice": tuple(first)} if first else {}
     for role in roles:
         if role not in found:
             # One column can well be both the condition and a part of the problem or block.
@@ -69,6 +72,8 @@ def matching(table: Table, keys: Collection[str]) -> list[str]:
 def could_be_choice(name: str, settings: Settings) -> bool:
     if settings.choice is not None:
         return name_key(name) == name_key(settings.choice)
+    if name_key(name) in (names.FIRST_CHOICES if settings.two_stages else ["level1choice"]):
+        return True
     return name.endswith(".keys") or any(name_key(name) in tier for tier in names.USUAL["choice"])
 
 

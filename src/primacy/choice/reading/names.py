@@ -1,6 +1,9 @@
 """The names that labs give their columns, spelled as `name_key` spells them."""
 
+import re
 from itertools import product
+
+from primacy.tables.table import name_key
 
 
 def _numbered(*stems: str) -> frozenset[str]:
@@ -48,6 +51,22 @@ USUAL = {
         _words("score money r"),
     ),
 }
+FIRST_CHOICES = _words("level1choice choice1 firstchoice stage1choice choicestage1 action1 c1 a1")
+SECOND_CHOICES = _words("level2choice choice2 secondchoice stage2choice choicestage2 action2 c2 a2")
+STATES = _words("state state2 secondstate stage2state level2state s2")
+CONTEXTS = _numbered("context", "cue", "stimulus", "stim", "pair", "state") | _words(
+    "stimuli cues cuetype cuename stimtype stimulustype stimname stimulusname stimpair "
+    "stimuluspair pairtype"
+)
+FORCED = _words("forced isforced forcedchoice forcedtrial isforcedtrial")
+MAYBE_FORCED = _words(
+    "force forcedoption forcedarm instructed isinstructed instructedtrial instructedchoice "
+    "imposed free isfree freechoice freetrial"
+)
+FORCED_WORD = re.compile(r"(?<![a-z])(forced?|instructed)(?![a-z])|forced(choice|trial)", re.I)
+TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+MISS_WORD = re.compile(r"miss(ed|ing)?|timed?.?out|too.?(slow|late)|no.?resp(onse)?", re.I)
+NO_GO = re.compile(r"0|false|no|no.?(go|press)|withh[eo]ld", re.I)
 GAINS = _words("gain gains win wins won wi")
 LOSSES = _words("loss losses lose lost lo")
 
@@ -57,3 +76,7 @@ TAGS = _words(
     "trialcategory blocktype blockname screen screenid screenname event eventtype type sender "
     "blockcode trialcode"
 )
+
+
+def is_participant(name: str) -> bool:
+    return any(name_key(name) in tier for tier in USUAL["participant"])

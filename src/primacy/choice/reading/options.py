@@ -1,31 +1,28 @@
-"""What was chosen on each trial, and what was on offer."""
+"""What was chosen on each trial."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from primacy.choice.auditing import listing
+from primacy.choice.reading import names
 from primacy.choice.reading.columns import named
 from primacy.choice.reading.labels import (
-    groups_of,
-    identifiers,
     option_label,
     plain,
     relabel,
 )
-from primacy.choice.reading.settings import Settings
+from primacy.choice.reading.settings import GO_NO_GO, Settings
 from primacy.choice.trials import natural_order
-from primacy.errors import InputError
+from primacy.errors import InputError, unknown_name
 from primacy.tables.table import Table
 
 MAX_OPTIONS = 200
-_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_NO_GO, _GO = "no-go", "go"
 
 
 @dataclass(frozen=True)
@@ -33,25 +30,30 @@ class Choices:
     """Options as positions in `labels`, with -1 for none.
 
     `slots` has a column for each column of `--offered`, under the choice that picks it if there
-    is one, and else under its name.
+    is one, and else under its name. `slot_columns` are their names.
     """
 
     labels: tuple[str, ...]
     codes: np.ndarray
     slots: dict[str, np.ndarray]
+    slot_columns: tuple[str, ...]
     spellings: dict[str, tuple[str, ...]]
 
 
 def read_choices(table: Table, column: str, settings: Settings, notes: list[str]) -> Choices:
     typed = table.cells[column]
-    missed = _miss_codes(settings.missed)
-    chosen = relabel(typed, lambda c: "" if plain(c).casefold() in missed else option_label(c))
+    chosen = relabel(typed, choice_labeller(settings))
+    if words := sorted(set(filter(names.MISS_WORD.fullmatch, typed[chosen == ""].unique()))):
+        notes.append(f"{listing(map(repr, words))} counts as no response; see --missed.")
+    if settings.task == GO_NO_GO:
+        chosen = _with_no_go(chosen, typed, settings, notes)
     keyed = labelled_columns(table, settings.offered or "")
     slots = {key or name: relabel(table.cells[name], option_label) for key, name in keyed}
     if any(key for key, _ in keyed):
         chosen = _picked_by_key(table, column, chosen, slots)
     spelling = _spelling(pd.concat([chosen, *slots.values()]), settings, notes)
     labels = _in_order({*spelling.values(), *_declared(table, settings)})
+    labels = _go_last(table, labels, settings) if settings.task == GO_NO_GO else labels
     if not 0 < len(labels) <= MAX_OPTIONS or (chosen == "").all():
         raise InputError(
             f"{table.name}: the column {column!r} holds {chosen[chosen != ''].nunique():,} "
@@ -64,7 +66,19 @@ def read_choices(table: Table, column: str, settings: Settings, notes: list[str]
     choice = codes(chosen)
     written = typed.groupby(choice).unique().drop(-1, errors="ignore")
     spellings = {labels[code]: natural_order(cells) for code, cells in written.items()}
-    return Choices(labels, choice, {key: codes(cells) for key, cells in slots.items()}, spellings)
+    offered = {key: codes(cells) for key, cells in slots.items()}
+    return Choices(labels, choice, offered, tuple(name for _, name in keyed), spellings)
+
+
+def choice_labeller(settings: Settings) -> Callable[[str], str]:
+    """From a cell to its label, which is empty for a miss."""
+    missed = _miss_codes(settings.missed)
+
+    def label(cell: str) -> str:
+        worded = "none" not in missed and names.MISS_WORD.fullmatch(cell)
+        return "" if worded or plain(cell).casefold() in missed else option_label(cell)
+
+    return label
 
 
 def labelled_columns(table: Table, text: str) -> list[tuple[str, str]]:
@@ -77,48 +91,30 @@ def labelled_columns(table: Table, text: str) -> list[tuple[str, str]]:
     return [(plain(label.strip()), table.column(name)) for label, _, name in pairs]
 
 
-def on_offer(table: Table, column: str, choices: Choices, settings: Settings) -> np.ndarray | None:
-    """Rows by options, or None where nothing says that the offer changes."""
-    if choices.slots and settings.options_by:
-        raise InputError("--offered and --options-by both say what was on offer. Give only one.")
-    every = np.arange(len(choices.labels))
-    if choices.slots:
-        offered = np.any([slot[:, None] == every for slot in choices.slots.values()], axis=0)
-    elif by := named(table, settings.options_by or "", "condition"):
-        offered = _chosen_in(groups_of(identifiers(table, by, "set of options")), choices)
-    elif any(f"offered_{label}" in table.cells for label in choices.labels):
-        offered = np.transpose([_truth(table, f"offered_{label}") for label in choices.labels])
-    else:
-        return None
-    absent = (choices.codes >= 0) & ~offered[np.arange(len(table)), choices.codes]
-    if absent.any():
-        row = int(absent.argmax())
-        problem = (
-            f"is not on offer ({listing(np.array(choices.labels)[offered[row]])}). If it is a key "
-            "or a side, write --offered KEY=COLUMN,KEY=COLUMN. If it marks a miss, use --missed."
-        )
-        raise table.error(row, column, problem)
-    return offered
+def _with_no_go(
+    chosen: pd.Series, typed: pd.Series, settings: Settings, notes: list[str]
+) -> pd.Series:
+    """Pressing no key is a choice, unless that has a label of its own."""
+    labels = set(chosen.unique()) - {""}
+    if any(map(names.NO_GO.fullmatch, labels)) or (settings.go and len(labels) == 2):
+        return chosen
+    missed = _miss_codes(settings.missed) - {"none"}
+    withheld = (chosen == "") & ~relabel(typed, plain).str.casefold().isin(missed)
+    if not withheld.any():
+        return chosen
+    notes.append(f"{withheld.sum():,} trials without a response count as the choice {_NO_GO}.")
+    return (chosen.mask(chosen != "", _GO) if len(labels) == 1 else chosen).mask(withheld, _NO_GO)
 
 
-def offers_by_block(choices: Choices, block: np.ndarray, notes: list[str]) -> np.ndarray | None:
-    """Options that fall into sets, no two of which ever share a block, were offered as those."""
-    count, made = len(choices.labels), choices.codes >= 0
-    played = coo_array((np.ones(made.sum()), (block[made], choices.codes[made]))).tocsr()
-    played.resize(block.max() + 1, count)
-    sets, set_of_option = connected_components(played.T @ played, directed=False)
-    if sets == 1 or np.bincount(set_of_option).min() < 2:
-        if 1 < np.diff(played.indptr).max() < count:
-            notes.append(
-                f"No block uses all {count} options, yet all count as on offer. If they were not, "
-                "say what was with --offered or --options-by."
-            )
-        return None
-    groups = ["+".join(np.array(choices.labels)[set_of_option == each]) for each in range(sets)]
-    notes.append(f"Each block is taken to offer one of these sets of options: {listing(groups)}.")
-    set_of_block = np.zeros(block.max() + 1, dtype=int)
-    set_of_block[block[made]] = set_of_option[choices.codes[made]]
-    return set_of_block[block, None] == set_of_option
+def _go_last(table: Table, labels: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
+    """Models find the go response by its place."""
+    if settings.go is not None and set(labels) != {_NO_GO, _GO}:
+        if plain(settings.go) not in labels:
+            raise unknown_name("option", settings.go, labels)
+        return tuple(sorted(labels, key=plain(settings.go).__eq__))
+    if len(labels) > 1 and not any(map(names.NO_GO.fullmatch, labels)):
+        raise InputError(f"{table.name}: say which of {listing(labels)} is go, with --go LABEL.")
+    return tuple(sorted(labels, key=lambda label: not names.NO_GO.fullmatch(label)))
 
 
 def _miss_codes(given: Sequence[str]) -> set[str]:
@@ -162,20 +158,5 @@ def _declared(table: Table, settings: Settings) -> list[str]:
 
 
 def _in_order(labels: set[str]) -> tuple[str, ...]:
-    return ("safe", "risky") if labels == {"safe", "risky"} else natural_order(labels)
-
-
-def _chosen_in(group: np.ndarray, choices: Choices) -> np.ndarray:
-    seen = np.zeros((group.max() + 1, len(choices.labels) + 1), dtype=bool)
-    seen[group, choices.codes] = True
-    seen[~seen[:, :-1].any(axis=1)] = True  # A group of nothing but missed trials.
-    return seen[group, :-1]
-
-
-def _truth(table: Table, column: str) -> Sequence[bool] | np.ndarray:
-    if column not in table.cells:
-        return np.ones(len(table), dtype=bool)
-    said = relabel(table.cells[column], plain).str.lower().map(_TRUTH)
-    if said.isna().any():
-        raise table.error(int(said.isna().argmax()), column, "must be true or false.")
-    return said.to_numpy(dtype=bool)
+    usual = (each for each in (("safe", "risky"), (_NO_GO, _GO)) if labels == set(each))
+    return next(usual, natural_order(labels))

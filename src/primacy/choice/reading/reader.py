@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.auditing import audit, listing
-from primacy.choice.reading import layout, options, rewards, rows
+from primacy.choice.reading import doubts, extras, layout, people, rows
+from primacy.choice.reading.assembly import assemble
 from primacy.choice.reading.columns import Columns, find_columns, participant_columns
-from primacy.choice.reading.labels import groups_of, identifiers, plain
-from primacy.choice.reading.settings import Settings
+from primacy.choice.reading.formats import with_known_format
+from primacy.choice.reading.labels import groups_of, plain
+from primacy.choice.reading.offers import evident_offers
+from primacy.choice.reading.options import Choices, read_choices
+from primacy.choice.reading.settings import TASKS, TWO_STEP, Settings
 from primacy.choice.reading.sources import Data, gather
 from primacy.choice.reading.wide import Lengthened, check_rewards_by_trial
 from primacy.choice.tournament import read_tournament
@@ -27,10 +31,10 @@ _MOST_FILE_NOTES = 5
 def read_trials(source: Data | Sequence[Data], **settings: Any) -> Trials:
     """Read files, folders, a data frame or the name `"tournament"`.
 
-    Columns with usual names are found unaided. Each keyword is a flag of `primacy analyze`:
-    `participant`, `block`, `problem`, `condition`, `trial`, `choice`, `reward`, `where`, `risky`,
-    `missed`, `offered`, `options_by`, `payoffs`, `forgone`, `reward_codes`, `missing_reward`,
-    `keep_practice`, `keep_case` and `mask_zero_filled`. Lists and mappings work as well as text.
+    Columns with usual names are found unaided. Each keyword is a flag of `primacy analyze`, such as
+    `task`, `participant`, `block`, `context`, `choice`, `reward`, `forced`, `where`, `missed`,
+    `columns` and `missing_reward`. Lists and mappings work as well as text, and `participants`
+    also takes a data frame.
 
     The result's index is that of a data frame. For files, and for a frame whose index has repeats,
     it is the position among the rows, from 0. `audit` tells what was read and assumed.
@@ -39,31 +43,33 @@ def read_trials(source: Data | Sequence[Data], **settings: Any) -> Trials:
     >>> read_trials(table, missed=-1)
     Trials(1 participant, 1 block, 2 choices, 1 missed, options ('f', 'j'))
     """
+    listed = settings.pop("participants", None)
     checked = _settings(settings)
+    roster = None if listed is None else people.read_people(listed, checked)
     sources = [source] if isinstance(source, str | os.PathLike | pd.DataFrame) else list(source)
     if not sources:
         raise InputError("Give at least one file or folder, or the name tournament.")
     if any(isinstance(each, str) and each == "tournament" for each in sources):
         if len(sources) > 1:
             raise InputError("The tournament is read alone. For a folder, write ./tournament.")
-        return _tournament(checked)
+        return _tournament(checked, roster)
     if checked.mask_zero_filled:
         raise InputError("--mask-zero-filled is only for the tournament. Use --missed or --where.")
-    trials = _read(sources, checked)
+    trials = _read(sources, checked, roster)
     _announce(trials)
     return trials
 
 
 def _settings(given: Mapping[str, Any]) -> Settings:
     defaults = {field.name: field.default for field in fields(Settings)}
-    for name in given.keys() - defaults:
-        raise unknown_name("setting", name, defaults)
+    if unknown := given.keys() - defaults:
+        raise unknown_name("setting", min(unknown), defaults)
     values: dict[str, Any] = {}
     for name, value in given.items():
         if isinstance(defaults[name], bool):
             values[name] = bool(value)
         elif value is not None:
-            parts = _parts(value)
+            parts = _parts(value, ":" if name == "multiply_rewards" else "=")
             joined = ("+" if name == "reward" else ",").join(parts)
             values[name] = parts if isinstance(defaults[name], tuple) else joined
     settings = Settings(**values)
@@ -71,63 +77,96 @@ def _settings(given: Mapping[str, Any]) -> Settings:
         known := get_args(get_type_hints(Settings)["missing_reward"])
     ):
         raise unknown_name("missing_reward", settings.missing_reward, known)
+    if settings.task not in (None, *TASKS):
+        raise unknown_name("task", str(settings.task), TASKS)
     return settings
 
 
-def _parts(value: Any) -> tuple[str, ...]:
+def _parts(value: Any, mark: str) -> tuple[str, ...]:
     if isinstance(value, Mapping):
-        return tuple(f"{key}={each}" for key, each in value.items())
+        return tuple(f"{key}{mark}{each}" for key, each in value.items())
     several = isinstance(value, Iterable) and not isinstance(value, str)
     return tuple(map(str, value if several else [value]))
 
 
-def _tournament(settings: Settings) -> Trials:
+def _tournament(settings: Settings, roster: Table | None) -> Trials:
     trials = read_tournament(mask_zero_filled=settings.mask_zero_filled)
-    if replace(settings, mask_zero_filled=False) == Settings():
+    if replace(settings, mask_zero_filled=False) == Settings() and roster is None:
         return trials
     risky = "risky" if settings.risky in (None, "1") else settings.risky
-    narrowed = _read([trials.frame], replace(settings, risky=risky), name="tournament")
+    narrowed = _read([trials.frame], replace(settings, risky=risky), roster, name="tournament")
     notices = (*trials.source.notices, *narrowed.source.notices)
-    frame = narrowed.frame.assign(set=trials.frame["set"])
     source = replace(narrowed.source, files=trials.source.files, notices=notices)
-    return replace(narrowed, frame=frame, source=source)
+    return replace(narrowed, source=source)
 
 
-def _read(sources: Sequence[Data], settings: Settings, name: str | None = None) -> Trials:
+def _read(
+    sources: Sequence[Data], settings: Settings, roster: Table | None, name: str | None = None
+) -> Trials:
     notes: list[str] = []
     whole = gather(sources, settings, notes)
     if name:
         whole = replace(whole, sources=(replace(whole.sources[0], name=name),))
-    table, columns, kept = _trial_table(whole, settings, notes)
-    columns = layout.with_implied_columns(table, columns, settings, notes)
-    played = layout.arrange(table, columns, notes)
-    choices = options.read_choices(table, columns.choice, settings, notes)
-    block = groups_of(*(played[key].sort_index() for key in ("participant", "block")))
-    outcomes, used = _outcomes(table, columns, choices, block, settings, notes)
-    frame = played.join(pd.DataFrame(outcomes | _design(table, columns)))
-    frame.index = _input_index(sources, whole)[kept[played.index]]
     if whole.notes:
         notes.insert(0, listing((note.rstrip(".") for note in whole.notes), _MOST_FILE_NOTES) + ".")
-    files = tuple(each.name for each in whole.sources)
-    source = Source(files, _roles(columns) | used, choices.spellings, tuple(notes))
-    return Trials(
-        frame, options=choices.labels, risky=_risky(choices.labels, settings), source=source
+    whole, settings = with_known_format(whole, settings, notes)
+    table, kept, listed = _selection(whole, roster, settings, notes)
+    table, columns, played = _trial_table(table, settings, notes)
+    columns = layout.with_implied_columns(table, columns, settings, notes)
+    order = layout.arrange(table, columns, settings, notes)
+    choices, settings = _choices(table, columns, settings, notes)
+    person, block = (order[key].sort_index() for key in ("participant", "block"))
+    parts = assemble(table, columns, choices, groups_of(person, block), settings, notes)
+    others = extras.other_columns(table, parts.spent | _spent(columns), choices.labels, notes)
+    parts.columns |= others
+    between = pd.DataFrame(
+        others | {n: parts.columns[n] for n in {"condition"} & parts.roles.keys()}, person.index
     )
+    covariates = extras.constant_columns(table, between, person)
+    rows_in_order = order.index.to_numpy()
+    frame = pd.concat(
+        [order.reset_index(drop=True), parts.frame(choices.labels, rows_in_order)], axis=1
+    )
+    files = tuple(each.name for each in whole.sources)
+    trials = Trials(
+        frame.set_axis(_input_index(sources, whole)[kept[played][rows_in_order]]),
+        options=choices.labels,
+        risky=_risky(choices.labels, settings),
+        task=settings.task or (TWO_STEP if settings.two_stages else None),
+        covariates=covariates.drop(columns=listed.columns, errors="ignore").join(listed),
+        source=Source(files, _roles(columns) | parts.roles, choices.spellings, tuple(notes)),
+    )
+    doubts.ask_if_in_doubt(table.name, trials, parts.offers.codes[rows_in_order], columns, settings)
+    return trials
+
+
+def _selection(
+    whole: Table, roster: Table | None, settings: Settings, notes: list[str]
+) -> tuple[Table, np.ndarray, pd.DataFrame]:
+    """The rows that meet `--where`, their positions in `whole`, and the listed covariates."""
+    whole = layout.with_participants_filled(whole, participant_columns(whole, settings), notes)
+    later = [each for each in settings.where if people.concerns(roster, whole, each)]
+    kept = np.flatnonzero(
+        rows.selected(whole, [c for c in settings.where if c not in later], notes)
+    )
+    table = _narrowed(whole, kept)
+    if roster is None:
+        return table, kept, pd.DataFrame()
+    table, covariates = people.joined(table, roster, settings, notes)
+    wanted = np.flatnonzero(rows.selected(table, later, notes))
+    return _narrowed(table, wanted), kept[wanted], covariates
 
 
 def _trial_table(
-    whole: Table, settings: Settings, notes: list[str]
+    table: Table, settings: Settings, notes: list[str]
 ) -> tuple[Table, Columns, np.ndarray]:
-    """The rows that are trials, their columns, and their positions in `whole`."""
-    whole = layout.with_participants_filled(whole, participant_columns(whole, settings), notes)
-    kept = np.flatnonzero(rows.selected(whole, settings, notes))
-    table = _narrowed(whole, kept)
+    """The rows that are trials, their columns, and their positions in `table`."""
+    kept = np.arange(len(table))
     columns = find_columns(table, settings)
     check_rewards_by_trial(table, columns.reward)
     if not settings.keep_practice:
-        real = np.flatnonzero(rows.not_practice(table, columns, notes))
-        table, kept = _narrowed(table, real), kept[real]
-    table = rows.with_feedback_joined(table, columns, notes)
+        kept = np.flatnonzero(rows.not_practice(table, columns, notes))
+    table = rows.with_feedback_joined(_narrowed(table, kept), columns, notes)
     played = np.flatnonzero(rows.trial_rows(table, columns, notes))
     return _narrowed(table, played), columns, kept[played]
 
@@ -136,42 +175,28 @@ def _narrowed(table: Table, positions: np.ndarray) -> Table:
     return table if len(positions) == len(table) else table.take(positions)
 
 
-def _outcomes(
-    table: Table,
-    columns: Columns,
-    choices: options.Choices,
-    block: np.ndarray,
-    settings: Settings,
-    notes: list[str],
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The columns of `Trials` for choices, offers and payoffs, and the roles that fed them."""
-    offered = options.on_offer(table, columns.choice, choices, settings)
-    if offered is None:
-        offered = options.offers_by_block(choices, block, notes)
-    role, listed = rewards.payoff_columns(table, choices, settings, notes)
-    payoffs = rewards.read_payoffs(table, listed, choices, offered)
-    reward = rewards.read_rewards(table, columns, choices.codes, payoffs, settings, notes)
-    codes = np.where(np.isnan(reward), -1, choices.codes)
-    outcomes = {"choice": pd.Categorical.from_codes(codes, choices.labels), "reward": reward}
-    for option, label in enumerate(choices.labels):
-        if offered is not None:
-            outcomes[f"offered_{label}"] = offered[:, option]
-        if payoffs is not None and role == "forgone":
-            outcomes[f"forgone_{label}"] = np.where(codes == option, reward, payoffs[:, option])
-    used = {"offered": settings.offered, "options_by": settings.options_by, role: listed}
-    return outcomes, {name: text for name, text in used.items() if text and text != "none"}
+def _choices(
+    table: Table, columns: Columns, settings: Settings, notes: list[str]
+) -> tuple[Choices, Settings]:
+    """The choices, and the settings with `offered` filled in if two columns plainly hold that."""
+    remarks: list[str] = []
+    choices = read_choices(table, columns.choice, settings, remarks)
+    doubts.ask_about_labels(table, columns, choices, settings)
+    unsaid = settings.offered is None and settings.options_by is None
+    if unsaid and (offered := evident_offers(table, columns, choices)):
+        notes.append(
+            f"The choice is always one of {offered}, so those are on offer; see --offered."
+        )
+        settings = replace(settings, offered=offered)
+        return read_choices(table, columns.choice, settings, notes), settings
+    notes.extend(remarks)
+    return choices, settings
 
 
-def _design(table: Table, columns: Columns) -> dict[str, Any]:
-    design = {}
-    if columns.problem:
-        design["problem"] = identifiers(table, columns.problem, "problem")
-    if columns.condition:
-        design["condition"] = identifiers(table, columns.condition, "condition").replace("", None)
-    if "p_high" in table.cells:
-        chance = table.numbers("p_high", strict=False)
-        design |= {"p_high": chance} if ((chance >= 0) & (chance <= 1)).all() else {}
-    return design
+def _spent(columns: Columns) -> set[str]:
+    """The columns that fill a role alone, and that `Trials` thus holds under the role's name."""
+    roles = (columns.participant, columns.block, columns.trial, [columns.choice], [*columns.reward])
+    return {each[0] for each in roles if len(each) == 1}
 
 
 def _input_index(sources: Sequence[Data], whole: Table) -> pd.Index:

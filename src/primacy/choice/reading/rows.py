@@ -1,6 +1,5 @@
 """Which rows are trials: not filtered out, not practice, and not an instruction screen."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,28 +8,26 @@ import pandas as pd
 
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
-from primacy.choice.reading.columns import Columns, is_jspsych, matching, named, psychopy_loops
-from primacy.choice.reading.labels import cells_of, groups_of, option_label, plain, relabel
-from primacy.choice.reading.settings import Settings
+from primacy.choice.reading.columns import Columns, is_jspsych, matching, psychopy_loops
+from primacy.choice.reading.conditions import meets
+from primacy.choice.reading.labels import groups_of, option_label, plain, relabel
 from primacy.choice.trials import natural_order
 from primacy.errors import InputError
-from primacy.tables import numbers
 from primacy.tables.table import Table, name_key
 
 _PRACTICE = r"(?:^|[^a-z])prac(?:ti[cs]e|t?(?:[^a-z]|$))"
 _PRACTICE_FLAGS = {"practice", "ispractice", "practicetrial", "practiceblock", "practise", "prac"}
-_CONDITION = re.compile(r"(.+?)(!=|==?)(.*)", re.S)
 
 
-def selected(table: Table, settings: Settings, notes: list[str]) -> np.ndarray:
-    """The rows that meet every `--where`."""
+def selected(table: Table, conditions: Sequence[str], notes: list[str]) -> np.ndarray:
+    """The rows that meet every condition."""
     kept = np.ones(len(table), dtype=bool)
-    for condition in settings.where:
-        kept &= _meets(table, condition)
+    for condition in conditions:
+        kept &= meets(table, condition)
     if not kept.any():
-        raise InputError(f"{table.name}: no row has {' and '.join(settings.where)}.")
-    if settings.where:
-        notes.append(f"Kept {kept.sum():,} of {len(table):,} rows: {', '.join(settings.where)}.")
+        raise InputError(f"{table.name}: no row has {' and '.join(conditions)}.")
+    if conditions:
+        notes.append(f"Kept {kept.sum():,} of {len(table):,} rows: {', '.join(conditions)}.")
     return kept
 
 
@@ -80,25 +77,6 @@ def trial_rows(table: Table, columns: Columns, notes: list[str]) -> np.ndarray:
     if _is_export(table):
         notes.extend(_mixed_screens(table, whole))
     return kept
-
-
-def _meets(table: Table, condition: str) -> np.ndarray:
-    if not (parts := _CONDITION.fullmatch(condition)) or not named(table, parts[1], "condition"):
-        raise InputError(f"--where {condition!r} must be COLUMN=VALUE or COLUMN!=VALUE.")
-    column, value = named(table, parts[1], "condition")[0], parts[3].strip()
-    cells = relabel(cells_of(table, column), plain)
-    equal = (cells == plain(value)).to_numpy()
-    number = numbers.parse(pd.Series([value], dtype="str"), ".")[0]
-    if column in table.cells and np.isfinite(number) and not float(number).is_integer():
-        equal = equal | (table.numbers(column, strict=False) == number)
-    if not equal.any():
-        equal = (cells.str.lower() == value.lower()).to_numpy()
-    if not equal.any() and (value or parts[2] != "!="):
-        raise InputError(
-            f"{table.name}: no row has {value!r} in column {column!r}, which holds "
-            f"{listing((repr(cell[:40]) for cell in natural_order(cells)), 12)}."
-        )
-    return ~equal if parts[2] == "!=" else equal
 
 
 def _practice_marks(table: Table, columns: Columns) -> Iterator[tuple[str, np.ndarray]]:

@@ -14,19 +14,24 @@ import pandas as pd
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
 from primacy.choice.reading.columns import could_be_choice, matching
+from primacy.choice.reading.headers import NoHeader, stated_width, with_column_names
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.wide import choice_series, lengthen, series_of
 from primacy.errors import InputError
 from primacy.progress import progress
-from primacy.tables import limits
-from primacy.tables.reading import Member, open_file, table_files
+from primacy.tables import limits, workspaces
+from primacy.tables.reading import Member, format_of, open_file, table_files
 from primacy.tables.table import EmptyTable, Table, concatenate, name_key, without_totals
 from primacy.tables.typed import read_frame
+from primacy.tables.wanted import Wanted
 
 Data: TypeAlias = str | Path | pd.DataFrame
 
-_OFTEN_NO_TABLES = (".txt", ".json", ".dat")
-_SUFFIXES = re.compile(r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|gz|bz2|xz|zip))+$", re.I)
+_OFTEN_NO_TABLES = {".txt", ".json", ".dat", *workspaces.SUFFIXES}
+_SUFFIXES = re.compile(
+    r"(\.(csv|tsv|tab|txt|dat|xls[xm]|parquet|pq|jsonl?|mat|rds|rda(ta)?|z?sav|gz|bz2|xz|zip))+$",
+    re.I,
+)
 
 
 def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Table:
@@ -35,9 +40,9 @@ def gather(sources: Sequence[Data], settings: Settings, notes: list[str]) -> Tab
     for number, source in enumerate(sources, start=1):
         if isinstance(source, pd.DataFrame):
             name = f"data frame {number}" if len(sources) > 1 else "the data frame"
-            tables.append(read_frame(source, name))
+            tables.append(with_column_names(read_frame(source, name), settings))
         else:
-            tables += _tables_in(str(source), _open(source), settings, notes)
+            tables += _tables_in(str(source), _open(source, settings), settings, notes)
     tables = [without_totals(_without_questions(table)) for table in _with_one_spelling(tables)]
     _refuse_repeats(tables)
     if not any(_has_choices(t, settings) for t in tables) and choice_series(tables, settings):
@@ -63,18 +68,29 @@ def _parts(name: str) -> list[str]:
     return [_SUFFIXES.sub("", part) or part for part in path.parts]
 
 
-def _open(source: str | Path) -> Table | list[Member]:
+def _open(source: str | Path, settings: Settings) -> Table | list[Member]:
+    wanted = Wanted(
+        header=settings.columns is None,
+        width=stated_width(settings),
+        encoding=settings.encoding,
+        key=partial(could_be_choice, settings=settings),
+        identifier=lambda name: names.is_participant(name) or name == settings.participant,
+    )
     if (folder := Path(source).expanduser()).is_dir():
-        return [Member(path, partial(open_file, path)) for path in table_files(folder)]
-    return open_file(source)
+        paths = table_files(folder, wanted)
+        return [Member(path, partial(open_file, path, wanted)) for path in paths]
+    return open_file(source, wanted)
 
 
 def _tables_in(
     name: str, opened: Table | list[Member], settings: Settings, notes: list[str]
 ) -> list[Table]:
-    """A file's table, or the data in a folder or archive, at the shallowest depth that has any."""
+    """A file's table, or the data in a folder or archive, at the shallowest depth that has any.
+
+    MATLAB, R and SPSS files are often made from the others, and so come after every depth.
+    """
     if isinstance(opened, Table):
-        return [opened]
+        return [with_column_names(opened, settings)]
     members = sorted(opened, key=_depth)
     tables, unreadable = [], dict[Path, InputError]()
     for depth, level in groupby(members, key=_depth):
@@ -82,17 +98,19 @@ def _tables_in(
         if relevant := _relevant(tables, settings, notes):
             _excuse(unreadable, relevant, notes)
             if deeper := [member.path for member in members if _depth(member) > depth]:
-                notes.append(f"Left out the files in deeper folders: {listing(deeper, 3)}.")
+                notes.append(
+                    f"Left out deeper folders, and other programs' files: {listing(deeper, 3)}."
+                )
             return relevant
     for error in unreadable.values():
         raise error
     if not tables:
-        raise EmptyTable(f"{name} holds no CSV, TSV, JSON, Excel or Parquet file with data.")
+        raise EmptyTable(f"{name} holds no file with a table.")
     return tables
 
 
-def _depth(member: Member) -> int:
-    return len(member.path.parts)
+def _depth(member: Member) -> tuple[bool, int]:
+    return format_of(member.path) in workspaces.SUFFIXES, len(member.path.parts)
 
 
 def _read_all(
@@ -113,7 +131,7 @@ def _read_all(
                 notes.append(f"Left out {path}, which has no rows.")
                 continue
             except InputError as error:
-                if path.suffix.lower() not in _OFTEN_NO_TABLES:
+                if format_of(path) not in _OFTEN_NO_TABLES and not isinstance(error, NoHeader):
                     raise
                 unreadable[path] = error
                 continue
@@ -124,12 +142,17 @@ def _read_all(
 
 def _excuse(unreadable: dict[Path, InputError], data: Sequence[Table], notes: list[str]) -> None:
     """Lab notes may lie beside the data. A file of the data's own kind is damaged data."""
-    kinds = {Path(table.sources[0].name).suffix.lower() for table in data}
+    kinds = {format_of(Path(table.sources[0].name)) for table in data}
     for path, error in unreadable.items():
-        if path.suffix.lower() in kinds:
+        if format_of(path) in kinds and not _is_aside(error, data):
             raise error
     if unreadable:
         notes.append(f"Left out files that are not tables: {listing(unreadable)}.")
+
+
+def _is_aside(error: InputError, data: Sequence[Table]) -> bool:
+    """Numbers without a header are a schedule or the like, unless they have the data's width."""
+    return isinstance(error, NoHeader) and all(len(t.columns) != error.width for t in data)
 
 
 def _relevant(tables: list[Table], settings: Settings, notes: list[str]) -> list[Table]:

@@ -82,7 +82,8 @@ def check_rewards_by_trial(table: Table, rewards: Iterable[str]) -> None:
             raise InputError(
                 f"{table.name} has numbered columns of {listing(table.series)}, so it is read as "
                 f"a wide table, but only one column {name!r}. Name a series of rewards with "
-                "--reward or, if each row is one trial, its choice column with --choice."
+                "--reward or, if each row is one trial, its choice column with --choice. For "
+                "trials with two stages, pass --task two-step."
             )
 
 
