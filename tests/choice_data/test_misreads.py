@@ -22,6 +22,7 @@ POOLED = "run_id,trial_type,trial_index,response,reward\n1,key,0,f,1\n2,key,0,j,
         ("choice1,choice2,reward\na,c,1\nb,d,0", "each row is one trial"),
         ("deck,gain,loss,money\nA,100,-50,2050", r"line 2: '2050'.*is not gain\+loss"),
         ("deck,win,loss,points\nA,100,50,50\nA,100,0,150", "line 3: '150'.*is not win-loss"),
+        ("choice,reward\na,50p\nb,2 pounds", "'50p' in column 'reward' is not a number"),
         (POOLED, "pass --participant run_id"),
         ("trial,choice,reward\nBEGIN TASK,,\n1,a,1", "line 2: 'BEGIN TASK'.*--where"),
     ],
@@ -57,18 +58,77 @@ def test_participants_who_play_at_once_raise_no_doubt(save):
 
 
 @pytest.mark.parametrize(
-    ("change", "warning"),
+    ("column", "change", "question", "answer"),
     [
-        (lambda f: f.assign(reward=(f["reward"] - 4.5).cumsum()), "running total"),
-        (lambda f: f.assign(block=1, trial=f.index), "add the problem's column to --block"),
-        (lambda f: f.assign(choice=f["choice"].mask(f.index % 9 == 0, "No_Response")), "--missed"),
+        ("reward", lambda f: (f["reward"] - 4.5).cumsum(), "running total", {"reward": "reward"}),
+        ("reward", lambda f: f["reward"].cumsum(), "running total", {"reward": "reward"}),
+        (
+            "choice",
+            lambda f: f["choice"].mask(f.index % 9 == 0, "-1"),
+            "--missed=-1",
+            {"missed": "none"},
+        ),
+        (
+            "reward",
+            lambda f: f["reward"].mask(f.index == 5, -999),
+            "--reward-codes=-999=missing",
+            {"reward_codes": "-999=-999"},
+        ),
     ],
 )
-def test_the_audit_warns(cohort, change, warning):
+def test_a_likely_misreading_is_a_question_that_a_flag_answers(
+    cohort, column, change, question, answer
+):
     frame = cohort(people=2, problems=2, length=100)
     assert audit(read_trials(frame)).warnings == ()
-    (found,) = audit(read_trials(change(frame))).warnings
-    assert warning in found
+    changed = frame.assign(**{column: change})
+    with pytest.raises(InputError, match=question):
+        read_trials(changed)
+    assert read_trials(changed, **answer).frame[column].tolist() == changed[column].tolist()
+
+
+def test_a_code_for_no_reward(save):
+    path = save("choice,reward\na,1\nb,-999\nb,+2")
+    read = read_trials(path, reward_codes={-999: "missing", 2: 5}, missing_reward="unseen")
+    np.testing.assert_array_equal(read.frame["reward"], [1, np.nan, 5])
+
+
+def test_words_for_a_miss_are_no_option(save):
+    path = save("choice,reward\nfast,1\nslow,0\nNo_Response,0\ntoo slow,")
+    assert read_trials(path).options == ("fast", "slow")
+    assert len(read_trials(path, missed="none", missing_reward="zero").options) == 4
+
+
+def test_problems_that_share_a_block_do_not_share_their_values(cohort):
+    frame = cohort(people=2, problems=2).assign(block=1, trial=lambda f: f.index)
+    assert read_trials(frame).contexts == ("1", "2")
+    assert (
+        read_trials(frame, block="none").contexts == ()
+    )  # The payoffs change, and learning goes on.
+
+
+def test_groups_that_number_their_participants_alike_are_not_merged(save, tmp_path):
+    for group in ("controls", "patients"):
+        save("subject,choice,reward\n1,a,1\n1,b,0\n2,a,1\n2,b,1", f"{group}.csv")
+    with pytest.raises(InputError, match="'1' is also in another file"):
+        read_trials(tmp_path)
+    trials = read_trials(tmp_path, participant="file,subject")
+    assert trials.covariates["file"].tolist() == ["controls"] * 2 + ["patients"] * 2
+
+
+def test_a_choice_is_not_split_by_two_guesses_at_an_encoding(save, tmp_path):
+    save("choice,reward\nlevý,1\nDvořák,0", "s1.csv", "cp1250")
+    save("choice,reward\nлевый,1\nправый,0", "s2.csv", "cp1251")
+    with pytest.raises(InputError, match="--encoding"):
+        read_trials(tmp_path)
+
+
+def test_an_encoding_can_be_named(save):
+    path = save("choice,reward\nさくら,1\n左,0", encoding="cp932")
+    assert set(read_trials(path, encoding="cp932").options) == {"さくら", "左"}
+    for wrong in ("utf-8", "klingon", "base64"):
+        with pytest.raises(InputError, match=f"is not {wrong} text"):
+            read_trials(path, encoding=wrong)
 
 
 def test_notes_copies_and_descriptions_beside_the_data_are_left_out(save, tmp_path):
@@ -99,9 +159,21 @@ def test_qualtrics(save):
     assert read_trials(path).frame[["choice", "reward"]].values.tolist() == [["a", 1], ["b", 2]]
 
 
-@pytest.mark.parametrize("cells", ["$1.50;-$0.25;£2", "1,50 €;-0,25\u00a0€;2€", "$1.5;$-.25;+$2"])
-def test_amounts_of_money(save, cells):
-    path = save("choice;reward\n" + "\n".join(f"a;{cell}" for cell in cells.split(";")))
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *("1,50 €;-0,25\u00a0€;2€", "$1.5;$-.25;+$2", "$1.50;($0.25);$2.00", "£1.50;-£0.25;£2"),
+        *(
+            "1.5 points;-0.25 points;2 points",
+            "CHF 1.50;CHF -0.25;CHF 2",
+            "1,5 kr.;-0,25 kr.;2 kr.",
+        ),
+    ],
+)
+def test_amounts_of_money(save, cells, encoding):
+    text = "choice;reward\n" + "\n".join(f"a;{cell}" for cell in cells.split(";"))
+    path = save(text, encoding=encoding)
     assert list(read_trials(path).frame["reward"]) == [1.5, -0.25, 2]
 
 

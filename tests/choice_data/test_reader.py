@@ -154,9 +154,10 @@ def test_options_offered_in_changing_pairs(save, settings):
     assert rows(trials, "forgone_A", "forgone_B", "forgone_C")[:2] == [[1, 2, None], [4, None, 3]]
 
 
-def test_payoffs_that_were_not_shown_are_not_kept(save):
+def test_payoffs_that_were_not_shown_are_kept_as_the_schedule(save):
     trials = read_trials(save("subject,choice,r1,r2\n1,2,5,6\n1,1,7,8"), payoffs="r1,r2")
     assert list(trials.frame["reward"]) == [6, 7]
+    assert rows(trials, "payoff_1", "payoff_2") == [[5, 6], [7, 8]]
     assert trials.frame.filter(like="forgone").empty
 
 
@@ -217,7 +218,7 @@ HEADER = "subject,trial,choice,reward"
         (f"{HEADER}\n1,1,a,1", {"where": "subject"}, "must be COLUMN=VALUE"),
         (f"{HEADER}\n1,1,a,1", {"risky": "b"}, "not among the choices: a"),
         (f"{HEADER}\n1,1,a,1", {"reward": "trial,reward"}, r"trial\+reward"),
-        (f"{HEADER}\n1,1,a,1", {"missing_reward": "drop"}, "missed, refuse, zero"),
+        (f"{HEADER}\n1,1,a,1", {"missing_reward": "drop"}, "missed, refuse, unseen, zero"),
         (f"{HEADER}\n1,1,a,1", {"mask_zero_filled": True}, "only for the tournament"),
         (f"{HEADER},x,y\n1,1,a,1,0,1\n1,2,b,1,0,1", {"payoffs": "x,y"}, "line 2.*payoff, 0"),
         (PAIRS, {"offered": "left,right", "reward": "left_pay"}, "line 2: 'f'.*KEY=COLUMN"),
@@ -234,11 +235,10 @@ def test_faults_name_the_place_and_the_value(save, text, settings, message):
 @pytest.mark.parametrize(
     ("column", "change", "warning"),
     [
-        ("choice", lambda f: f["choice"].mask(f.index % 9 == 0, "-1"), "pass --missed=-1"),
+        ("choice", lambda f: f["choice"].mask(f.index == 9, "space"), "pass --missed=space"),
         ("choice", lambda f: f["choice"].mask(f.index < 20), "missed over 20% of their trials: 1."),
         ("choice", lambda f: f["choice"].mask(f.index < 48, "sure"), "one option: 1."),
-        ("reward", lambda f: f["reward"].mask(f.index == 5, -999), "code for a missing value"),
-        ("reward", lambda f: f["reward"].cumsum(), "running total"),
+        ("reward", lambda f: f["reward"].mask(f.index == 5, 5000), "over 50 times"),
         ("reward", lambda f: 1, "Every reward is 1"),
     ],
 )

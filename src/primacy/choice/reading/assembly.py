@@ -15,7 +15,7 @@ from primacy.choice.reading.options import Choices
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.stages import read_stages
 from primacy.errors import InputError
-from primacy.tables.table import Table
+from primacy.tables.table import Table, name_key
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Assembly:
         """A file's column keeps its own name too, unless that is the role's."""
         self.columns[role] = values
         self.roles[role] = ", ".join(sources)
-        self.spent.update({role}.intersection(sources))
+        self.spent.update(name for name in sources if name_key(name) == role and not sources[1:])
 
     def frame(self, labels: tuple[str, ...], order: np.ndarray) -> pd.DataFrame:
         parts = [pd.DataFrame(self.columns).take(order).reset_index(drop=True)]
