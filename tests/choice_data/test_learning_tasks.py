@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from primacy import InputError
+from primacy import InputError, choice
 from primacy.choice.auditing import audit
 from primacy.choice.reading.reader import read_trials
+from primacy.choice.reading.settings import TASKS
+from primacy.choice.tasks.catalogue import PARADIGMS
+from primacy.files import write_csv
 
 
 def column(trials, name):
@@ -92,7 +95,7 @@ def test_forced_trials_are_used_or_asked_about(save, name, cells, flag):
 
 
 def test_a_choice_without_feedback(save):
-    path = save("choice,reward,other\na,1,0\nb,,1\n,,")
+    path = save("choice,reward,other\na,1,0\nb,,1\nNA,,")
     with pytest.raises(InputError, match="--missing-reward unseen"):
         read_trials(path)
     trials = read_trials(path, missing_reward="unseen", forgone="other")
@@ -262,10 +265,10 @@ def learners(afresh, people=20, blocks=4, length=30, seed=0):
     everyone, values = np.arange(people), np.zeros((people, 2))
     for block, trial in np.ndindex(blocks, length):
         values = values * (not afresh or trial > 0)
-        choice = (5 * values + random.gumbel(size=values.shape)).argmax(axis=1)
-        reward = 1.0 * (random.random(people) < np.where(choice == block % 2, 0.8, 0.2))
-        values[everyone, choice] += 0.3 * (reward - values[everyone, choice])
-        rows.append({"subject": everyone, "block": block, "choice": choice, "reward": reward})
+        arm = (5 * values + random.gumbel(size=values.shape)).argmax(axis=1)
+        reward = 1.0 * (random.random(people) < np.where(arm == block % 2, 0.8, 0.2))
+        values[everyone, arm] += 0.3 * (reward - values[everyone, arm])
+        rows.append({"subject": everyone, "block": block, "choice": arm, "reward": reward})
     return pd.concat(map(pd.DataFrame, rows), ignore_index=True)
 
 
@@ -278,7 +281,13 @@ def test_blocks_that_choices_carry_across_are_asked_about():
 
 
 def test_the_reader_knows_every_task():
-    from primacy.choice.reading.settings import TASKS
-    from primacy.choice.tasks import catalogue
+    assert set(TASKS) == {"bandit", *PARADIGMS}
 
-    assert set(TASKS) == set(catalogue.TASKS)
+
+@pytest.mark.parametrize("name", PARADIGMS)
+def test_a_simulation_reads_back_without_flags(name, tmp_path):
+    played = choice.simulate(choice.get_model("chance"), choice.get_task(name, participants=2))
+    write_csv(tmp_path / "trials.csv", played.frame.assign(task=name))
+    read = read_trials(tmp_path / "trials.csv")
+    assert (read.task, read.options) == (name, played.options)
+    pd.testing.assert_frame_equal(read.frame, played.frame, check_like=True, check_dtype=False)
