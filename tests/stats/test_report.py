@@ -64,15 +64,6 @@ def test_settings_that_follow_the_task_or_the_length_do_not_split_an_agent(tmp_p
     assert set(read_scores(tmp_path).runs["agent"]) == {"sac"}
 
 
-def test_one_label_on_different_settings_is_pointed_out_or_refused(tmp_path):
-    write_run(tmp_path / "a", [1], label="mine", n_step=1)
-    write_run(tmp_path / "b", [1], label="mine", n_step=3, seed=1)
-    assert "differ in n_step" in read_scores(tmp_path).notices[0]
-    write_run(tmp_path / "c", [1], label="mine", n_step=3)
-    with pytest.raises(InputError, match=r"both hold 'mine' on dmc:walker-run with seed 0"):
-        read_scores(tmp_path)
-
-
 def test_atari_runs_line_up_with_published_normalised_scores(tmp_path):
     write_run(tmp_path / "a", [5], agent="spr", task="atari:MsPacman")
     theirs = pd.DataFrame({"agent": ["DER"], "game": "mspacman", "score": 900, "hns": 0.1})

@@ -96,6 +96,8 @@ def _variants(sweep: Sweep, arm: _Arm, out: Path, name_agent: bool) -> Iterator[
             settings = configure(agent, task, **_overrides(sweep, arm, task, point))
         except InputError as error:
             raise InputError(f"In {label} on {task}: {error}") from error
+        if settings.interventions and not arm.name and "interventions" not in point:
+            label += f" interventions={shown(settings.interventions)}"  # It is not the plain agent.
         name = " ".join(filter(None, [*words[:2], *sorted(words[2:])]))  # In any order of the grid.
         folder = out / _slug(name) / _slug(task)
         yield PlannedRun(label, arm.name, settings, folder)

@@ -2,20 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import pandas as pd
 
 from primacy.deep.environments.tasks import scores as columns_of
-from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
+from primacy.deep.runs.folder import RESET_EVENTS
 from primacy.errors import InputError
 from primacy.outputs import PRIVATE
 from primacy.progress import progress
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
 from primacy.stats.sources import read_sources
-from primacy.sweeps.plan import shown
+from primacy.sweeps.labels import StoredRun, labelled
 from primacy.tables.reading import read_table
 from primacy.tables.table import Table
 
@@ -86,25 +85,11 @@ def _plan(file: Path) -> pd.DataFrame | None:
     return cells.assign(agent=cells["label"], folder=folders)[[*RUN, "folder"]]
 
 
-@dataclass(frozen=True)
-class _Run:
-    folder: Path
-    name: str | None
-    settings: dict[str, Any]
-    state: str
-    labelled: dict[str, Any]
-
-    @property
-    def key(self) -> dict[str, str]:
-        task, seed = self.settings["task"], self.settings["seed"]
-        return {"agent": str(self.name), "task": str(task), "seed": str(seed)}
-
-
 def _read_runs(folders: list[Path], raw: bool, theirs: set[str]) -> Iterator[Scores]:
     """One `Scores` for the runs with raw returns, and one for those with normalised scores."""
-    runs = _named([_open(folder) for folder in folders], theirs)
-    notes = list(_remarks(runs))
-    by_measure: dict[str, list[tuple[_Run, pd.DataFrame]]] = defaultdict(list)
+    runs = labelled([StoredRun.read(folder) for folder in folders], theirs)
+    notes = list(_unfinished(runs))
+    by_measure: dict[str, list[tuple[StoredRun, pd.DataFrame]]] = defaultdict(list)
     with progress("Reading runs", len(runs)) as advance:
         for run in runs:
             normalized = "human_normalized" in columns_of(run.key["task"], 0) and not raw
@@ -122,64 +107,13 @@ def _read_runs(folders: list[Path], raw: bool, theirs: set[str]) -> Iterator[Sco
         notes = []
 
 
-def _open(folder: Path) -> _Run:
-    record = RunFolder(folder).record()
-    if absent := set(RUN) - record["settings"].keys():
-        raise InputError(f"{folder / 'run.json'} has no {min(absent)}. Restore it from a backup.")
-    labelled = RunFolder(folder).label_settings()
-    return _Run(
-        folder, record.get("label"), record["settings"] | labelled, record["state"], labelled
-    )
-
-
-def _named(runs: list[_Run], taken: set[str]) -> list[_Run]:
-    """Only a label can join runs to an agent of a table, whose names are `taken`."""
-    unlabelled = [run for run in runs if not run.name]
-    for incidental in (False, True):  # Such as `steps`: only where two runs would share a name.
-        differing = _differing(unlabelled, incidental)
-        named = [replace(run, name=run.name or _name(run, differing, taken)) for run in runs]
-        folders: dict[tuple[str, ...], list[Path]] = defaultdict(list)
-        for run in named:
-            folders[tuple(run.key.values())].append(run.folder)
-        clashes = [(key, found) for key, found in folders.items() if len(found) > 1]
-        if not clashes:
-            return named
-    (agent, task, seed), (one, other, *_) = clashes[0]
-    raise InputError(
-        f"{one} and {other} both hold {agent!r} on {task} with seed {seed}. "
-        "Leave one out, or give them different labels."
-    )
-
-
-def _differing(runs: Sequence[_Run], incidental: bool) -> dict[str, list[str]]:
-    """By algorithm, the settings that vary within a task. Presets vary others between tasks."""
-    seen: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-    for run in runs:
-        for name in (run.settings if incidental else run.labelled).keys() - {"seed"}:
-            seen[run.settings["agent"], run.key["task"], name].add(repr(run.settings[name]))
-    differing: dict[str, list[str]] = defaultdict(list)
-    for agent, name in sorted({(a, name) for (a, _, name), v in seen.items() if len(v) > 1}):
-        differing[agent].append(name)
-    return differing
-
-
-def _name(run: _Run, differing: Mapping[str, list[str]], taken: set[str]) -> str:
-    values = {name: run.settings.get(name) for name in differing.get(run.settings["agent"], [])}
-    told = {name: value for name, value in values.items() if value is not None}
-    name = " ".join([run.settings["agent"], *(f"{n}={shown(v)}" for n, v in told.items())])
-    return f"{name} (your runs)" if name in taken else name
-
-
-def _remarks(runs: list[_Run]) -> Iterator[str]:
+def _unfinished(runs: list[StoredRun]) -> Iterator[str]:
     for state in ("running", "interrupted", "failed"):
         if unfinished := [run.folder for run in runs if run.state == state]:
             yield f"{len(unfinished)} run(s) are marked {state}: {listed(unfinished, most=3)}."
-    by_name = [replace(run, settings=run.settings | {"agent": run.name}) for run in runs]
-    for name, settings in _differing(by_name, False).items():
-        yield f"Runs labelled {name!r} count as one agent, yet differ in {listed(settings)}."
 
 
-def _evaluations(run: _Run, score: str, notes: list[str]) -> pd.DataFrame:
+def _evaluations(run: StoredRun, score: str, notes: list[str]) -> pd.DataFrame:
     table = _table(run.folder / "evaluations.csv")
     if table is None:
         return pd.DataFrame({"env_step": [], "return": []})
@@ -190,7 +124,7 @@ def _evaluations(run: _Run, score: str, notes: list[str]) -> pd.DataFrame:
     return frame.dropna()
 
 
-def _resets(run: _Run) -> pd.DataFrame:
+def _resets(run: StoredRun) -> pd.DataFrame:
     table = _table(run.folder / "events.csv")
     if table is None:
         return pd.DataFrame({"env_step": []})
@@ -207,7 +141,7 @@ def _table(file: Path) -> Table | None:
     return read_table(file) if begun else None
 
 
-def _stacked(frames: Sequence[tuple[_Run, pd.DataFrame]]) -> pd.DataFrame:
+def _stacked(frames: Sequence[tuple[StoredRun, pd.DataFrame]]) -> pd.DataFrame:
     by_run = {tuple(run.key.values()): frame for run, frame in frames}
     stacked = pd.concat(by_run, names=RUN).reset_index(RUN).reset_index(drop=True)
     return stacked.astype(dict.fromkeys(RUN, "str"))

@@ -1,4 +1,4 @@
-"""Training only once the start that runs have in common until their first resets."""
+"""Training only once the start that runs have in common until an intervention parts them."""
 
 import shutil
 from collections import defaultdict
@@ -21,10 +21,11 @@ from primacy.sweeps.states import state_of
 
 @dataclass(frozen=True)
 class _Fork:
-    """`run` is the same as its trunk, a run without resets, up to `step`."""
+    """`run` is the same as its trunk, a run of `settings`, up to `step`."""
 
     run: PlannedRun
     trunk: str
+    settings: Settings
     step: int
 
 
@@ -35,7 +36,7 @@ def share_starts(definition: Sweep, out: Path) -> None:
         soonest: dict[str, _Fork] = {}
         for fork in sorted(waiting, key=lambda fork: fork.step):
             soonest.setdefault(fork.trunk, fork)
-        arms = {name: _arm(fork.run.settings, fork.step) for name, fork in soonest.items()}
+        arms = {name: _arm(fork) for name, fork in soonest.items()}
         plan = Sweep(agents=definition.agents, tasks=definition.tasks, seeds=1, arms=arms)
         log.info("Training %d shared starts.", len(arms))
         grown = sweep(plan, trunks, overwrite=True).set_index("arm")
@@ -49,19 +50,21 @@ def share_starts(definition: Sweep, out: Path) -> None:
 
 
 def _forks(runs: list[PlannedRun]) -> list[_Fork]:
-    families: dict[str, list[PlannedRun]] = defaultdict(list)
+    families: dict[Settings, list[tuple[PlannedRun, int]]] = defaultdict(list)
     for run in runs:
-        if run.settings.shared_start()[1]:
-            families[repr(_arm(run.settings, run.settings.steps))].append(run)
+        trunk, parting = run.settings.shared_start()
+        if parting:
+            families[trunk].append((run, parting))
     forks = []
-    for number, family in enumerate(f for f in families.values() if len(f) > 1):
-        partings = [run.settings.shared_start()[1] for run in family]
-        for run, parting in zip(family, partings, strict=True):
-            s = run.settings
-            step = min(parting, sorted(partings)[-2], s.steps - 1) // s.eval_every * s.eval_every
-            if _can_end_at(s.shared_start()[0], step):
-                forks.append(_Fork(run, f"shared start {number + 1}", step))
-    return [fork for fork in forks if not RunFolder(fork.run.folder).exists]
+    shared = {trunk: family for trunk, family in families.items() if len(family) > 1}
+    for number, (trunk, family) in enumerate(shared.items(), 1):
+        last_with_company = sorted(parting for _, parting in family)[-2]
+        for run, parting in family:
+            latest = min(parting, last_with_company, trunk.steps - 1)
+            step = latest // trunk.eval_every * trunk.eval_every
+            if _can_end_at(trunk, step) and not RunFolder(run.folder).exists:
+                forks.append(_Fork(run, f"shared start {number}", trunk, step))
+    return forks
 
 
 def _can_end_at(trunk: Settings, step: int) -> bool:
@@ -70,7 +73,7 @@ def _can_end_at(trunk: Settings, step: int) -> bool:
     return False
 
 
-def _arm(s: Settings, steps: int) -> dict[str, Any]:
-    kept = s.shared_start()[0].flat()
+def _arm(fork: _Fork) -> dict[str, Any]:
+    kept = fork.settings.flat()
     lists = {f"{name}s": [kept.pop(name)] for name in ("agent", "task", "seed")}
-    return kept | lists | {"steps": steps}
+    return kept | lists | {"steps": fork.step}
