@@ -66,6 +66,6 @@ def test_labels_stay_text_in_a_browser_and_in_spreadsheets(cohort, primacy, tmp_
     shown = subprocess.run([*command, page.as_uri()], capture_output=True, check=True, timeout=120)
     document = shown.stdout.decode()
     assert "<title>Outcome primacy</title>" in document
-    assert 'data-drawn="true,true,true,true"' in document
+    assert 'data-drawn="true,true,true,true,true,true"' in document
     for label in (SCRIPT, IMAGE):
         assert label.replace("<", "&lt;").replace(">", "&gt;") in document

@@ -142,7 +142,8 @@ def test_problems_are_never_pooled(cohort):
         outcome_primacy(Trials(frame.drop(columns="problem")))
     with pytest.raises(DesignError, match="p_high differs"):
         outcome_primacy(Trials(frame.assign(problem=1, p_high=frame["problem"] / 3)))
-    assert "predict its later ones" in analyze(Trials(frame.assign(problem=1))).warnings[0]
+    with pytest.raises(DesignError, match="predict its later ones"):
+        outcome_primacy(Trials(frame.assign(problem=1)))
     assert analyze(Trials(frame)).warnings == ()
     alone = analyze(Trials(frame[frame["problem"] == 1].drop(columns="problem")))
     assert alone.outcome_primacy.problems == 1

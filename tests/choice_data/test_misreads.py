@@ -191,7 +191,7 @@ def test_a_frame_whose_index_repeats_is_indexed_by_position(cohort):
 
 def test_conditions_do_not_hide_that_problems_were_pooled(cohort):
     frame = cohort(people=40, length=6, chances=[0.2, 0.8]).drop(columns="problem")
-    with pytest.raises(DesignError, match="not all the same problem"):
+    with pytest.raises(DesignError, match="--problem"):
         primacy_by(read_trials(frame.assign(condition=frame["participant"] % 8)))
     by_problem = primacy_by(read_trials(frame.assign(condition=frame["block"])))
     assert by_problem["difference"].notna().all()

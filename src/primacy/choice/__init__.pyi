@@ -30,6 +30,7 @@ from .measures.first_outcome import permutation_test as permutation_test
 from .measures.first_outcome import primacy_by as primacy_by
 from .measures.first_outcome import primacy_cells as primacy_cells
 from .measures.first_outcome import primacy_curve as primacy_curve
+from .measures.learning import learning_curves as learning_curves
 from .measures.offers import DesignError as DesignError
 from .measures.openings import alternation as alternation
 from .measures.openings import choice_rule as choice_rule

@@ -1,6 +1,6 @@
 """The audit and every model-free measure that a design supports, in one call."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -8,15 +8,18 @@ from typing import Any
 import pandas as pd
 
 from primacy.choice.auditing import Audit, audit
-from primacy.choice.measures import first_outcome, openings, rarity
+from primacy.choice.measures import first_outcome, learning, openings, rarity
 from primacy.choice.measures.contrast import Contrast
-from primacy.choice.measures.histories import Histories
 from primacy.choice.measures.offers import DesignError, risky_options
 from primacy.choice.measures.order.effect import FirstOutcomeTest, first_outcome_test
 from primacy.choice.saving import Files, save_files, tables_of
 from primacy.choice.trials import Trials
 
-_FEW_BLOCKS = 30
+_ONE_PROBLEM = (
+    "No column names the problem, and no payoff predicts later ones, so all blocks count as the "
+    "same problem in A_H − A_L. If the options' payoffs differ between blocks, say how with "
+    "--problem."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +35,7 @@ class Analysis:
     warnings: tuple[str, ...]
     unsupported: Mapping[str, str]
     seed: int
+    learning_curves: pd.DataFrame | None
     first_outcome_test: FirstOutcomeTest | None
     outcome_primacy: Contrast | None
     permutation_p: float | None
@@ -79,7 +83,7 @@ def analysis_files(analysis: Analysis) -> Files:
     return {
         "participant_audit.csv": analysis.audit.participants,
         **tables_of(analysis, "primacy_cells", "primacy_curve", "primacy_by_condition"),
-        **tables_of(analysis, "influence_curve", "alternation", "choice_rule"),
+        **tables_of(analysis, "influence_curve", "alternation", "choice_rule", "learning_curves"),
         "opening_counts.csv": None if counts is None else counts.reset_index(),
         "rates_by_problem.csv": None if rare is None else rare.problems,
         "summary.json": analysis.summary(),
@@ -89,6 +93,7 @@ def analysis_files(analysis: Analysis) -> Files:
 def analyze(trials: Trials, *, seed: int = 0) -> Analysis:
     """Audit `trials` and take every model-free measure. `seed` drives the permutation test."""
     measures: dict[str, Callable[[Trials], Any]] = {
+        "learning_curves": learning.learning_curves,
         "first_outcome_test": first_outcome_test,
         "outcome_primacy": first_outcome.outcome_primacy,
         "permutation_p": lambda each: first_outcome.permutation_test(each, seed=seed),
@@ -110,7 +115,7 @@ def analyze(trials: Trials, *, seed: int = 0) -> Analysis:
             unsupported[name] = str(error)
     effect = results["outcome_primacy"]
     risky = () if effect is None else risky_options(trials)
-    warnings = () if effect is None else tuple(_warnings(trials, effect))
+    warnings = () if effect is None or "problem" in trials.frame else (_ONE_PROBLEM,)
     return Analysis(
         audit=audit(trials),
         risky=risky,
@@ -119,18 +124,3 @@ def analyze(trials: Trials, *, seed: int = 0) -> Analysis:
         seed=seed,
         **results,
     )
-
-
-def _warnings(trials: Trials, effect: Contrast) -> Iterator[str]:
-    if "problem" not in trials.frame:
-        yield (
-            "No column names the problem, so all blocks count as the same one. If the options' "
-            "payoffs differ between blocks, say how with --problem."
-        )
-    if Histories.of(trials).outcomes_depend():
-        yield (
-            "Within a problem, an option's payoffs predict its later ones, as when they drift or "
-            "follow a fixed list. The contrast may mix a first impression with what came after it."
-        )
-    if effect.blocks < _FEW_BLOCKS:
-        yield f"The contrast rests on only {effect.blocks} blocks."

@@ -67,7 +67,7 @@ class Histories:
         draws["history"] = (draws["number"] == 1).cumsum() - 1
         draws["side"] = _sides(trials, draws)
         found = cls(draws, np.concatenate(offered), free, trials.choice_codes)
-        _refuse_pooled_problems(trials, found)
+        _refuse_telling_outcomes(trials, found)
         return found
 
     def rates_after(self, number: int = 1) -> pd.DataFrame:
@@ -93,10 +93,9 @@ class Histories:
         first = draws.loc[draws["number"] == 1, "side"].to_numpy()[draws["history"]]
         return _predicts(first * (draws["number"] > 1), draws)
 
-    def outcomes_depend(self) -> bool:
-        """Whether, within a gamble, an outcome tends to repeat the first or the last one."""
+    def last_predicts_next(self) -> bool:
         last = self.draws["side"].shift().where(self.draws["number"] > 1, 0)
-        return self.first_predicts_later() or _predicts(last, self.draws)
+        return _predicts(last, self.draws)
 
     def _numbered(self, number: int) -> pd.DataFrame:
         return self.draws[(self.draws["number"] == number) & (self.draws["side"] != 0)]
@@ -107,8 +106,7 @@ def refuse_pooled_levels(trials: Trials, levels: pd.Series) -> None:
     if "problem" not in trials.frame:
         frame = trials.frame.assign(problem=levels.fillna("").array)
         apart = replace(trials, frame=frame.drop(columns="p_high", errors="ignore"))
-        if Histories.of(apart).first_predicts_later():
-            raise _pooled(_PREDICTS)
+        Histories.of(apart)
 
 
 def _draws(
@@ -155,13 +153,20 @@ def _predicts(earlier: Any, draws: pd.DataFrame) -> bool:
     return bool((centred["earlier"] * centred["side"]).sum() > _CRITICAL_Z * variance**0.5 > 0)
 
 
-def _refuse_pooled_problems(trials: Trials, histories: Histories) -> None:
+def _refuse_telling_outcomes(trials: Trials, histories: Histories) -> None:
+    """The contrast means something only if a first outcome says nothing of the later ones."""
     frame = trials.frame
     settings = [problem_codes(trials), trials.context_codes]
     if "p_high" in frame and frame["p_high"].groupby(settings).nunique().max() > 1:
         raise _pooled("The column p_high differs within what counts as one problem")
     if "problem" not in frame and histories.first_predicts_later():
         raise _pooled(_PREDICTS)
+    if histories.first_predicts_later() or histories.last_predicts_next():
+        raise DesignError(
+            "Within a problem, an option's payoffs predict its later ones, as when they drift or "
+            "reverse. A_H − A_L would mistake a better option for a first impression. If blocks "
+            "differ in their payoffs, name all the columns that identify them with --problem."
+        )
 
 
 def _pooled(evidence: str) -> DesignError:

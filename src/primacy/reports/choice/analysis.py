@@ -11,7 +11,7 @@ from primacy.choice.measures.contrast import Contrast
 from primacy.choice.measures.first_outcome import PERMUTATIONS
 from primacy.choice.measures.intervals import ENOUGH_PROBLEMS
 from primacy.choice.measures.rarity import RARE
-from primacy.reports.choice import measures, verdict
+from primacy.reports.choice import learning, measures, verdict
 from primacy.reports.choice.tables import table
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
@@ -28,16 +28,26 @@ def page(result: Analysis) -> Page:
     return Page("Outcome primacy", headline(result), [*sections(result), closing])
 
 
-def sections(result: Analysis) -> list[Section]:
-    """The audit and the measures, for this page and for others that begin with them."""
-    return [
-        audit_section(result.audit),
+def sections(result: Analysis, models: pd.DataFrame | None = None) -> list[Section]:
+    """The audit and the measures, for this page and for others that begin with them.
+
+    Where a risky option stands against a safe one, first outcomes lead. Elsewhere the task's own
+    plots do, and measures that need a risky option go unmentioned. `models` has the mean learning
+    curves of simulated models.
+    """
+    curves = result.learning_curves
+    course = [Section("Learning", [] if curves is None else list(learning.plots(curves, models)))]
+    first = [
         Section("Is the first outcome special?", list(verdict.blocks(result))),
         Section("Choices after the first outcome", list(_primacy(result))),
         Section("Later outcomes", list(_influence(result))),
+    ]
+    rest = [
         Section("Exploration and choice", list(_openings(result))),
         Section("Rare events", list(_rare_events(result))),
     ]
+    ordered = first + course + rest if _has_risky(result) else course + first + rest
+    return [audit_section(result.audit), *(each for each in ordered if each.blocks)]
 
 
 def headline(result: Analysis) -> str:
@@ -112,7 +122,6 @@ def _primacy(result: Analysis) -> Iterator[Block]:
 def _influence(result: Analysis) -> Iterator[Block]:
     curve = result.influence_curve
     if curve is None:
-        yield _why_not(result, "influence_curve", "The influence curve")
         return
     yield (
         "Any outcome sways the choices after it. This curve falls for a learner who keeps a plain "
@@ -129,20 +138,20 @@ def _influence(result: Analysis) -> Iterator[Block]:
 
 def _openings(result: Analysis) -> Iterator[Block]:
     if result.alternation is None:
-        yield _why_not(result, "alternation", "Switching")
+        yield from _why_not_if_risky(result, "alternation", "Switching")
     else:
         with panels(size=(5, 2.7)) as (figure, (axes,)):
             measures.draw_alternation(axes, result.alternation)
         yield Plot("alternation", figure, "Choices that differ from the one before (95% CI).")
     if result.opening_counts is None:
-        yield _why_not(result, "opening_counts", "The opening of a block")
+        yield from _why_not_if_risky(result, "opening_counts", "The opening of a block")
     else:
         counts = result.opening_counts.rename(index=_EVENTS).drop(columns="standard_error")
         yield table(
             counts.reset_index(), "Blocks, with 95% CIs and exact binomial tests against chance."
         )
     if result.choice_rule is None:
-        yield _why_not(result, "choice_rule", "The choice rule")
+        yield from _why_not_if_risky(result, "choice_rule", "The choice rule")
     else:
         with panels(size=(5, 2.7)) as (figure, (axes,)):
             measures.draw_choice_rule(axes, result.choice_rule)
@@ -153,7 +162,7 @@ def _openings(result: Analysis) -> Iterator[Block]:
 def _rare_events(result: Analysis) -> Iterator[Block]:
     rare = result.rare_events
     if rare is None:
-        yield _why_not(result, "rare_events", "The weight of rare events")
+        yield from _why_not_if_risky(result, "rare_events", "The weight of rare events")
         return
     yield (
         f"The risky option took {rare.rate_common:.1%} of choices where its high payoff was common "
@@ -198,3 +207,7 @@ def _points(low: float, high: float) -> str:
 
 def _why_not(result: Analysis, measure: str, title: str) -> str:
     return f"{title} is not measured. {result.unsupported[measure]}"
+
+
+def _why_not_if_risky(result: Analysis, measure: str, title: str) -> list[str]:
+    return [_why_not(result, measure, title)] if _has_risky(result) else []

@@ -51,10 +51,11 @@ def blocks(result: Analysis) -> Iterator[Block]:
 
 
 def _evidence(test: FirstOutcomeTest) -> str:
+    side = "more" if test.difference >= 0 else "less"
     return (
-        "After a high and then a low outcome, the chance of choosing an option was "
-        f"{100 * test.difference:+z.1f} points from that after a low and then a high one "
-        f"(95% CI {100 * test.low:+z.1f} to {100 * test.high:+z.1f})."
+        f"An option was {100 * abs(test.difference):.1f} points {side} likely to be chosen after a "
+        "high and then a low outcome than after a low and then a high one (95% CI of the "
+        f"difference {100 * test.low:z.1f} to {100 * test.high:z.1f})."
     )
 
 
