@@ -23,7 +23,7 @@ TRIALS = 160
 
 def two_armed(chance: np.ndarray, blocks: int = 1) -> choice.Task:
     """`chance` is the first option's, by participant and trial. The second has the rest."""
-    design = choice.make_design(len(chance), TRIALS // blocks, blocks)
+    design = choice.make_design(participants=len(chance), trials=TRIALS // blocks, blocks=blocks)
     chances = np.column_stack([chance.ravel(), 1 - chance.ravel()]).round(6)
     return choice.Bandit.from_chances(design, ("A", "B"), chances, 1, 0)
 
@@ -70,8 +70,10 @@ def reverse_late(settings: None, state: Any, trial: Any, chosen: Any, random: An
 
 
 def own(respond: Any, people: int, seed: int) -> choice.Task:
-    design = choice.make_design(people, TRIALS)
-    return choice.Task("own", design, ("A", "B"), start=start_streak, respond=respond, draws=2)
+    design = choice.make_design(participants=people, trials=TRIALS)
+    return choice.Task(
+        "own", design=design, options=("A", "B"), start=start_streak, respond=respond, draws=2
+    )
 
 
 # Each has its task, and the columns of the schedule that are kept.

@@ -31,7 +31,7 @@ forecaster = choice.Model(
 )
 weather = choice.Task(
     "weather",
-    choice.make_design(participants=20, trials=60, blocks=2),
+    design=choice.make_design(participants=20, trials=60, blocks=2),
     options=("hat", "umbrella"),
     present=present,
     respond=respond,

@@ -11,7 +11,7 @@ from primacy import choice
 
 # What a call is about may be given by position, even where it has a default.
 SUBJECTS = {"trials", "models", "parameters", "column", "count"}
-MADE_BY_USERS = {"Trials", "Model", "Part", "Parameter"}
+MADE_BY_USERS = {"Trials", "Model", "Part", "Parameter", "Task"}
 PAGES = [
     Path(__file__).parents[2] / f"docs/{n}.md"
     for n in ("reading-data", "measures", "models", "catalogue", "tasks")

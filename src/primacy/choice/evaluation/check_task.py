@@ -44,7 +44,7 @@ def can_start(model: Model, stepper: Stepper, mean_payoff: float | None) -> bool
 def task_for(stepper: Stepper) -> Task:
     """Contexts, changing offers, misses, hidden and forgone payoffs, and the model's columns."""
     layout, random = stepper.layout, np.random.default_rng(0)
-    design = make_design(PARTICIPANTS, _TRIALS, _BLOCKS)
+    design = make_design(participants=PARTICIPANTS, trials=_TRIALS, blocks=_BLOCKS)
     rows, shape = np.arange(len(design)), (len(design), stepper.options)
     for name, labels in (_labels(stepper.model) | {"context": list(layout.contexts)}).items():
         design[name] = design.get(name, random.choice(labels, len(rows)))
@@ -62,11 +62,13 @@ def task_for(stepper: Stepper) -> Task:
     common: dict[str, Any] = {"missed": rows % 17 == 16, "schedule": schedule}
     if not layout.states:
         shown = offered & (rows % 5 == 4)[:, None]
-        return Task("check", design, layout.options, shown=shown, **common)
+        return Task("check", design=design, options=layout.options, shown=shown, **common)
     schedule["common"] = np.broadcast_to(np.arange(stepper.options, dtype=np.int32) % 2, shape)
     schedule["second_missed"] = rows % 19 == 18
     stages = {"state": ("A", "B"), "second_choice": ("1", "2")}
-    return Task("check", design, layout.options, respond=_two_stages, labels=stages, **common)
+    return Task(
+        "check", design=design, options=layout.options, respond=_two_stages, labels=stages, **common
+    )
 
 
 def _labels(model: Model) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from primacy.choice.models.columns import read_columns
 from primacy.choice.models.model import Model
 from primacy.choice.models.stepping import Layout, by_option
 from primacy.choice.models.structure import layout_of
+from primacy.choice.simulation.rules import Rules
 from primacy.choice.tasks.task import Columns, Task
 from primacy.choice.trials import Trials, as_labels
 from primacy.errors import InputError, unknown_name
@@ -77,8 +78,7 @@ def _presented(task: Task, rows: Columns) -> Columns:
     """The shapes of what `present` returns."""
 
     def present(settings: Any, row: Columns, random: jax.Array) -> Columns:
-        state = task.start(settings, row, random) if task.start else None
-        return task.present(settings, state, row, random) if task.present else {}
+        return rules.presented(settings, rules.started(settings, row, random), row, random)
 
-    first = {name: each[0] for name, each in rows.items()}
+    rules, first = Rules.of(task), {name: each[0] for name, each in rows.items()}
     return jax.eval_shape(present, task.settings, first, np.zeros(task.draws))

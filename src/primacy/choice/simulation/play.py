@@ -10,6 +10,7 @@ import pandas as pd
 
 from primacy.choice.tasks.task import Columns, Task
 from primacy.choice.trials import Trials
+from primacy.errors import InputError
 
 # What these columns do shows in the choices, rewards and forgone payoffs.
 _INSTRUCTIONS = ("imposed", "feedback", "shown")
@@ -70,7 +71,7 @@ def _spread(task: Task, name: str, values: np.ndarray) -> dict[str, Any]:
     """One array as columns: positions become labels, and each option gets a column of its own."""
     labels = task.options if name in ("choice", "better") else task.labels.get(name)
     if values.ndim == 1:
-        return {name: _labelled(values, labels) if labels else values}
+        return {name: _labelled(name, values, labels) if labels else values}
     stages = [task.labels.get(each, ()) for each in ("state", "second_choice")]
     axes: Sequence[Sequence[Any]] = [range(1, size + 1) for size in values.shape[1:]]
     for known in [task.options], stages:
@@ -80,5 +81,10 @@ def _spread(task: Task, name: str, values: np.ndarray) -> dict[str, Any]:
     return dict(zip(names, values.reshape(len(values), -1).T, strict=True))
 
 
-def _labelled(positions: np.ndarray, labels: Sequence[str]) -> Any:
+def _labelled(name: str, positions: np.ndarray, labels: Sequence[str]) -> Any:
+    if positions.max() >= len(labels):
+        raise InputError(
+            f"The task gave {name!r} the position {positions.max()}, and it has {len(labels)} "
+            "labels. Count them from 0."
+        )
     return pd.array(list(labels), dtype="str").take(positions.astype(int), allow_fill=True)

@@ -18,7 +18,8 @@ from primacy.choice.models.stepping import Stepper, double_precision
 from primacy.choice.simulation.inputs import model_columns, task_layout, task_rows
 from primacy.choice.simulation.play import Play
 from primacy.choice.simulation.players import Given, checked_parameters, fitted_to, unpack
-from primacy.choice.simulation.rollout import INVALID, Rules, prepare, roll_out
+from primacy.choice.simulation.rollout import INVALID, prepare, roll_out
+from primacy.choice.simulation.rules import Rules
 from primacy.choice.streams import seed_for, stream
 from primacy.choice.tasks.task import Columns, Task
 from primacy.choice.trials import Trials

@@ -1,7 +1,5 @@
 """The compiled loop in which a group of learners and their task take turns."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,41 +10,12 @@ from primacy.choice.models.lanes import across_lanes
 from primacy.choice.models.model import Trial
 from primacy.choice.models.probabilities import total
 from primacy.choice.models.stepping import Response, Stepper, pick
-from primacy.choice.tasks.task import Columns, Task
+from primacy.choice.simulation.rules import MISSED, Rules
+from primacy.choice.tasks.task import Columns
 from primacy.errors import InputError
 
-MISSED, INVALID = -1, -2
+INVALID = -2
 _FOR_THE_BLOCK = 2**31  # Far from the small numbers that a model may fold into its keys.
-
-
-@dataclass(frozen=True)
-class Rules:
-    """A task without its arrays. Equal rules share their compiled code."""
-
-    start: Callable[..., Any] | None
-    present: Callable[..., Columns] | None
-    respond: Callable[..., tuple[Any, Columns]] | None
-    draws: int
-    labels: tuple[tuple[str, tuple[str, ...]], ...]
-
-    @classmethod
-    def of(cls, task: Task) -> "Rules":
-        labels = tuple((name, tuple(each)) for name, each in task.labels.items())
-        return cls(task.start, task.present, task.respond, task.draws, labels)
-
-    @property
-    def stages(self) -> int:
-        return 2 if "second_choice" in dict(self.labels) else 1
-
-    @property
-    def needs(self) -> dict[str, int]:
-        """How many uniform numbers a trial takes, by purpose."""
-        return {
-            "choice": self.stages,
-            "present": self.draws * bool(self.present),
-            "respond": self.draws * bool(self.respond) * self.stages,
-            "start": self.draws * bool(self.start),
-        }
 
 
 @partial(jax.jit, static_argnums=0)
@@ -58,7 +27,7 @@ def prepare(rules: Rules, settings: Any, rows: Columns, uniform: Any) -> tuple[C
             random[purpose], used = uniform[:, used : used + count], used + count
     if rules.start or not rules.present:
         return random, {}
-    present = partial(_present, rules, settings, None)
+    present = partial(rules.presented, settings, None)
     return random, jax.vmap(present)(rows, random.pop("present"))
 
 
@@ -74,7 +43,7 @@ def roll_out(
 
     def begin(p: Any, row: Columns, own: Columns, random: Columns) -> Any:
         learner = stepper.begin(p, row.get("mean_payoff"), _block_key(stepper, random))
-        return learner, _start(rules, settings, row, random)
+        return learner, rules.started(settings, row, random.get("start"))
 
     # Sampling models have long memories, which are better laid out one learner after another.
     vectorise, axis = (across_lanes, -1) if stepper.policy else (jax.vmap, 0)
@@ -105,9 +74,9 @@ def _trial(
 ) -> tuple[Any, Columns]:
     made: Columns = {}
     if rules.start:
-        state = _where(row["new_block"], _start(rules, settings, row, random), state)
-        if rules.present:
-            made = _present(rules, settings, state, row, random["present"])
+        fresh = rules.started(settings, row, random["start"])
+        state = jax.tree.map(partial(jnp.where, row["new_block"]), fresh, state)
+        made = rules.presented(settings, state, row, random.get("present"))
     row = row | made
     trial = _as_seen(stepper, rules, row, own)
     learner = stepper.present(
@@ -118,9 +87,10 @@ def _trial(
         choice = jnp.where(trial.forced, row["imposed"], choice)
     choice = jnp.where(row["missed"], MISSED, choice)
     made["choice"], reached, second = choice.astype(jnp.int8), None, None
+    answer = partial(rules.answered, settings, random=random.get("respond"))
     if rules.stages == 2:
-        state, columns = _respond(rules, settings, state, row, choice, random, stage=1)
-        reached = _needed(columns, "state", "at the first stage, `respond`")
+        state, columns = answer(state, row, choice, stage=1)
+        reached = columns["state"]
         log_policy = stepper.second_policy(p, learner.state, jnp.maximum(reached, 0))
         second = _sample(log_policy, jnp.isfinite(log_policy), random["choice"][1])
         second = jnp.where((choice < 0) | row.get("second_missed", False), MISSED, second)
@@ -128,53 +98,18 @@ def _trial(
     feedback = row.get("feedback")
     if rules.respond:
         last = choice if second is None else second
-        state, columns = _respond(rules, settings, state, row | made, last, random, rules.stages)
-        made |= columns | {"reward": 1.0 * _needed(columns, "reward", "`respond`")}
+        state, columns = answer(state, row | made, last, stage=rules.stages)
+        made |= columns
         feedback = ~jnp.isnan(made["reward"]) & (True if feedback is None else feedback)
-    if "shown" in row or not rules.respond:
-        _needed(row, "payoff", "without `respond`, or to show forgone payoffs, `present`")
+    if "payoff" not in row and "shown" in row:
+        raise InputError("This task does not say what the other options pay, so it cannot show it.")
+    if "payoff" not in row and not rules.respond:
+        raise InputError("This task gives no 'payoff' in `present`, so it needs `respond`.")
     payoffs = row.get("payoff", 0.0)
     if rules.respond:
         payoffs = jnp.where(jnp.arange(stepper.options) == choice, made["reward"], payoffs)
     response = Response(choice, payoffs, row.get("shown"), feedback, reached, second)
     return (stepper.respond(p, learner, response, trial), state), made
-
-
-def _start(rules: Rules, settings: Any, row: Columns, random: Columns) -> Any:
-    state = rules.start(settings, row, random["start"]) if rules.start else None
-    return jax.tree.map(jnp.asarray, state)
-
-
-def _present(rules: Rules, settings: Any, state: Any, row: Columns, random: Any) -> Columns:
-    assert rules.present is not None
-    columns = rules.present(settings, state, row, random)
-    if not isinstance(columns, Mapping):
-        raise InputError("A task's `present` must return a dict of columns.")
-    return {name: jnp.asarray(value) for name, value in columns.items()}
-
-
-def _respond(
-    rules: Rules, settings: Any, state: Any, row: Columns, choice: Any, random: Any, stage: int
-) -> tuple[Any, Columns]:
-    """The task's answer to a choice. A miss leaves its state, and gives empty columns."""
-    if not rules.respond:
-        raise InputError("A task with two stages needs `respond`.")
-    uniform = random["respond"][(stage - 1) * rules.draws : stage * rules.draws]
-    answer = rules.respond(settings, state, row | {"stage": stage}, choice.clip(0), uniform)
-    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)):
-        raise InputError("A task's `respond` must return its state and a dict of columns.")
-    after, columns = answer
-    coded = {"better", *dict(rules.labels)}
-    return _where(choice >= 0, after, state), {
-        name: jnp.where(choice >= 0, value, MISSED if name in coded else jnp.nan)
-        for name, value in columns.items()
-    }
-
-
-def _needed(columns: Columns, name: str, giver: str) -> Any:
-    if name not in columns:
-        raise InputError(f"This task gives no {name!r}: {giver} must return one.")
-    return columns[name]
 
 
 def _as_seen(stepper: Stepper, rules: Rules, row: Columns, own: Columns) -> Trial:
@@ -219,7 +154,3 @@ def _block_key(stepper: Stepper, random: Columns) -> Any:
 def _key_of(uniform: Any) -> Any:
     bits = jax.lax.bitcast_convert_type(uniform, jnp.uint32)
     return jax.random.wrap_key_data(bits, impl="threefry2x32")
-
-
-def _where(condition: Any, then: Any, otherwise: Any) -> Any:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), then, otherwise)

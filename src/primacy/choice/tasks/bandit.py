@@ -66,7 +66,8 @@ class Bandit(Task):
         120
         """
         checked = Problems.of(problems)
-        design = make_design(participants, trials, len(checked.names) if blocks is None else blocks)
+        blocks = len(checked.names) if blocks is None else blocks
+        design = make_design(participants=participants, trials=trials, blocks=blocks)
         design["problem"] = checked.names[np.arange(len(design)) // trials % len(checked.names)]
         risky = "risky" if "risky" in checked.options else None
         return cls._on(checked, design=design, options=checked.options, risky=risky)

@@ -26,12 +26,12 @@ _PLAYED = ("choice", "reward", "gain", "loss", "state", "second_choice")
 
 
 def make_design(
-    participants: Participants = 20, trials: int = 100, blocks: int = 1
+    *, participants: Participants = 20, trials: int = 100, blocks: int = 1
 ) -> pd.DataFrame:
     """The `design` of a `Task`: each participant plays `blocks` of `trials`. Add columns freely.
 
-    >>> make_design(["ann", "bo"], trials=2).to_numpy().tolist()
-    [['ann', '1', 1], ['ann', '1', 2], ['bo', '1', 1], ['bo', '1', 2]]
+    >>> make_design(participants=["p1", "p2"], trials=2).to_numpy().tolist()
+    [['p1', '1', 1], ['p1', '1', 2], ['p2', '1', 1], ['p2', '1', 2]]
     """
     people = participants if isinstance(participants, Integral) else len(participants)  # type: ignore[arg-type]
     for name, count in {"participants": people, "trials": trials, "blocks": blocks}.items():

@@ -49,8 +49,8 @@ class Drifting(Paradigm):
     def plan(self, participants: Participants, seed: int) -> Task:
         return Task(
             self.name,
-            make_design(participants, self.trials, self.blocks),
-            tuple(str(arm + 1) for arm in range(self.arms)),
+            design=make_design(participants=participants, trials=self.trials, blocks=self.blocks),
+            options=tuple(str(arm + 1) for arm in range(self.arms)),
             start=_start,
             present=_present,
             respond=_respond,

@@ -38,7 +38,9 @@ class GoNoGo(Paradigm):
     blocks: Count = 1
 
     def plan(self, participants: Participants, seed: int) -> Task:
-        design = make_design(participants, len(_CUES) * self.repeats, self.blocks)
+        design = make_design(
+            participants=participants, trials=len(_CUES) * self.repeats, blocks=self.blocks
+        )
         cue = shuffled(design, seed, len(_CUES), self.repeats).ravel()
         design["context"] = _CUES[cue]
         design["valence"] = np.where(_WIN[cue], "win", "lose")

@@ -40,8 +40,8 @@ class Iowa(Paradigm):
     def plan(self, participants: Participants, seed: int) -> Task:
         return Task(
             self.name,
-            make_design(participants, self.trials, self.blocks),
-            tuple("ABCD"),
+            design=make_design(participants=participants, trials=self.trials, blocks=self.blocks),
+            options=tuple("ABCD"),
             start=_shuffle,
             respond=_deal,
             models=self.models,

@@ -53,7 +53,7 @@ class Pairs(Paradigm):
         mixed = np.array(list(combinations(range(len(options)), 2)))
         learning = len(taught) * self.repeats
         length = learning + len(mixed) * self.transfer_repeats
-        design = make_design(participants, length, self.blocks)
+        design = make_design(participants=participants, trials=length, blocks=self.blocks)
         phases = (taught, self.repeats), (mixed, self.transfer_repeats)
         orders = [pairs[shuffled(design, seed, len(pairs), rounds)] for pairs, rounds in phases]
         first, second = np.concatenate(orders, axis=1).reshape(-1, 2).T

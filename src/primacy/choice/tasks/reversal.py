@@ -67,7 +67,7 @@ class Reversal(Paradigm):
         return self
 
     def plan(self, participants: Participants, seed: int) -> Task:
-        design = make_design(participants, self.trials, self.blocks)
+        design = make_design(participants=participants, trials=self.trials, blocks=self.blocks)
         first = shuffled(design, seed, 2, 1)[:, 0].repeat(self.trials)
         chances = np.array([1 - self.probability, self.probability]).round(12)
         if not self.criterion:

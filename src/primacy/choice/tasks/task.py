@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from primacy.choice.checks import check_count
 from primacy.choice.models.model import Model
 from primacy.choice.models.stepping import by_option, spans
 from primacy.choice.tasks.design import check_design, check_size
@@ -19,6 +20,7 @@ Columns = dict[str, Any]
 
 # Models number these labels as `Trials` does, so a simulation must too.
 _SORTED = ("context", "state", "second_choice")
+_MOST_DRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +62,7 @@ class Task:
     >>> def present(settings, state, row, random):
     ...     return {"payoff": 1.0 * (random < settings["chances"])}
     >>> coins = Task(
-    ...     "coins", make_design(participants=3, trials=10), ("fair", "bent"),
+    ...     "coins", design=make_design(participants=3, trials=10), options=("fair", "bent"),
     ...     present=present, draws=2, settings={"chances": np.array([0.5, 0.8])},
     ... )
     >>> simulate("chance", coins)
@@ -68,9 +70,9 @@ class Task:
     """
 
     name: str
+    _: KW_ONLY
     design: pd.DataFrame
     options: tuple[str, ...]
-    _: KW_ONLY
     start: Callable[..., Any] | None = None
     present: Callable[..., Columns] | None = None
     respond: Callable[..., tuple[Any, Columns]] | None = None
@@ -89,6 +91,7 @@ class Task:
     fingerprints: Mapping[str, bytes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        check_count("draws", self.draws, 1, _MOST_DRAWS)
         design, options = check_design(self.design), tuple(map(as_label, self.options))
         labels = {name: tuple(map(as_label, each)) for name, each in self.labels.items()}
         if "context" in design and "context" not in labels:

@@ -46,7 +46,7 @@ class TwoStep(Paradigm):
         return self
 
     def plan(self, participants: Participants, seed: int) -> Task:
-        design = make_design(participants, self.trials, self.blocks)
+        design = make_design(participants=participants, trials=self.trials, blocks=self.blocks)
         return _wandering(
             _Settings(self.common, np.arange(2), Walk(self.low, self.high, self.drift)),
             design=design,
