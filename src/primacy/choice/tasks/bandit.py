@@ -82,7 +82,10 @@ class Bandit(Task):
         rewards contradict that. `task_of` also knows the tasks that respond to choices.
         """
         if trials.states:
-            raise InputError("These trials have two stages, and a Bandit has one. Use task_of.")
+            raise InputError(
+                "These trials have two stages, which no bandit or table of problems describes. "
+                "Leave out --problems, and in Python use task_of."
+            )
         if problems is None and is_tournament(trials):
             problems = tournament_problems()
         fields = recorded(trials)

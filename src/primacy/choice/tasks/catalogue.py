@@ -34,8 +34,8 @@ def get_task(name: str, *, participants: Participants = 20, seed: int = 0, **set
         seed: It fixes what is settled beforehand, such as each participant's order of cues.
         settings: The task's own, which docs/tasks.md lists.
 
-    >>> get_task("reversal", participants=5, trials=80, criterion=8).payoff_description
-    'The options reverse after 8 correct choices in a row.'
+    >>> get_task("reversal", participants=5, trials=80, criterion=8)
+    Task('reversal', 5 participants, 400 trials, options ('A', 'B'))
     """
     return plan_task(name, participants, seed, settings)
 
@@ -57,7 +57,10 @@ def plan_task(name: str, participants: Participants, seed: int, settings: dict[s
         reason = first["msg"].removeprefix("Value error, ")
         what = f"{first['loc'][0]}={first['input']}" if first["loc"] else "these settings"
         raise InputError(f"The {name} task cannot take {what}: {reason.lower()}.") from None
-    return checked.plan(participants, seed)
+    task, used = checked.plan(participants, seed), checked.model_dump(exclude_none=True)
+    listed = ", ".join(f"{setting}={value}" for setting, value in used.items())
+    description = f"The task is {name}, with {listed}. {task.payoff_description}"
+    return replace(task, payoff_description=description)
 
 
 def task_of(trials: Trials, *, problems: pd.DataFrame | None = None) -> Task:

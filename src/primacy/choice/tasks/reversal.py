@@ -48,16 +48,21 @@ class Reversal(Paradigm):
     trials: Count = 160
     blocks: Count = 1
     probability: Better = 0.8
-    every: Count = 20
+    every: Count | None = 20
     criterion: Count | None = None
     window: Count | None = None
     win: float = 1
     loss: float = -1
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_criterion(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"every": None} | given if given.get("criterion") else given
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.criterion and "every" in self.model_fields_set:
-            raise ValueError("give every or criterion, not both")
+        if bool(self.criterion) == bool(self.every):
+            raise ValueError("give every or criterion, and not both")
         if self.window and not (self.criterion and self.criterion <= self.window):
             raise ValueError("a window needs a criterion that fits in it")
         if (self.window or self.criterion or 0) > _LONGEST_WINDOW:
@@ -70,10 +75,11 @@ class Reversal(Paradigm):
         design = make_design(participants=participants, trials=self.trials, blocks=self.blocks)
         first = shuffled(design, seed, 2, 1)[:, 0].repeat(self.trials)
         chances = np.array([1 - self.probability, self.probability]).round(12)
-        if not self.criterion:
+        if self.every:
             better = (first + (design["trial"].to_numpy() - 1) // self.every) % 2
             chance = chances[(better[:, None] == np.arange(2)).astype(int)]
             return self.named(Bandit.from_chances(design, _OPTIONS, chance, self.win, self.loss))
+        assert self.criterion
         payoffs = Payoffs.two_valued(np.full(2, self.win), np.full(2, self.loss), chances)
         return _by_criterion(
             _Criterion(self.criterion, self.window or self.criterion),

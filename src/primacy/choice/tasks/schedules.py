@@ -67,18 +67,17 @@ def schedule_of(trials: Trials) -> Schedule:
 
 
 def _needed(trials: Trials) -> np.ndarray:
-    """By row and option, whether a simulated participant can come to see its payoff."""
+    """By row and option, whether it was on offer on a trial with feedback."""
     offered = by_option(trials.frame, "offered", trials.options, True)
-    free = trials.scored & trials.frame["reward"].notna().to_numpy()
-    can_choose = free[:, None] & (True if offered is None else offered)
-    return can_choose | np.isfinite(shown_payoffs(trials))
+    offered = np.ones(len(trials.options), bool) if offered is None else offered
+    return trials.frame["reward"].notna().to_numpy()[:, None] & offered
 
 
 def _recorded_payoffs(trials: Trials) -> np.ndarray:
     """The payoff columns; else what was shown, on trials where no choice could change that."""
     shown = shown_payoffs(trials)
-    complete = (np.isfinite(shown) == _needed(trials)).all(axis=1, keepdims=True)
-    shown = np.where(complete, shown, np.nan)
+    complete = (np.isfinite(shown) | ~_needed(trials)).all(axis=1) | ~trials.scored
+    shown = np.where(complete[:, None], shown, np.nan)
     listed = by_option(trials.frame, "payoff", trials.options, np.nan)
     return shown if listed is None else np.where(np.isfinite(listed), listed, shown)
 
