@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from primacy.choice.measures.offers import DesignError
-from primacy.choice.measures.order.episodes import episodes
+from primacy.choice.measures.order.episodes import MOST_CELLS, Episodes, episodes
 from primacy.choice.measures.order.mixed_logit import Choices, Floats, MixedLogit
 from primacy.choice.measures.order.predictors import predictors
 from primacy.choice.trials import Trials
@@ -66,6 +66,19 @@ def first_outcome_test(trials: Trials) -> FirstOutcomeTest:
     True
     """
     played = episodes(trials)
+    try:
+        return _test(played)
+    except DesignError as error:
+        if not played.shortened:
+            raise
+        raise DesignError(
+            f"The test reads at most {MOST_CELLS:,} trials times options, which here is only "
+            f"{played.units['block'].nunique():,} blocks. Keep the first trials of each block "
+            "with --where."
+        ) from error
+
+
+def _test(played: Episodes) -> FirstOutcomeTest:
     if len(played.payoffs) < 2 or np.isnan(played.payoffs).all():
         raise _too_few(0, 0)
     before, scored = predictors(played), played.units["scored"].to_numpy()
