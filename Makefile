@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
-EXTRAS := --extra control --extra atari --extra slurm --extra tensorboard
+EXTRAS := --extra control --extra atari --extra mujoco --extra export --extra slurm --extra tensorboard
 
 .PHONY: demo test lint install
 
