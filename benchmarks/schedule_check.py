@@ -1,6 +1,6 @@
 """How often the check of an estimated schedule is wrong, in both directions.
 
-Run: python benchmarks/schedule_check.py [--experiments 50] [--seed 0]
+Run: python benchmarks/schedule_check.py [--experiments 50] [--seed 2]
 Q-learners play each task. The columns of its schedule are dropped, and `task_of` judges the rest.
 """
 
@@ -121,7 +121,7 @@ def verdict(task: choice.Task, kept: tuple[str, ...], seed: int, scale: float) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--experiments", type=int, default=50)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2)
     arguments = parser.parse_args()
     seeds = [arguments.seed * 10**6 + each for each in range(arguments.experiments)]
     print("| The task |", " | ".join(f"{people} participants" for people in PARTICIPANTS), "|")

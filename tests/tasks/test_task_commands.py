@@ -53,3 +53,13 @@ def test_contradictory_flags_are_refused(arguments, message, primacy, tmp_path):
     model = [] if "--model" in arguments else ["--model", "chance"]
     result = primacy("simulate", *arguments, *model, "--out", tmp_path / "out")
     assert result.status == 2 and message in result.err
+
+
+def test_recover_takes_a_named_task_and_its_usual_models(primacy, tmp_path, monkeypatch):
+    monkeypatch.setattr(PARADIGMS["reversal"], "models", ("chance", "win-stay"))
+    sizes = ["--trials", 40, "--simulated-participants", 10, "--simulations", 2, "--starts", 2]
+    assert primacy("recover", "--task", "reversal", *sizes, "--out", tmp_path).status == 0
+    stored = json.loads((tmp_path / "recovery.json").read_text("utf-8"))
+    assert (
+        stored["models"] == ["chance", "win-stay"] and "trials=40" in stored["payoff_description"]
+    )

@@ -31,7 +31,7 @@ class FittingFlags:
     seed: int = 0
     """Seed of the search and of any simulation."""
 
-    def models(self, *default: str) -> "list[Model]":
+    def models(self, *default: "str | Model") -> "list[Model]":
         from primacy.choice.models.catalogue import get_models
 
         for setting in flat(self.fix):

@@ -27,9 +27,13 @@ def main(
     design: DesignOptions = USUAL_DESIGN,
     reading: ReplayOptions = USUAL_REPLAY,
 ) -> None:
-    """Check parameter recovery, model recovery and power (by default for ric and arbitrary).
+    """Check parameter recovery, model recovery and power.
+
+    The models are by default ric and arbitrary on a bandit, and any other task's usual ones.
 
     Example: primacy recover choices.csv --model ric q-learning --sample-sizes 20 40 80
+
+    Example: primacy recover --task iowa --participants 40 --model pvl-delta orl
 
     Args:
         data: Files, folders or the name tournament. True values come from fits to these trials;
@@ -40,7 +44,8 @@ def main(
         simulations: Simulated experiments for each power.
         overwrite: Replace finished results.
     """
-    models = fitting.models("ric", "arbitrary")
+    from primacy.choice.evaluation.recovery import default_models
+
     design, reading = with_participants(design, reading)
     inputs = paths_of([*data, reading.participants, design.problems])
     with (
@@ -48,10 +53,11 @@ def main(
         publishing(out, "report.html", overwrite=overwrite, inputs=inputs) as folder,
     ):
         trials = reading.read_if_given(data)
+        task = design.task(trials, reading.task, fitting.seed)
         recovery = choice.recover(
             trials,
-            models,
-            bandit=design.task(trials, reading.task, fitting.seed),
+            fitting.models(*default_models(task)),
+            bandit=task,
             simulated_participants=simulated_participants,
             sample_sizes=sample_sizes,
             simulations=simulations,

@@ -95,7 +95,7 @@ class Recovery:
 
 def recover(
     trials: Trials | None = None,
-    models: str | Iterable[str | Model] = ("ric", "arbitrary"),
+    models: str | Iterable[str | Model] | None = None,
     *,
     bandit: Task | None = None,
     simulated_participants: int = 100,
@@ -110,6 +110,7 @@ def recover(
     Args:
         trials: True values are drawn from each model's fits to these. Without any, as before an
             experiment, they are spread over the middle 80% of each range.
+        models: By default, ric and arbitrary on a bandit, and any other task's usual models.
         bandit: The design; by default, `task_of(trials)`.
         simulated_participants: How many participants each model plays.
         sample_sizes, simulations: For `power`.
@@ -124,8 +125,9 @@ def recover(
         bandit = task_of(trials)
     if bandit is None:
         raise InputError("Give recover some Trials, or a design as bandit=, or both.")
-    found, size = _fittable(get_models(models)), len(bandit.participants)
-    bandit = bandit.for_models(found)
+    found = _fittable(get_models(default_models(bandit) if models is None else models))
+    bandit, size = bandit.for_models(found), len(bandit.participants)
+    bandit.check_playable()
     cast = cohort(bandit, simulated_participants, stream(seed, "recovery", "roles"))
     own, estimates, confusion, powers = {}, [], [], []
     for model in found:
@@ -154,6 +156,11 @@ def recover(
         simulations=simulations,
         payoff_description=bandit.payoff_description,
     )
+
+
+def default_models(task: Task) -> Sequence[str | Model]:
+    """Every model is fitted to every model's choices, so the bandit's usual set is cut to two."""
+    return ("ric", "arbitrary") if tuple(task.models) == ("usual",) else task.models
 
 
 def _fittable(models: list[Model]) -> list[Model]:

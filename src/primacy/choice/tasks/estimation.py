@@ -55,7 +55,9 @@ def estimate(seen: Seen, kinds: np.ndarray) -> Estimate:
             left, sizes = _residuals(seen, kind, pooling)
             if pooling.by_trial and np.mean(left**2) >= variance:
                 continue  # It predicts worse, so it would replay more noise than schedule.
-            if (smaller := seen.misfit(left, variance, sizes)).is_small:
+            smaller = seen.misfit(left, variance, sizes)
+            mostly_gone = smaller.share < misfit.share / 2 and smaller.p_value >= _SUSPICIOUS
+            if smaller.is_small or mostly_gone:
                 chosen, residual, misfit = pooling, left, smaller
                 break
     payoffs, distribution = _resampling(seen, kinds, chosen)
