@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 from primacy import InputError
@@ -16,6 +17,7 @@ from primacy.choice import (
     get_model,
     get_task,
     latent_variables,
+    log_softmax,
     make_design,
     replicate,
     simulate,
@@ -142,3 +144,24 @@ def test_the_manuals_examples_run():
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     first, second = names["foraging"].frame[:2].to_dict("records")
     assert second["reward"] == (0.7 if first["choice"] == second["choice"] else 1)
+
+
+def test_a_model_learns_from_columns_that_the_response_makes():
+    avoids_losses = replace(
+        get_model("chance"),
+        columns=["loss"],
+        start=lambda p, block: {"lost": jnp.zeros(block.options)},
+        learn=lambda p, s, out: {"lost": s["lost"] + out.chosen * out.trial.columns["loss"]},
+        policy=lambda p, s, offered: log_softmax(-10 * s["lost"], offered),
+    )
+    frame = simulate(avoids_losses, get_task("iowa", participants=3)).frame
+    lost = pd.get_dummies(frame["choice"]).mul(frame["loss"], axis=0)
+    before = (lost.groupby(frame["participant"]).cumsum() - lost).to_numpy()
+    chosen = before[pd.get_dummies(frame["choice"]).to_numpy()]
+    assert before.max() > 1000 and (chosen == before.min(axis=1)).all()
+
+
+def test_a_sampling_model_plays_a_task_with_a_state():
+    first = replace(get_model("chance"), policy=None, choose=lambda p, s, offered, key: 0)
+    frame = simulate(first, get_task("reversal", participants=["a"], criterion=3)).frame
+    assert (frame["choice"] == "A").all() and (frame["better"] == "A").sum() in (0, 3)

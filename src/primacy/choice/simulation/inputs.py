@@ -41,13 +41,13 @@ def model_columns(model: Model, task: Task, rows: Columns) -> Columns:
     """The model's own columns, less those that the task makes as it goes."""
     if not model.columns:
         return {}
-    made, listed = _presented(task, rows), []
+    made, listed = _made(task, rows), []
     for entry in model.columns:
         name, _, label = entry.partition("=")
         if name not in made:
             listed.append(entry)
         elif made[name].shape:
-            raise InputError(f"{model.name} reads {name!r}, so `present` must make it one number.")
+            raise InputError(f"{model.name} reads {name!r}, so the task must make it one number.")
         elif label and label not in task.labels.get(name, ()):
             raise unknown_name(f"label of {name}", label, task.labels.get(name, ()))
     # `read_columns` lets the columns of a trial without a choice be empty.
@@ -74,11 +74,15 @@ def task_layout(task: Task) -> Layout:
     return replace(layout, recombined=layout_of(Trials(any_play, options=task.options)).recombined)
 
 
-def _presented(task: Task, rows: Columns) -> Columns:
-    """The shapes of what `present` returns."""
+def _made(task: Task, rows: Columns) -> Columns:
+    """The shapes of the columns that `present` and `respond` return."""
 
-    def present(settings: Any, row: Columns, random: jax.Array) -> Columns:
-        return rules.presented(settings, rules.started(settings, row, random), row, random)
+    def play(settings: Any, row: Columns, random: jax.Array, choice: jax.Array) -> Columns:
+        state = rules.started(settings, row, random[: task.draws])
+        made = rules.presented(settings, state, row, random[: task.draws])
+        for stage in range(1, rules.stages + 1) if task.respond else ():
+            made |= rules.answered(settings, state, row | made, choice, random, stage)[1]
+        return made
 
     rules, first = Rules.of(task), {name: each[0] for name, each in rows.items()}
-    return jax.eval_shape(present, task.settings, first, np.zeros(task.draws))
+    return jax.eval_shape(play, task.settings, first, np.zeros(task.draws * rules.stages), 0)

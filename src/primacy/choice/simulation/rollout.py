@@ -109,16 +109,18 @@ def _trial(
     if rules.respond:
         payoffs = jnp.where(jnp.arange(stepper.options) == choice, made["reward"], payoffs)
     response = Response(choice, payoffs, row.get("shown"), feedback, reached, second)
+    trial = trial._replace(columns=_as_seen(stepper, rules, row | made, own).columns)
     return (stepper.respond(p, learner, response, trial), state), made
 
 
 def _as_seen(stepper: Stepper, rules: Rules, row: Columns, own: Columns) -> Trial:
-    """What the learner is shown. Its columns that the design lacks come from `present`."""
+    """What the learner is shown. A column that `respond` has yet to make is 0."""
     columns = dict(own)
     for entry in set(stepper.model.columns) - own.keys():
         name, _, label = entry.partition("=")
         labels = dict(rules.labels).get(name, ())
-        columns[entry] = 1.0 * (row[name] == labels.index(label) if label else row[name])
+        value = row.get(name, jnp.nan)
+        columns[entry] = jnp.nan_to_num(1.0 * (value == labels.index(label) if label else value))
     return Trial(
         row["trial"],
         row.get("offered", jnp.ones(stepper.options, bool)),

@@ -5,25 +5,24 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from pydantic import model_validator
-from scipy.special import bdtrc
 
-from primacy.choice.models.stepping import by_option
 from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tasks.design import Participants, make_design, recorded, shuffled
 from primacy.choice.tasks.estimation import estimate
-from primacy.choice.tasks.misfit import Seen, combined, places
+from primacy.choice.tasks.misfit import Seen
 from primacy.choice.tasks.paradigm import Better, Count, Paradigm
 from primacy.choice.tasks.payoffs import Payoffs, draw
+from primacy.choice.tasks.reversal_timing import (
+    LONGEST_WINDOW,
+    Criterion,
+    Reversals,
+    better_options,
+)
 from primacy.choice.tasks.task import Columns, Task
 from primacy.choice.trials import Trials
 
 _OPTIONS = ("A", "B")
-_LONGEST_WINDOW = 30
-_MOST_CHANCES = 10
-_FEWEST_REVERSALS = 3  # Fewer could fit some criterion by luck.
-_LEVEL = 0.01  # For the test that reversals waited for correct choices.
 
 
 class Reversal(Paradigm):
@@ -65,8 +64,8 @@ class Reversal(Paradigm):
             raise ValueError("give every or criterion, and not both")
         if self.window and not (self.criterion and self.criterion <= self.window):
             raise ValueError("a window needs a criterion that fits in it")
-        if (self.window or self.criterion or 0) > _LONGEST_WINDOW:
-            raise ValueError(f"a criterion may span at most {_LONGEST_WINDOW} choices")
+        if (self.window or self.criterion or 0) > LONGEST_WINDOW:
+            raise ValueError(f"a criterion may span at most {LONGEST_WINDOW} choices")
         if self.win <= self.loss:
             raise ValueError("win must be above loss")
         return self
@@ -82,7 +81,7 @@ class Reversal(Paradigm):
         assert self.criterion
         payoffs = Payoffs.two_valued(np.full(2, self.win), np.full(2, self.loss), chances)
         return _by_criterion(
-            _Criterion(self.criterion, self.window or self.criterion),
+            Criterion(self.criterion, self.window or self.criterion),
             payoffs,
             design=design,
             options=_OPTIONS,
@@ -92,12 +91,12 @@ class Reversal(Paradigm):
 
     @staticmethod
     def is_shown_by(trials: Trials) -> bool:
-        return len(trials.options) == 2 and bool(_Reversals.of(trials).after.any())
+        return len(trials.options) == 2 and bool(Reversals.of(trials).after.any())
 
     @classmethod
     def replay(cls, trials: Trials) -> Task:
         """By the criterion that explains every reversal; if there is none, trial by trial."""
-        reversals = _Reversals.of(trials)
+        reversals = Reversals.of(trials)
         if criterion := reversals.criterion():
             return _replay_criterion(trials, criterion)
         bandit = Bandit.from_trials(trials)
@@ -117,11 +116,6 @@ class Reversal(Paradigm):
             payoff_description=f"{bandit.payoff_description} {timing}",
             doubt=bandit.doubt or (waited if reversals.followed_correct_choices() else None),
         )
-
-
-class _Criterion(NamedTuple):
-    correct: int
-    window: int
 
 
 class _Settings(NamedTuple):
@@ -154,7 +148,7 @@ def _respond(
 
 
 def _by_criterion(
-    criterion: _Criterion, payoffs: Payoffs, chances: Any, source: str = "", **fields: Any
+    criterion: Criterion, payoffs: Payoffs, chances: Any, source: str = "", **fields: Any
 ) -> Task:
     correct, window = criterion
     rule = f"{correct} correct choices " + ("in a row" if correct == window else f"of {window}")
@@ -171,9 +165,9 @@ def _by_criterion(
     return Reversal.named(task)
 
 
-def _replay_criterion(trials: Trials, criterion: _Criterion) -> Task:
+def _replay_criterion(trials: Trials, criterion: Criterion) -> Task:
     """Recorded payoffs belong to the people's reversals, so only their distributions are kept."""
-    better, fields = _better(trials), recorded(trials)
+    better, fields = better_options(trials), recorded(trials)
     schedule = [kind + label for kind in ("payoff_", "probability_") for label in trials.options]
     roles = (better[:, None] == np.arange(2)).astype(int)
     found = estimate(Seen.of(trials), roles)
@@ -189,66 +183,3 @@ def _replay_criterion(trials: Trials, criterion: _Criterion) -> Task:
     )
     fields["doubt"] = doubt if found.misfit.contradicts else None
     return _by_criterion(criterion, found.payoffs, None, source, **fields)
-
-
-def _better(trials: Trials) -> np.ndarray:
-    """Each row's better option, by its label or its probability; -1 where neither says."""
-    if "better" in trials.frame:
-        return pd.Index(trials.options).get_indexer(pd.Index(trials.frame["better"]))
-    chance = by_option(trials.frame, "probability", trials.options, np.nan)
-    # Drifting chances cross too, but they do not just trade places.
-    if chance is None or len(np.unique(chance[np.isfinite(chance)])) > _MOST_CHANCES:
-        return np.full(len(trials), -1)
-    return np.where(np.ptp(chance, axis=1) > 0, chance.argmax(axis=1), -1)
-
-
-class _Reversals(NamedTuple):
-    """The choices that were made, a block and context after another.
-
-    Attributes:
-        correct: Whether the better option was chosen.
-        after: Whether the better option had changed by the next choice.
-        continues: Whether there is a next choice.
-        simple: Whether there are two options and one context, and the better is always known.
-    """
-
-    choice: np.ndarray
-    correct: np.ndarray
-    after: np.ndarray
-    continues: np.ndarray
-    simple: bool
-
-    @classmethod
-    def of(cls, trials: Trials) -> "_Reversals":
-        better, units = _better(trials), combined(trials.block_codes, trials.context_codes)
-        simple = len(trials.options) == 2 and len(trials.contexts) < 2 and (better >= 0).all()
-        rows = units.argsort(kind="stable")
-        rows = rows[((trials.choice_codes >= 0) & (better >= 0))[rows]]
-        choice, better = trials.choice_codes[rows], better[rows]
-        continues = np.diff(units[rows], append=-1) == 0
-        after = continues & (np.diff(better, append=0) != 0)
-        return cls(choice, choice == better, after, continues, bool(simple))
-
-    def criterion(self) -> _Criterion | None:
-        """The rule that was met before every reversal and at no other time, if there is one."""
-        if not self.simple or self.after.sum() < _FEWEST_REVERSALS:
-            return None
-        made = places(np.roll(self.after | ~self.continues, 1)) + 1
-        sums = np.append(0, self.correct.cumsum())
-        for window in range(1, _LONGEST_WINDOW + 1):
-            count = sums[1:] - sums[np.arange(1, len(sums)) - np.minimum(made, window)]
-            needed = count[self.after].min()
-            if needed and ((count >= needed) == self.after)[self.continues].all():
-                return _Criterion(int(needed), window)
-        return None
-
-    def followed_correct_choices(self) -> bool:
-        """McNemar's test of the last choice before each reversal against the first after it.
-
-        Both are made before any sign of the reversal. So if reversals ignore the choices, people
-        leave the formerly better option between the two no more often than they come to it.
-        """
-        last = np.flatnonzero(self.after)
-        changed = self.choice[last] != self.choice[last + 1]
-        left = int((changed & self.correct[last]).sum())
-        return bool(bdtrc(left - 1, int(changed.sum()), 0.5) < _LEVEL)
