@@ -16,7 +16,7 @@ import pandas as pd
 
 from primacy import stats
 from primacy.cache import cache_folder
-from primacy.stats.score_tables import read_score_table
+from primacy.stats.sources import as_scores
 
 ROOT = Path(__file__).parent.parent
 RESAMPLES, ROUNDS = 50_000, 2
@@ -105,7 +105,7 @@ def main() -> None:
     print(f"| Scores | {times} | Estimates differ by | Bounds differ by, of the width |")
     print("|---" * 6 + "|")
     for file, agent, baseline, at, target in CASES:
-        scores = read_score_table(cache_folder() / "scores" / f"{file}.csv.gz")
+        scores = as_scores(cache_folder() / "scores" / f"{file}.csv.gz")
         cells = measure(stats.final_scores(scores, at), agent, baseline, target)
         print(f"| {' | '.join(cells)} |", flush=True)
 

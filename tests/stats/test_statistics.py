@@ -10,7 +10,7 @@ from scipy.stats import trim_mean
 from primacy import stats
 from primacy.errors import InputError
 from primacy.stats.bootstrap import Percentile
-from primacy.stats.score_tables import as_scores
+from primacy.stats.sources import as_scores
 
 
 def table(**agents):

@@ -23,6 +23,7 @@ def main(
     tasks: tuple[str, ...] = (),
     common_tasks: bool = False,
     column: Annotated[list[str], tyro.conf.UseAppendAction] = [],  # noqa: B006
+    pattern: str | None = None,
     last: int = 1,
     normalize: str | None = None,
     target: float | None = None,
@@ -34,20 +35,22 @@ def main(
     seed: int = 0,
     overwrite: bool = False,
 ) -> None:
-    """Aggregate runs or score tables, and write aggregates.csv, figures and report.html.
+    """Aggregate runs, logs or score tables, and write aggregates.csv, figures and report.html.
 
     Example: primacy report out/sweep --at 100000 --out out/report
 
     Args:
-        runs_or_scores: Folders, which are searched for runs, or long tables with the columns
-            agent, task, seed, env_step and return.
+        runs_or_scores: Folders, which are searched for runs and for logs of Stable-Baselines3 and
+            TensorBoard; W&B exports; or long tables with agent, task, seed, env_step and return.
         out: Folder for the results.
         at: Score each run at this step; by default, at its last evaluation.
         agents: Keep only these agents.
         tasks: Keep only these tasks.
         common_tasks: Keep only the tasks on which every agent ran.
         column: ROLE=NAME names a table's column for agent, task, seed, env_step or return.
-            Repeat the flag for several.
+            Repeat the flag for several. return=NAME also chooses the score in a log.
+        pattern: Where the paths of logs hold their names, as in '{agent}/{task}/seed{seed}'. The
+            folders of the RL Zoo and CleanRL need none.
         last: Score each run by the mean of its last N evaluations.
         normalize: Put the tasks on one scale: `range`, or a table with the columns task, low
             and high.
@@ -63,10 +66,14 @@ def main(
         seed: Seed of the resampling.
         overwrite: Replace a finished report.
     """
-    inputs = [file for source in runs_or_scores for file in _tables_in(source)]
+    from primacy.stats.sources import files_in
+
+    inputs = [file for source in runs_or_scores for files in files_in(source) for file in files]
     inputs += [Path(normalize)] if normalize and normalize != "range" else []
     with publishing(out, "report.html", overwrite=overwrite, inputs=inputs) as folder:
-        scores = studies.read_scores(*runs_or_scores, columns=dict(map(_role_and_name, column)))
+        scores = studies.read_scores(
+            *runs_or_scores, columns=dict(map(_role_and_name, column)), pattern=pattern
+        )
         scores = stats.average_last(scores.select(agents=agents, tasks=tasks), last)
         summary = stats.summarize(
             stats.normalize(scores, normalize) if normalize else scores,
@@ -88,15 +95,8 @@ def main(
     print(out / "report.html")
 
 
-def _tables_in(source: Path) -> list[Path]:
-    from primacy.tables.reading import table_files
-
-    if not source.is_dir():
-        return [source]
-    return [] if any(source.rglob("run.json")) else table_files(source)
-
-
 def _as_text(aggregates: "pd.DataFrame") -> str:
+    aggregates = aggregates[aggregates["estimate"].notna()]
     grouped, noted = aggregates["group"].nunique() > 1, any(aggregates["note"])
     columns = [*["group"] * grouped, "agent", "metric", "estimate", "low", "high"]
     lines = aggregates[columns].to_string(index=False, float_format="{:.5g}".format, na_rep="-")

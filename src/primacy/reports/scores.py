@@ -48,7 +48,7 @@ def _aggregates(summary: ScoreSummary, styles: Styles) -> Iterator[Block]:
     table, groups = summary.aggregates, _groups(summary.aggregates)
     table = table[table["estimate"].notna()]
     titles = {name: title for name, title in _TITLES.items() if name in set(table["metric"])}
-    height, gap = 0.9 + 0.36 * len(styles), ""
+    height, gap = 0.9 + 0.36 * len(styles), " For the optimality gap, give --target."
     if "optimality_gap" in titles:
         gap = f" The gap is the mean shortfall from {summary.target:g}, so less is better."
     if len(groups) == 1:
@@ -64,7 +64,7 @@ def _aggregates(summary: ScoreSummary, styles: Styles) -> Iterator[Block]:
                 draw_intervals(axes, groups[group].query("metric == 'iqm'"), styles)
             figure.supxlabel(f"IQM of {summary.measure}", fontsize=9)
         yield Plot("aggregates", figure, "Agents are comparable only within a panel.")
-    yield Table(_side_by_side(summary.aggregates, titles), gap.strip() if len(groups) > 1 else "")
+    yield Table(_side_by_side(table, titles), gap.strip() if len(groups) > 1 else "")
 
 
 def _side_by_side(aggregates: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
@@ -139,7 +139,7 @@ def _grid(
     """A figure with a titled panel for each of the first names."""
     names = names[:_PANELS_A_FIGURE]
     columns = min(widest, len(names))
-    size = size or {1: (5, 3), 2: (3.8, 2.7)}.get(columns, (2.3, 1.9))
+    size = size or {1: (5, 3), 2: (3.8, 2.7), 3: (3, 2.4)}.get(columns, (2.3, 1.9))
     with panels(-(-len(names) // columns), columns, size) as (figure, grid):
         for axes, name in zip(grid, names, strict=False):
             axes.set_title("" if name == ALL else fill(name, 30, max_lines=2, placeholder="…"))

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from primacy.errors import InputError
 from primacy.stats.intervals import INTERVAL, IntervalName, Intervals, intervals_named, named
 from primacy.stats.metrics import METRICS
-from primacy.stats.score_tables import ScoreSource, as_scores
 from primacy.stats.selection import Selection, why_no_interval
+from primacy.stats.sources import ScoreSource, as_scores
 
 # With fewer runs than this, failures go unseen too often to do without knowing their score.
 _RUNS_WITHOUT_A_FLOOR = 10

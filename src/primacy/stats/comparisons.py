@@ -9,8 +9,8 @@ import pandas as pd
 
 from primacy.errors import InputError, unknown_name
 from primacy.stats.intervals import INTERVAL, IntervalName, Intervals, Student, intervals_named
-from primacy.stats.score_tables import ScoreSource, as_scores
 from primacy.stats.selection import Selection, why_no_interval
+from primacy.stats.sources import ScoreSource, as_scores
 
 Pairs: TypeAlias = Sequence[tuple[str, str]]
 

@@ -15,9 +15,9 @@ from primacy.errors import InputError
 from primacy.stats.aggregates import target_of
 from primacy.stats.gaps import next_due
 from primacy.stats.intervals import INTERVAL, IntervalName, Intervals, intervals_named, named
-from primacy.stats.score_tables import ScoreSource, as_scores
 from primacy.stats.scores import RUN
 from primacy.stats.selection import Selection
+from primacy.stats.sources import ScoreSource, as_scores
 
 _POINTS_BY_TASK, _POINTS_OVERALL = 400, 100
 

@@ -2,19 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path, PurePath
-from typing import TypeAlias
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
 from primacy.errors import InputError, unknown_name
-from primacy.progress import log
-from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
-from primacy.tables.reading import read_tables
+from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, listed
 from primacy.tables.table import Table, name_key, without_totals
-
-ScoreSource: TypeAlias = Scores | pd.DataFrame | str | Path
 
 _NORMALIZED_NAMES = "human_normalized human_normalised human_normalized_score hns normalized_score"
 # For each role, groups of usual names. A later group counts only where no earlier one is found.
@@ -24,13 +19,15 @@ USUAL_NAMES = {
     "seed": ("seed random_seed", "run run_id trial repeat replicate"),
     "env_step": (
         "env_step env_steps environment_step environment_steps",
-        "agent_step agent_steps step steps timestep timesteps global_step total_timesteps",
+        "agent_step agent_steps step steps timestep timesteps global_step total_timesteps "
+        "time_total_timesteps",
         "frame frames",
     ),
     "return": (
         _NORMALIZED_NAMES,
         "return returns eval_return episode_return episodic_return mean_return score final_score "
-        "reward eval_reward episode_reward mean_reward eval_mean_reward",
+        "reward eval_reward episode_reward mean_reward eval_mean_reward "
+        "charts_episodic_return eval_episodic_return rollout_ep_rew_mean",
         "value",
     ),
 }
@@ -42,24 +39,18 @@ _OTHER_WORD = re.compile(
 )
 
 
-def as_scores(source: ScoreSource) -> Scores:
-    """What every statistic does with its first argument. Notes from reading are logged."""
-    if isinstance(source, Scores):
-        return source
-    scores = read_score_table(source)
-    for note in scores.notices:
-        log.info("%s", note)
-    return scores
-
-
-def read_score_table(
-    source: pd.DataFrame | str | Path, columns: Mapping[str, str] | None = None
-) -> Scores:
-    """`columns` gives the column for a role whose name is not a usual one."""
-    if unknown := set(columns or ()) - set(USUAL_NAMES):
+def check_roles(columns: Mapping[str, str]) -> None:
+    if unknown := set(columns) - set(USUAL_NAMES):
         raise unknown_name("column role", min(unknown), USUAL_NAMES)
-    tables = map(_without_totals, read_tables(source))
-    return join_scores([_scores_in(table, columns or {}) for table in tables])
+
+
+def is_score_name(name: str) -> bool:
+    return bool(_SCORE_WORD.search(name)) and not _OTHER_WORD.search(name)
+
+
+def has_runs(table: Table, given: Mapping[str, str]) -> bool:
+    """Whether a column names the agent, the task or the seed."""
+    return any(_columns_for(role, table, given) for role in RUN)
 
 
 def _without_totals(table: Table) -> Table:
@@ -67,7 +58,12 @@ def _without_totals(table: Table) -> Table:
     return without_totals(table) if table.cells.iloc[-1].eq("").any() else table
 
 
-def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
+def scores_in(
+    table: Table, given: Mapping[str, str], labels: Mapping[str, str] | None = None
+) -> Scores:
+    """`given` has the column for a role whose name is not a usual one, and `labels` the agent,
+    task or seed of all rows where no column does."""
+    table, labels = _without_totals(table), labels or {}
     found = {role: _columns_for(role, table, given) for role in USUAL_NAMES}
     if not found["return"]:
         raise InputError(
@@ -83,10 +79,12 @@ def _scores_in(table: Table, given: Mapping[str, str]) -> Scores:
                 "be the score. Choose one with --column return=NAME."
             )
         notes.append(f"{table.name}: took the normalised scores in {score!r}, not {rivals[0]!r}.")
-    frame = pd.DataFrame({role: _labels(table, role, found[role], notes) for role in RUN})
+    frame = pd.DataFrame(
+        {role: _labels(table, role, found[role], labels.get(role), notes) for role in RUN}
+    )
     frame["env_step"] = _steps(table, found["env_step"])
     frame["return"] = table.numbers(score)
-    if not found["seed"] and not found["env_step"]:
+    if not (found["seed"] or found["env_step"] or "seed" in labels):
         frame["seed"] = frame.groupby(["agent", "task"]).cumcount().astype("str")
         notes.append(f"{table.name} has no seed or step column, so each row counts as a run.")
     scored = frame["return"].notna().to_numpy()
@@ -116,7 +114,7 @@ def _columns_for(role: str, table: Table, given: Mapping[str, str]) -> list[str]
 def _other_scores(table: Table, score: str) -> list[str]:
     """Normalised scores do not count: they were passed over only because they have gaps."""
     normalized = set(map(name_key, _NORMALIZED_NAMES.split()))
-    named = [c for c in table.columns if _SCORE_WORD.search(c) and not _OTHER_WORD.search(c)]
+    named = [c for c in table.columns if is_score_name(c)]
     others = [c for c in named if c != score and name_key(c) not in normalized]
     return [c for c in others if np.isfinite(table.numbers(c, strict=False)).any()]
 
@@ -128,7 +126,11 @@ def _has_gaps(table: Table, normalized: str) -> bool:
     return any((absent & ~table.missing(c)).any() for c in table.columns if name_key(c) in raw)
 
 
-def _labels(table: Table, role: str, columns: list[str], notes: list[str]) -> pd.Series:
+def _labels(
+    table: Table, role: str, columns: list[str], label: str | None, notes: list[str]
+) -> pd.Series:
+    if label and not columns:
+        return pd.Series(label, index=table.cells.index, dtype="str")
     if not columns:
         name = PurePath(table.sources[0].name).name.split(".")[0].removeprefix("the data frame")
         label = {"agent": name or "agent", "task": "task", "seed": "0"}[role]

@@ -14,7 +14,7 @@ from primacy.errors import InputError, unknown_name
 RUN = ["agent", "task", "seed"]
 RETURN, NORMALIZED, MIXED = "return", "normalised score", "score"
 
-_CONTROL_TASK = re.compile(
+CONTROL_TASK = re.compile(
     r"dmc:.*|(acrobot|ball_in_cup|cartpole|cheetah|dog|finger|fish|hopper|humanoid|manipulator"
     r"|pendulum|point_mass|quadruped|reacher|stacker|swimmer|walker)[-_][a-z]{3}.*"
 )
@@ -56,7 +56,7 @@ class Scores:
         return (0.0, 1000.0) if bounded else (-math.inf, math.inf)
 
     def _in_control_suite(self) -> bool:
-        control = all(_CONTROL_TASK.fullmatch(task) for task in self.runs["task"].unique())
+        control = all(CONTROL_TASK.fullmatch(task) for task in self.runs["task"].unique())
         return control and self.measure == RETURN and self.evaluations["return"].max() > 1
 
     def select(

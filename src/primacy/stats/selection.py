@@ -12,8 +12,8 @@ from primacy.errors import InputError
 from primacy.stats.gaps import described, incomplete_runs, next_due
 from primacy.stats.pooling import ALL, Pools, pools_of
 from primacy.stats.samples import Sample
-from primacy.stats.score_tables import ScoreSource, as_scores
 from primacy.stats.scores import RUN, Scores, listed
+from primacy.stats.sources import ScoreSource, as_scores
 
 FINAL = [*RUN, "env_step", "return"]
 

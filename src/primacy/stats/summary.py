@@ -15,9 +15,9 @@ from primacy.stats.aggregates import aggregates_of, profiles_of, target_of
 from primacy.stats.comparisons import improvement_of
 from primacy.stats.curves import Curves
 from primacy.stats.intervals import IntervalName, intervals_named
-from primacy.stats.score_tables import ScoreSource, as_scores
 from primacy.stats.scores import Scores, listed
 from primacy.stats.selection import FINAL, Selection, final_scores
+from primacy.stats.sources import ScoreSource, as_scores
 
 MAX_AGENTS, MAX_TASKS, MAX_RUNS = 100, 500, 100_000
 # With more agents than this, each is compared only with the best.
@@ -154,12 +154,13 @@ def _notices(selection: Selection, interval: IntervalName) -> Iterator[str]:
     yield from _on_gaps(finals, selection.incomplete, selection.at)
     yield from selection.pools.notices
     counts = finals.groupby(["agent", "task"]).size().groupby("agent").agg(["size", "min", "max"])
+    pooled = any(len(tasks) > 1 for tasks in selection.pools.groups.values())
     warnings = {
         "ran only some of the tasks, so the pooled aggregates are not comparable": (
             selection.pool & (counts["size"] < finals["task"].nunique())
         ),
         "ran some tasks more often than others. The IQM, gap and profile weigh each run "
-        "equally; the mean and median, each task": counts["min"] < counts["max"],
+        "equally; the mean and median, each task": (counts["min"] < counts["max"]) & pooled,
         "ran some task fewer than 10 times, so percentile intervals are too narrow": (
             (interval == "percentile") & (counts["min"] < 10)
         ),

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from primacy.errors import InputError
-from primacy.stats.score_tables import USUAL_NAMES, ScoreSource, as_scores
+from primacy.stats.score_tables import USUAL_NAMES
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, listed
+from primacy.stats.sources import ScoreSource, as_scores
 from primacy.tables.reading import read_table
 
 _ENDS = {

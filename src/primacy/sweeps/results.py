@@ -23,25 +23,29 @@ _PLAN_COLUMNS, _RUN_DEPTH = {b"label", b"task", b"seed", b"state", b"folder"}, 3
 
 
 def read_scores(
-    *sources: str | Path | pd.DataFrame, columns: Mapping[str, str] | None = None
+    *sources: str | Path | pd.DataFrame,
+    columns: Mapping[str, str] | None = None,
+    pattern: str | None = None,
 ) -> Scores:
-    """Scores from long tables (files or data frames) and folders.
+    """Scores from long tables (files or data frames), training logs and folders.
 
-    A folder is searched for run folders, and if it has none, for tables. A run's agent is its
-    label, or else its algorithm with the settings in which it differs from the other runs.
-    `columns` names a table's column for `agent`, `task`, `seed`, `env_step` or `return`.
+    A folder is searched for run folders and for logs, and if it has neither, for tables. A run's
+    agent is its label, or else its algorithm with the settings in which it differs from the others.
+
+    Args:
+        columns: A table's column for `agent`, `task`, `seed`, `env_step` or `return`. The last
+            also names the score in a log.
+        pattern: Where the paths of logs or tables hold their names, as in `{agent}/seed{seed}`.
     """
     if not sources:
-        raise InputError("Name at least one run folder or score table.")
+        raise InputError("Name at least one run folder, log or score table.")
     folders: dict[Path, Path] = {}
-    searched, others = [], []
+    searched = []
     for source in sources:
         if not isinstance(source, pd.DataFrame) and (found := _run_folders(Path(source))):
             folders |= {folder.resolve(): folder for folder in found}
             searched.append(Path(source).resolve())
-        else:
-            others.append(source)
-    parts = read_sources(others, columns)
+    parts = read_sources(sources, columns, pattern)
     raw = (columns or {}).get("return") == "return"
     theirs = {agent for part in parts for agent in part.runs["agent"]}
     ours = _read_runs(list(folders.values()), raw, theirs)

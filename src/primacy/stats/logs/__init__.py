@@ -1,0 +1,1 @@
+"""Training logs of other libraries, read where they lie."""
