@@ -281,6 +281,8 @@ def test_a_wandb_panel_has_a_run_for_each_line(tmp_path):
     file = export(tmp_path / "wandb_export_2024-12-27T01_42_23.467+01_00.csv", lines)
     assert runs(file) == ["my - method task 2", "sac Ant-v4 1"]
     assert points(file) == [[10, 1], [30, 3], [20, 2]]
+    pd.read_csv(file).iloc[:, ::-1].to_csv(file, index=False)
+    assert sorted(points(file)) == [[10, 1], [20, 2], [30, 3]]
     assert "count calls to log" in notices(export(file, lines, axis="Step"))
 
 

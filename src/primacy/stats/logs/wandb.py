@@ -1,6 +1,6 @@
 """The CSV that Weights & Biases exports from a line plot.
 
-The first column is the plot's x axis. Each line has the column `RUN - METRIC`, which is empty
+One column is the plot's x axis. Each line has the column `RUN - METRIC`, which is empty
 where it has no point, and the same with `__MIN` and `__MAX` for its band.
 """
 
@@ -27,7 +27,13 @@ def is_export(table: Table) -> bool:
 
 
 def read_export(table: Table, file: Path, chosen: str | None) -> Iterator[Log]:
-    axis, notices = table.columns[0], list(table.notes)
+    axes, notices = [name for name in table.columns if " - " not in name], list(table.notes)
+    if len(axes) != 1:
+        raise InputError(
+            f"{table.name} needs one column of steps beside the runs' own, and has "
+            f"{listed(axes) or 'none'}. Export the panel again."
+        )
+    (axis,) = axes
     if _NOT_STEPS.search(axis):
         raise InputError(
             f"{table.name} has {axis!r} as its x axis. Set the panel's x axis to environment "
