@@ -63,6 +63,16 @@ def test_only_a_missed_trial_may_lack_its_context(save):
         read_trials(save(f"{SIDES}\n1,,left,1"), context="pair")
 
 
+def test_blocks_that_never_use_every_option_are_asked_about():
+    pairs = ["AB", "BC", "AC"] * 2
+    frame = pd.DataFrame({"block": np.repeat(range(6), 20), "reward": np.arange(120) % 2})
+    frame["choice"] = [each for pair in pairs for each in pair * 10]
+    with pytest.raises(InputError, match=r"--offered none.*--options-by"):
+        read_trials(frame)
+    assert read_trials(frame, options_by="block").frame["offered_A"].sum() == 80
+    assert "offered_A" not in read_trials(frame, offered="none").frame
+
+
 def test_two_columns_that_always_hold_the_choice_are_the_offer():
     left, right = np.array(list("ACAB" * 12)), np.array(list("BDCD" * 12))
     frame = pd.DataFrame({"l": left, "r": right, "reward": np.arange(48) % 2})

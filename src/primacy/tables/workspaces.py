@@ -4,6 +4,7 @@ import io
 import re
 import tempfile
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ import pandas as pd
 
 from primacy.errors import InputError, unknown_name
 from primacy.tables import limits
-from primacy.tables.nested import tables_in_struct
+from primacy.tables.nested import AXES, tables_in_struct
 from primacy.tables.table import Table
 from primacy.tables.typed import read_frame
 from primacy.tables.wanted import Wanted, unnamed_among
@@ -22,7 +23,7 @@ from primacy.tables.wanted import Wanted, unnamed_among
 SUFFIXES = frozenset({".mat", ".rds", ".rdata", ".rda", ".sav", ".zsav"})
 
 _MATLAB = re.compile(rb"MATLAB [57]\.[03] MAT-file")
-_R = re.compile(rb"(RD[XA][23]\r?\n)?(X\n\0\0\0[\2\3]|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n)")
+_R = re.compile(rb"(RD[XAB][23]\r?\n)?(X\n\0\0\0[\x02\x03]|B\n[\x02\x03]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n)")
 _SPSS = re.compile(rb"\$FL[23]@\(#\)")
 _LOOSE = "workspace"  # The table that a file's loose vectors make.
 
@@ -48,10 +49,17 @@ def read_workspace(content: bytes, name: str, variable: str | None, wanted: Want
     if variable and variable not in tables:
         raise InputError(f"{name}: {unknown_name('variable', variable, tables)}")
     chosen = variable or _fitting(tables, name, wanted)
-    table = read_frame(tables[chosen], name)
+    table = read_frame(_with_gaps_kept(tables[chosen]), name)
     if len(tables) == 1 or variable:
         return table
     return replace(table, notes=(f"{name}: read the variable {chosen!r}.", *table.notes))
+
+
+def _with_gaps_kept(frame: pd.DataFrame) -> pd.DataFrame:
+    """In an array, a row of NaN is a missed trial, unless it pads the end. Numbers keep it."""
+    filled = frame.notna().any(axis=1).to_numpy()
+    end = len(filled) - int(filled[::-1].argmax())
+    return frame if filled[:end].all() else frame[:end].assign(**{AXES[0]: np.arange(end) + 1})
 
 
 def _nothing(name: str) -> bool:
@@ -80,8 +88,9 @@ def _matlab(content: bytes, name: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:  # The library opens only paths.
         path = Path(folder, "data.mat")
         path.write_bytes(content)
-        sizes = [np.prod(shape, dtype=float) for _, shape, _ in pymatreader.whosmat(path)]
-        limits.check_shape(name, int(sum(sizes)), 1)
+        with suppress(TypeError):  # MATLAB's strings and tables do not state their size.
+            sizes = [np.prod(shape, dtype=float) for _, shape, _ in pymatreader.whosmat(path)]
+            limits.check_shape(name, int(sum(sizes)), 1)
         variables = pymatreader.read_mat(path)
     return {n: each for n, each in sorted(variables.items()) if not n.startswith(("__", "#"))}
 

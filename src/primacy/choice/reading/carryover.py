@@ -13,7 +13,7 @@ from primacy.choice.trials import Trials
 # stay on its key where nothing else carries over.
 _LAGS = np.array([1, 2, 3])
 _LEAST_BORDERS = 6
-_LEAST_SHARE = 0.5
+_LEAST_SHARE = 0.75  # Of the way from the agreement otherwise to that within a block.
 _LEVEL = 0.001
 
 
@@ -31,7 +31,7 @@ class Carryover:
 
 
 def carryover(trials: Trials, offer: np.ndarray) -> Carryover | None:
-    """The evidence, if a border between blocks plainly does less than half of a fresh start's work.
+    """The evidence, if choices plainly agree across a border nearly as well as within a block.
 
     A stream is one person's trials in one context, with one `offer`. A taste for an option shows
     in every block, so agreement across a border is compared with two others: that with the

@@ -18,7 +18,7 @@ from primacy.errors import InputError
 from primacy.tables.grid import SAMPLE_ROWS
 from primacy.tables.table import Table
 
-_ENOUGH_TRIALS = 40
+_ENOUGH_TRIALS, _ENOUGH_BLOCKS, _TRIALS_AN_OPTION = 40, 6, 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def read_offers(
     elif any(f"offered_{label}" in table.cells for label in choices.labels):
         offered = np.transpose([_truth(table, f"offered_{label}") for label in choices.labels])
     else:
-        offered = _by_block(choices, block, notes) if settings.offered is None else None
+        offered = _by_block(table.name, choices, block, notes) if settings.offered is None else None
     if offered is None:
         return Offers(None, np.zeros(len(table), int))
     _check_chosen(table, columns.choice, choices, offered)
@@ -124,7 +124,7 @@ def _check_chosen(table: Table, column: str, choices: Choices, offered: np.ndarr
         raise table.error(row, column, problem)
 
 
-def _by_block(choices: Choices, block: np.ndarray, notes: list[str]) -> np.ndarray | None:
+def _by_block(name: str, choices: Choices, block: np.ndarray, notes: list[str]) -> np.ndarray | None:
     """Options that fall into sets, no two of which ever share a block, were offered as those."""
     count, made = len(choices.labels), choices.codes >= 0
     played = coo_array((np.ones(made.sum()), (block[made], choices.codes[made]))).tocsr()
@@ -132,10 +132,13 @@ def _by_block(choices: Choices, block: np.ndarray, notes: list[str]) -> np.ndarr
     sets, set_of_option = connected_components(played.T @ played, directed=False)
     if sets == 1 or np.bincount(set_of_option).min() < 2:
         if 1 < np.diff(played.indptr).max() < count:
-            notes.append(
-                f"No block uses all {count} options, yet all count as on offer. If they were not, "
-                "say what was with --offered or --options-by."
-            )
+            doubt = f"No block uses all {count} options."
+            remedy = "say what was on offer with --offered or --options-by"
+            # Many long blocks would have met them all. Stray keys are another matter.
+            long = (played.sum(axis=1) >= _TRIALS_AN_OPTION * count).sum() >= _ENOUGH_BLOCKS
+            if long and played.sum(axis=0).min() > made.sum() / count / 4:
+                raise InputError(f"{name}: {doubt} If all were on offer, pass --offered none. If not, {remedy}.")
+            notes.append(f"{doubt} All count as on offer; if they were not, {remedy}.")
         return None
     groups = ["+".join(np.array(choices.labels)[set_of_option == each]) for each in range(sets)]
     notes.append(f"Each block is taken to offer one of these sets of options: {listing(groups)}.")
