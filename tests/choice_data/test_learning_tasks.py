@@ -57,6 +57,15 @@ def test_options_by_separates_sides_and_not_stimuli(save):
     assert column(stimuli, "offered_A") == [True, True, False, False, True, True]
 
 
+def test_case_makes_no_new_context_condition_or_group(save):
+    people = pd.DataFrame({"id": [1, 2, 3], "group": ["control", "Control", "control"]})
+    path = save("subject,context,cond,choice,reward\n1,AB,win,a,1\n2,ab,win,a,1\n3,AB,Win,a,1")
+    trials = read_trials(path, participants=people)
+    assert (trials.contexts, column(trials, "condition")) == (("AB",), ["win"] * 3)
+    assert set(trials.covariates["group"]) == {"control"}
+    assert read_trials(path, keep_case=True).contexts == ("AB", "ab")
+
+
 def test_only_a_missed_trial_may_lack_its_context(save):
     assert len(read_trials(save(f"{SIDES}\n1,,,"), context="pair").contexts) == 2
     with pytest.raises(InputError, match=r"line 6.*which context"):
@@ -267,6 +276,13 @@ def test_a_table_of_participants_is_joined_and_serves_other_flags(save):
 def test_a_table_of_participants_that_does_not_fit(save, people, settings, message):
     with pytest.raises(InputError, match=message):
         read_trials(save(PLAYED), participants=save(people, "people.csv"), **settings)
+
+
+def test_rows_that_are_no_trials_need_no_participant(save):
+    path = save("subject,sub,trial,choice,reward\n,x,,,9\n7,x,1,a,1\n,x,,,9\n9,y,1,b,0")
+    people = save(PEOPLE, "people.csv")
+    trials = read_trials(path, participant="subject", participants=people, where="group=patient")
+    assert trials.participants == ("9",)
 
 
 def learners(afresh, people=20, blocks=4, length=30, seed=0):

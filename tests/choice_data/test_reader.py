@@ -1,6 +1,7 @@
 """Long tables: columns, labels, order, offers and rewards."""
 
 import gzip
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -247,3 +248,13 @@ def test_the_audit_points_out_what_looks_wrong(cohort, column, change, warning):
     assert audit(read_trials(frame)).warnings == ()
     (found,) = audit(read_trials(frame.assign(**{column: change}))).warnings
     assert warning in found
+
+
+def test_memory_follows_the_file_and_not_trials_times_options():
+    random, count = np.random.default_rng(0), 50_000
+    frame = pd.DataFrame({"subject": np.arange(count) // 500, "reward": np.arange(count) % 2})
+    tracemalloc.start()
+    audit(read_trials(frame.assign(choice=random.integers(200, size=count))))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < count * 200 * 8 / 4  # A quarter of one table of floats, trials by options.

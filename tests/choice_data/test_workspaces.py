@@ -1,6 +1,7 @@
 """The files of MATLAB, R and SPSS, and files without a header."""
 
 import gzip
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -89,7 +90,7 @@ def test_matlab(matlab, form):
 
 
 def test_matlab_7_3(tmp_path):
-    """It is HDF5 behind a header of 512 bytes, with axes reversed and structs' fields by reference."""
+    """HDF5 behind a header of 512 bytes, with axes reversed and fields by reference."""
 
     def store(group, name, values):
         stored = group.create_dataset(name, data=np.atleast_2d(values).T)
@@ -124,6 +125,12 @@ def test_matlab_7_3(tmp_path):
 def test_what_a_matlab_file_leaves_open_is_asked(matlab, variables, message):
     with pytest.raises(InputError, match=message):
         read_trials(matlab(variables))
+
+
+def test_a_matlab_string_in_a_file_is_not_taken_for_damage():
+    path = Path(scipy.io.__file__).parent / "matlab/tests/data/testmatlabstring_7_WIN64.mat"
+    with pytest.raises(InputError, match="strings cannot be read"):
+        read_trials(path)
 
 
 def test_a_variable_can_be_named(matlab):

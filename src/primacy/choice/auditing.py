@@ -57,6 +57,8 @@ def audit(trials: Trials) -> Audit:
         *_odd_options(options),
         *_odd_rewards(trials),
         *_odd_participants(trials, people),
+        *_look_alikes("contexts", trials.contexts),
+        *_odd_groups(trials.covariates),
     )
     source = trials.source
     columns = pd.DataFrame(list(source.columns.items()), columns=["role", "column"])
@@ -194,6 +196,11 @@ def _odd_participants(trials: Trials, people: pd.DataFrame) -> Iterator[str]:
     if len(trials) > 1 and trials.frame["trial"].max() == 1:
         yield "Every block has a single trial. Check --participant and --block."
     yield from _look_alikes("participants", people["participant"])
+
+
+def _odd_groups(covariates: pd.DataFrame) -> Iterator[str]:
+    for name, cells in covariates.select_dtypes("str").items():
+        yield from _look_alikes(f"values of {name!r}", cells.dropna().unique())
 
 
 def _copies(trials: Trials) -> np.ndarray:

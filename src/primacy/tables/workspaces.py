@@ -23,7 +23,9 @@ from primacy.tables.wanted import Wanted, unnamed_among
 SUFFIXES = frozenset({".mat", ".rds", ".rdata", ".rda", ".sav", ".zsav"})
 
 _MATLAB = re.compile(rb"MATLAB [57]\.[03] MAT-file")
-_R = re.compile(rb"(RD[XAB][23]\r?\n)?(X\n\0\0\0[\x02\x03]|B\n[\x02\x03]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n)")
+_R = re.compile(
+    rb"(RD[XAB][23]\r?\n)?(X\n\0\0\0[\x02\x03]|B\n[\x02\x03]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n\d{6}\r?\n)"
+)
 _SPSS = re.compile(rb"\$FL[23]@\(#\)")
 _LOOSE = "workspace"  # The table that a file's loose vectors make.
 

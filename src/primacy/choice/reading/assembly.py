@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from primacy.choice.reading import offers, rewards, schedule
+from primacy.choice.reading import extras, offers, rewards, schedule
 from primacy.choice.reading.columns import Columns
 from primacy.choice.reading.contexts import context_columns, read_contexts
 from primacy.choice.reading.forced import read_forced
-from primacy.choice.reading.labels import identifiers
+from primacy.choice.reading.labels import identifiers, respelled
 from primacy.choice.reading.options import Choices
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.stages import read_stages
@@ -22,7 +22,7 @@ from primacy.tables.table import Table, name_key
 class Assembly:
     """The columns of `Trials` so far, in the table's order, and the `roles` of the file's.
 
-    `spent` are the file's columns of which `Trials` then holds everything.
+    `spent` are the file's columns of which `Trials` then holds everything, and `others` the rest.
     """
 
     offers: offers.Offers
@@ -30,6 +30,7 @@ class Assembly:
     by_option: dict[str, schedule.ByOption] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     spent: set[str] = field(default_factory=set)
+    others: list[str] = field(default_factory=list)
 
     def add(self, role: str, values: Any, *sources: str) -> None:
         """A file's column keeps its own name too, unless that is the role's."""
@@ -37,8 +38,15 @@ class Assembly:
         self.roles[role] = ", ".join(sources)
         self.spent.update(name for name in sources if name_key(name) == role and not sources[1:])
 
-    def frame(self, labels: tuple[str, ...], order: np.ndarray) -> pd.DataFrame:
-        parts = [pd.DataFrame(self.columns).take(order).reset_index(drop=True)]
+    def covariates(self, table: Table, person: pd.Series) -> pd.DataFrame:
+        names = [name for name in ("condition", *self.others) if name in self.columns]
+        rows = pd.DataFrame({name: self.columns[name] for name in names}, person.index)
+        return extras.constant_columns(table, rows, person)
+
+    def frame(self, played: pd.DataFrame, labels: tuple[str, ...]) -> pd.DataFrame:
+        """`played`, whose index gives each row's position in the table, with all the columns."""
+        order = played.index.to_numpy()
+        parts = [played.join(pd.DataFrame(self.columns)).reset_index(drop=True)]
         if self.offers.offered is not None:
             names = [f"offered_{label}" for label in labels]
             parts.append(pd.DataFrame(self.offers.offered[order], columns=names))
@@ -60,7 +68,7 @@ def assemble(
     parts.spent |= {f"offered_{label}" for label in choices.labels if not parts.offers.roles}
     _add_outcomes(parts, table, columns, choices, settings, notes)
     _add_schedule(parts, table, choices, settings)
-    _add_design(parts, table, columns)
+    _add_design(parts, table, columns, settings, notes)
     _add_forced(parts, table, columns, choices, settings, notes)
     taken = {columns.choice, *choices.slot_columns, *parts.spent, *parts.roles.values()}
     taken -= {*columns.problem, *columns.condition} - {columns.choice}
@@ -68,7 +76,12 @@ def assemble(
         table, columns, choices, parts.offers.codes, block, taken, settings, notes
     )
     if context:
-        parts.add("context", read_contexts(table, context, choices.codes >= 0), *context)
+        labels = read_contexts(table, context, choices.codes >= 0)
+        parts.add("context", respelled(labels, "context", settings, notes), *context)
+    roles = (columns.participant, columns.block, columns.trial, [columns.choice], [*columns.reward])
+    parts.spent.update(each[0] for each in roles if len(each) == 1)
+    others = extras.other_columns(table, parts.spent, choices.labels, notes)
+    parts.columns, parts.others = parts.columns | others, list(others)
     return parts
 
 
@@ -116,12 +129,14 @@ def _add_schedule(parts: Assembly, table: Table, choices: Choices, settings: Set
         parts.add("better", *better)
 
 
-def _add_design(parts: Assembly, table: Table, columns: Columns) -> None:
+def _add_design(
+    parts: Assembly, table: Table, columns: Columns, settings: Settings, notes: list[str]
+) -> None:
     if columns.problem:
         parts.add("problem", identifiers(table, columns.problem, "problem"), *columns.problem)
     if columns.condition:
-        levels = identifiers(table, columns.condition, "condition").replace("", None)
-        parts.add("condition", levels, *columns.condition)
+        levels = identifiers(table, columns.condition, "condition")
+        parts.add("condition", respelled(levels, "condition", settings, notes), *columns.condition)
     if "p_high" in table.cells:
         chance = table.numbers("p_high", strict=False)
         if ((chance >= 0) & (chance <= 1)).all():

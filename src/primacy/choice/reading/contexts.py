@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
@@ -81,11 +82,11 @@ def context_columns(
     return ()
 
 
-def read_contexts(table: Table, columns: tuple[str, ...], made: np.ndarray) -> np.ndarray:
+def read_contexts(table: Table, columns: tuple[str, ...], made: np.ndarray) -> pd.Series:
     """Each row's label. A missed trial that has none gets that of another row."""
-    labels = identifiers(table.take(made), columns, "context").set_axis(np.flatnonzero(made))
+    labels = identifiers(table.take(made), columns, "context")
     own = identifiers(table, columns, "condition")
-    return own.where(own.isin(labels.unique())).ffill().bfill().to_numpy()
+    return own.where(own.isin(labels.unique())).ffill().bfill()
 
 
 def _why_not(rows: Rows, level: np.ndarray) -> str | None:

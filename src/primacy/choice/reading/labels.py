@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from primacy.choice.auditing import listing
 from primacy.choice.reading.columns import FILE, FOLDER
+from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.sources import file_labels
 from primacy.errors import InputError
 from primacy.tables.numbers import MISSING
@@ -38,6 +41,26 @@ def relabel(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
     """`change` of every cell, worked out once for each distinct one."""
     codes, distinct = pd.factorize(cells)
     return pd.Series(pd.array([change(cell) for cell in distinct], dtype="str").take(codes))
+
+
+def usual_spellings(
+    cells: pd.Series, kind: str, settings: Settings, notes: list[str]
+) -> dict[str, str]:
+    """Each label's commonest spelling, as caps lock turns f into F."""
+    counts = cells[cells != ""].value_counts()
+    alike = defaultdict(list)
+    for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
+        alike[
+            label if settings.keep_case else unicodedata.normalize("NFKC", label).casefold()
+        ].append(label)
+    if merged := [" = ".join(each) for each in alike.values() if len(each) > 1]:
+        notes.append(f"Counted as one {kind}: {listing(merged)}; --keep-case keeps them apart.")
+    return {label: each[0] for each in alike.values() for label in each}
+
+
+def respelled(cells: pd.Series, kind: str, settings: Settings, notes: list[str]) -> pd.Series:
+    """Every label in its commonest spelling. Empty cells become missing."""
+    return cells.map(usual_spellings(cells.dropna(), kind, settings, notes)).astype("str")
 
 
 def cells_of(table: Table, column: str) -> pd.Series:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.auditing import listing
-from primacy.choice.reading import names
+from primacy.choice.reading import names, pooling
 from primacy.choice.reading.columns import (
     FILE,
     RESTART,
@@ -21,7 +21,7 @@ from primacy.choice.reading.labels import cells_of, groups_of, identifiers, rela
 from primacy.choice.reading.settings import Settings
 from primacy.choice.trials import natural_order
 from primacy.errors import InputError
-from primacy.tables.nested import AXES, ELEMENTS
+from primacy.tables.nested import ELEMENTS
 from primacy.tables.table import Table
 
 
@@ -52,7 +52,7 @@ def with_implied_columns(
         notes.append("Each element of the array counts as a participant; see --participant.")
         columns = replace(columns, participant=ELEMENTS[:1])
     if not columns.participant:
-        _refuse_pooled_runs(table, settings)
+        pooling.refuse_pooled_runs(table, settings)
         notes.append("No column names the participant, so each file is one; see --participant.")
         columns = replace(columns, participant=(FILE,))
     if settings.block is not None:
@@ -76,61 +76,13 @@ def arrange(table: Table, columns: Columns, settings: Settings, notes: list[str]
     block = _blocks(table, columns, person, trial)
     group = groups_of(person, block)
     if not columns.trial and settings.trial is None:
-        _refuse_unexplained_axes(table, group, settings)
-        _refuse_namesakes(table, person, group)
+        pooling.refuse_unexplained_axes(table, group, settings)
+        pooling.refuse_namesakes(table, person, group)
     _refuse_duplicates(table, columns, groups_of(group, trial))
     order = np.lexsort((trial, _block_ranks(columns, block, group), _ranks(person)))
     notes.extend(_doubts(table, columns, group[order], trial[order], order))
     notes.extend(_moves(table, columns, person, group, order))
     return pd.DataFrame({"participant": person, "block": block, "trial": trial}).iloc[order]
-
-
-def _refuse_pooled_runs(table: Table, settings: Settings) -> None:
-    """Hosts of jsPsych experiments put everyone in one file, and call each visit a run."""
-    if settings.participant is None and is_jspsych(table) and "run_id" in table.cells:
-        runs = (
-            table.cells["run_id"]
-            .mask(table.missing("run_id"))
-            .groupby(table.source_of_row)
-            .nunique()
-        )
-        if runs.max() > 1:
-            raise InputError(
-                f"{table.sources[int(runs.idxmax())].name}: no column names the participant, and "
-                f"'run_id' has {runs.max():,} values. If they are people, pass --participant "
-                "run_id. If they are one person's runs, pass --participant file."
-            )
-
-
-def _refuse_unexplained_axes(table: Table, group: np.ndarray, settings: Settings) -> None:
-    """An array does not say which of its axes are people, blocks and trials."""
-
-    def changing(axes: Sequence[str]) -> list[str]:
-        found = (name for name in axes if name in table.cells)
-        return [name for name in found if groups_of(group, table.cells[name]).max() > group.max()]
-
-    elements, axes = changing(ELEMENTS) if settings.block is None else [], changing(AXES)
-    if elements or len(axes) > 1:
-        sizes = {name.replace(" ", "_"): table.cells[name].nunique() for name in elements + axes}
-        raise InputError(
-            f"{table.name}: nothing says what these count: "
-            f"{', '.join(f'{name} (1 to {size:,})' for name, size in sizes.items())}. Give each to "
-            f"--participant, --block or --trial, as in --participant {next(iter(sizes))}"
-            f"{', or pass --block none if learning carries across them' * bool(elements)}."
-        )
-
-
-def _refuse_namesakes(table: Table, person: pd.Series, group: np.ndarray) -> None:
-    """Files of different groups may each number their participants from 1."""
-    files = pd.Series(table.source_of_row)
-    if len(table.sources) == 1 or person.groupby(files).nunique().min() == 1:
-        return
-    if (split := files != files.groupby(group).transform("first")).any():
-        raise InputError(
-            f"{table.place(int(split.argmax()))}: participant {person[split.argmax()]!r} is also "
-            "in another file. If they are different people, add file to --participant. If learning "
-            "starts afresh there, add file to --block. If it goes on, pass --trial none."
-        )
 
 
 def _outer_loops(table: Table) -> tuple[str, ...]:

@@ -124,7 +124,9 @@ def _check_chosen(table: Table, column: str, choices: Choices, offered: np.ndarr
         raise table.error(row, column, problem)
 
 
-def _by_block(name: str, choices: Choices, block: np.ndarray, notes: list[str]) -> np.ndarray | None:
+def _by_block(
+    name: str, choices: Choices, block: np.ndarray, notes: list[str]
+) -> np.ndarray | None:
     """Options that fall into sets, no two of which ever share a block, were offered as those."""
     count, made = len(choices.labels), choices.codes >= 0
     played = coo_array((np.ones(made.sum()), (block[made], choices.codes[made]))).tocsr()
@@ -137,7 +139,9 @@ def _by_block(name: str, choices: Choices, block: np.ndarray, notes: list[str]) 
             # Many long blocks would have met them all. Stray keys are another matter.
             long = (played.sum(axis=1) >= _TRIALS_AN_OPTION * count).sum() >= _ENOUGH_BLOCKS
             if long and played.sum(axis=0).min() > made.sum() / count / 4:
-                raise InputError(f"{name}: {doubt} If all were on offer, pass --offered none. If not, {remedy}.")
+                raise InputError(
+                    f"{name}: {doubt} If all were on offer, pass --offered none. If not, {remedy}."
+                )
             notes.append(f"{doubt} All count as on offer; if they were not, {remedy}.")
         return None
     groups = ["+".join(np.array(choices.labels)[set_of_option == each]) for each in range(sets)]

@@ -1,9 +1,7 @@
 """What was chosen on each trial."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -11,11 +9,7 @@ import pandas as pd
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
 from primacy.choice.reading.columns import named
-from primacy.choice.reading.labels import (
-    option_label,
-    plain,
-    relabel,
-)
+from primacy.choice.reading.labels import option_label, plain, relabel, usual_spellings
 from primacy.choice.reading.settings import GO_NO_GO, Settings
 from primacy.choice.trials import natural_order
 from primacy.errors import InputError, unknown_name
@@ -51,7 +45,7 @@ def read_choices(table: Table, column: str, settings: Settings, notes: list[str]
     slots = {key or name: relabel(table.cells[name], option_label) for key, name in keyed}
     if any(key for key, _ in keyed):
         chosen = _picked_by_key(table, column, chosen, slots)
-    spelling = _spelling(pd.concat([chosen, *slots.values()]), settings, notes)
+    spelling = usual_spellings(pd.concat([chosen, *slots.values()]), "option", settings, notes)
     labels = _in_order({*spelling.values(), *_declared(table, settings)})
     labels = _go_last(table, labels, settings) if settings.task == GO_NO_GO else labels
     if not 0 < len(labels) <= MAX_OPTIONS or (chosen == "").all():
@@ -134,17 +128,6 @@ def _picked_by_key(
         problem = f"picks nothing in --offered ({listing(slots)}). Add it there, or to --missed."
         raise table.error(int(chosen.isna().argmax()), column, problem)
     return chosen
-
-
-def _spelling(cells: pd.Series, settings: Settings, notes: list[str]) -> dict[str, str]:
-    """Each label's commonest spelling, as caps lock turns f into F."""
-    counts = cells[cells != ""].value_counts()
-    alike = defaultdict(list)
-    for label in sorted(counts.index, key=lambda label: (-counts[label], label)):
-        alike[label if settings.keep_case else normalize("NFKC", label).casefold()].append(label)
-    if merged := [" = ".join(each) for each in alike.values() if len(each) > 1]:
-        notes.append(f"Counted as one option: {listing(merged)}; --keep-case keeps them apart.")
-    return {label: each[0] for each in alike.values() for label in each}
 
 
 def _declared(table: Table, settings: Settings) -> list[str]:

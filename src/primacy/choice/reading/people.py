@@ -10,7 +10,7 @@ from primacy.choice.reading import names
 from primacy.choice.reading.columns import FILE, matching, participant_columns
 from primacy.choice.reading.conditions import column_in
 from primacy.choice.reading.extras import typed
-from primacy.choice.reading.labels import identifiers, option_label, relabel
+from primacy.choice.reading.labels import cells_of, identifiers, option_label, relabel, respelled
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.sources import Data
 from primacy.errors import InputError
@@ -30,11 +30,11 @@ def read_people(source: Data, settings: Settings) -> Table:
     return without_totals(opened)
 
 
-def concerns(people: Table | None, table: Table, condition: str) -> bool:
-    """Whether a condition is on a column of the participants' table."""
-    key = [name_key(column_in(condition))]
-    identifying = {name_key(name) for name in participant_columns(table, Settings())}
-    return people is not None and bool(matching(people, key)) and key[0] not in identifying
+def conditions_on(people: Table, table: Table, settings: Settings) -> list[str]:
+    """The conditions of `--where` that need the participants' table."""
+    identifying = {name_key(name) for name in participant_columns(table, settings)}
+    theirs = {name_key(name) for name in people.columns} - identifying
+    return [each for each in settings.where if name_key(column_in(each)) in theirs]
 
 
 def joined(
@@ -43,7 +43,11 @@ def joined(
     """The trials with the participants' columns that flags name, and everyone's covariates."""
     own = participant_columns(table, settings) or (*matching(table, ["arrayelement"]), FILE)[:1]
     keys = _identifying(people, own)
-    person = identifiers(table, own, "participant")
+    # A row that names nobody, such as an instruction's, goes with the one before it.
+    somebody = np.all([cells_of(table, name) != "" for name in own], axis=0)
+    known = np.maximum(np.cumsum(somebody) - 1, 0)
+    person = identifiers(table.take(somebody) if somebody.any() else table, own, "participant")
+    person = person.take(known).reset_index(drop=True)
     rows = _rows_of(person, identifiers(people, keys, "participant"), people)
     others = [name for name in people.columns if name not in keys and name != ELEMENTS[0]]
     added: dict[str, pd.Series] = {}
@@ -60,6 +64,8 @@ def joined(
         added |= {} if twins else {name: cells}
     first = np.unique(rows, return_index=True)[1]
     covariates = pd.DataFrame({name: typed(people, name) for name in others}, people.cells.index)
+    for name in covariates.select_dtypes("str"):
+        covariates[name] = respelled(covariates[name], name, settings, notes)
     notes.extend(people.notes)
     notes.append(f"Joined {listing(others, 12)} from {people.name}, by {', '.join(keys)}.")
     table = replace(table, cells=table.cells.assign(**added))

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.auditing import audit, listing
-from primacy.choice.reading import doubts, extras, layout, people, rows
+from primacy.choice.reading import doubts, layout, people, rows
 from primacy.choice.reading.assembly import assemble
 from primacy.choice.reading.columns import Columns, find_columns, participant_columns
 from primacy.choice.reading.formats import with_known_format
 from primacy.choice.reading.labels import groups_of, plain
 from primacy.choice.reading.offers import evident_offers
 from primacy.choice.reading.options import Choices, read_choices
-from primacy.choice.reading.settings import TASKS, TWO_STEP, Settings
+from primacy.choice.reading.settings import GO_NO_GO, TASKS, TWO_STEP, Settings
 from primacy.choice.reading.sources import Data, gather
 from primacy.choice.reading.wide import Lengthened, check_rewards_by_trial
 from primacy.choice.tournament import read_tournament
@@ -79,6 +79,8 @@ def _settings(given: Mapping[str, Any]) -> Settings:
         raise unknown_name("missing_reward", settings.missing_reward, known)
     if settings.task not in (None, *TASKS):
         raise unknown_name("task", str(settings.task), TASKS)
+    if settings.go is not None and settings.task != GO_NO_GO:
+        raise InputError("--go needs --task go-no-go.")
     return settings
 
 
@@ -117,26 +119,18 @@ def _read(
     choices, settings = _choices(table, columns, settings, notes)
     person, block = (order[key].sort_index() for key in ("participant", "block"))
     parts = assemble(table, columns, choices, groups_of(person, block), settings, notes)
-    others = extras.other_columns(table, parts.spent | _spent(columns), choices.labels, notes)
-    parts.columns |= others
-    between = pd.DataFrame(
-        others | {n: parts.columns[n] for n in {"condition"} & parts.roles.keys()}, person.index
-    )
-    covariates = extras.constant_columns(table, between, person)
-    rows_in_order = order.index.to_numpy()
-    frame = pd.concat(
-        [order.reset_index(drop=True), parts.frame(choices.labels, rows_in_order)], axis=1
-    )
+    covariates = parts.covariates(table, person).drop(columns=listed.columns, errors="ignore")
+    index = _input_index(sources, whole)[kept[played][order.index]]
     files = tuple(each.name for each in whole.sources)
     trials = Trials(
-        frame.set_axis(_input_index(sources, whole)[kept[played][rows_in_order]]),
+        parts.frame(order, choices.labels).set_axis(index),
         options=choices.labels,
         risky=_risky(choices.labels, settings),
         task=settings.task or (TWO_STEP if settings.two_stages else None),
-        covariates=covariates.drop(columns=listed.columns, errors="ignore").join(listed),
+        covariates=covariates.join(listed),
         source=Source(files, _roles(columns) | parts.roles, choices.spellings, tuple(notes)),
     )
-    doubts.ask_if_in_doubt(table.name, trials, parts.offers.codes[rows_in_order], columns, settings)
+    doubts.ask_if_in_doubt(table.name, trials, parts.offers.codes[order.index], columns, settings)
     return trials
 
 
@@ -145,10 +139,9 @@ def _selection(
 ) -> tuple[Table, np.ndarray, pd.DataFrame]:
     """The rows that meet `--where`, their positions in `whole`, and the listed covariates."""
     whole = layout.with_participants_filled(whole, participant_columns(whole, settings), notes)
-    later = [each for each in settings.where if people.concerns(roster, whole, each)]
-    kept = np.flatnonzero(
-        rows.selected(whole, [c for c in settings.where if c not in later], notes)
-    )
+    later = people.conditions_on(roster, whole, settings) if roster is not None else []
+    first = [each for each in settings.where if each not in later]
+    kept = np.flatnonzero(rows.selected(whole, first, notes))
     table = _narrowed(whole, kept)
     if roster is None:
         return table, kept, pd.DataFrame()
@@ -191,12 +184,6 @@ def _choices(
         return read_choices(table, columns.choice, settings, notes), settings
     notes.extend(remarks)
     return choices, settings
-
-
-def _spent(columns: Columns) -> set[str]:
-    """The columns that fill a role alone, and that `Trials` thus holds under the role's name."""
-    roles = (columns.participant, columns.block, columns.trial, [columns.choice], [*columns.reward])
-    return {each[0] for each in roles if len(each) == 1}
 
 
 def _input_index(sources: Sequence[Data], whole: Table) -> pd.Index:

@@ -68,7 +68,7 @@ class Settings:
     keep_practice: bool = False
     """Keep the rows that are marked as practice."""
     keep_case: bool = False
-    """Count choices such as F and f as different options."""
+    """Count choices, contexts, conditions and groups such as F and f as different."""
     encoding: str | None = None
     """The encoding of text that is not Unicode, such as cp932; by default it is inferred."""
     mask_zero_filled: bool = False
