@@ -117,6 +117,7 @@ def test_each_gpu_gets_a_worker_and_as_many_seeds_as_fit(monkeypatch):
     assert [slot.environment["CUDA_VISIBLE_DEVICES"] for slot in slots] == ["3", "5"]
     assert [slot.environment["MUJOCO_EGL_DEVICE_ID"] for slot in slots] == ["3", "5"]
     assert needs.seeds_within(needs.gpu_bytes) == 4
+    assert replace(needs, simulator_bytes=10**9).seeds_within(needs.gpu_bytes, 2.5e9) == 2
     with pytest.raises(InputError, match=r"needs 11\.0 GB"):
         slots_for([needs], workers=None, together=11)
 

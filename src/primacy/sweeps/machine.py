@@ -26,12 +26,16 @@ class Needs:
     seconds: float
     gpus: int
     gpu_bytes: int
+    simulator_bytes: int = 0
 
     def memory_bytes(self, seeds: int = 1) -> int:
-        return self.process_bytes + self.state_bytes * (1 if seeds == 1 else 2 * seeds)
+        copies = 1 if seeds == 1 else 2 * seeds
+        return self.process_bytes + self.simulator_bytes * seeds + self.state_bytes * copies
 
-    def seeds_within(self, gpu_bytes: int) -> int:
-        return max(1, int(_SHARE_FOR_STATE * gpu_bytes / self.state_bytes))
+    def seeds_within(self, gpu_bytes: int, host_bytes: float = math.inf) -> int:
+        """How many seeds one worker can hold. Their simulators stay on the host."""
+        on_host = (host_bytes - self.process_bytes) / max(1, self.simulator_bytes)
+        return max(1, int(min(_SHARE_FOR_STATE * gpu_bytes / self.state_bytes, on_host)))
 
 
 @dataclass(frozen=True)

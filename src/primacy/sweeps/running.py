@@ -1,5 +1,6 @@
 """Running a whole sweep."""
 
+import math
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+import psutil
 
 from primacy.deep.runs.folder import RunFolder
 from primacy.errors import InputError, unknown_name
@@ -114,7 +116,8 @@ class _Launcher:
         slots = slots_for(self.needs.values(), self.workers, self.together)
         found = self.needs[runs[0].folder]
         share = found.gpu_bytes * min(len(slots), found.gpus) // len(slots)
-        run_locally(self._jobs(runs, share, len(slots)), slots, self.out, monitor)
+        host_share = psutil.virtual_memory().available / len(slots)
+        run_locally(self._jobs(runs, len(slots), share, host_share), slots, self.out, monitor)
 
     def on_slurm(self, runs: list[PlannedRun], monitor: Monitor) -> None:
         queued = slurm.queue()
@@ -122,17 +125,19 @@ class _Launcher:
         new = [run for run in runs if slurm.job_id(run.folder) not in queued]
         if earlier:
             log.info("%d run(s) are already in the queue.", len(earlier))
-        jobs = self._jobs(new, _CLUSTER_GPU_BYTES * self.options.gpus, self.options.max_parallel)
+        jobs = self._jobs(new, self.options.max_parallel, _CLUSTER_GPU_BYTES * self.options.gpus)
         if jobs:
             most = max(self.needs[job.runs[0].folder].memory_bytes(len(job.runs)) for job in jobs)
             slurm.submit(jobs, self.options, most, self.out)
         slurm.wait_for(earlier + jobs, self.out, monitor)
 
-    def _jobs(self, runs: list[PlannedRun], gpu_bytes: int, workers: int) -> list[Job]:
+    def _jobs(
+        self, runs: list[PlannedRun], workers: int, gpu_bytes: int, host_bytes: float = math.inf
+    ) -> list[Job]:
         if together := self.together:
             return group_into_jobs(runs, lambda _: together)
         return group_into_jobs(
-            runs, lambda r: self.needs[r.folder].seeds_within(gpu_bytes), workers
+            runs, lambda r: self.needs[r.folder].seeds_within(gpu_bytes, host_bytes), workers
         )
 
 
