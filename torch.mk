@@ -3,6 +3,8 @@
 UV ?= .uv/bin/uv
 TORCH_ENV := .venv-torch
 TORCH_PIP := $(UV) pip install --quiet --compile-bytecode --python $(TORCH_ENV)
+# Tested against, and kept out of the lock file: SBX would hold back everyone's JAX.
+TORCH_PEERS := sb3-contrib==2.9.2 sbx-rl==0.28.0
 
 .PHONY: test-torch install-torch
 
@@ -15,7 +17,8 @@ install-torch: $(TORCH_ENV)/installed
 $(TORCH_ENV)/installed: uv.lock torch.mk | $(UV)
 	$(UV) venv --quiet --seed --allow-existing --no-project --python 3.11 $(TORCH_ENV)
 	$(TORCH_ENV)/bin/pip install --quiet torch==2.13.0
-	$(UV) export --quiet --frozen --extra sb3 --prune torch --no-emit-project --no-hashes \
+	$(UV) export --quiet --frozen --extra sb3 --extra control --prune torch --no-emit-project --no-hashes \
 		--output-file $(TORCH_ENV)/locked.txt
-	$(TORCH_PIP) --constraints $(TORCH_ENV)/locked.txt --editable ".[sb3]" pytest hypothesis
+	$(TORCH_PIP) --constraints $(TORCH_ENV)/locked.txt --editable ".[sb3,control]" \
+		pytest hypothesis $(TORCH_PEERS)
 	touch $@

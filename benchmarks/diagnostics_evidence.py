@@ -23,7 +23,7 @@ from primacy.deep.runs.folder import RunFolder
 from primacy.files import write_csv
 from primacy.reports.figures import COLOURS, GREY, panels, render
 from primacy.resets import Diagnostics, Reset
-from primacy.resets.advice import SIGNS
+from primacy.resets.signs import SIGNS
 
 # Each task's seeds, and the lowest and highest return. A seed's priming is PRIMING[seed % 3].
 TASKS = {
@@ -127,14 +127,14 @@ def judge(runs: pd.DataFrame, name: str) -> dict[str, str]:
 
 def draw(runs: pd.DataFrame, path: Path) -> None:
     with panels(2, 3, size=(2.7, 2.2), sharey=True) as (figure, axes):
-        for panel, (name, sign) in zip(axes, SIGNS.items(), strict=True):
+        for panel, name in zip(axes, SIGNS.items(), strict=True):
             for colour, (task, own) in zip(COLOURS, runs.groupby("task"), strict=False):
                 faces = [colour if priming else "white" for priming in own["priming"]]
                 panel.scatter(own[name], own["gain"], 18, faces, edgecolors=colour, label=task)
             panel.set_xlabel(name)
             panel.axhline(HELPED, color=GREY, linewidth=0.6)
-            if sign.threshold is not None:
-                panel.axvline(sign.threshold, color=GREY, linewidth=0.6, linestyle="--")
+            if name in ("weight_growth", "gradient_norm"):
+                panel.axvline(best_threshold(runs, name), color=GREY, linewidth=0.6, linestyle="--")
                 panel.set_xscale("log")
                 panel.xaxis.set(major_formatter="{x:g}", minor_formatter="")
         figure.supylabel("Gain from the reset, as a share of the task's range", fontsize=9)
@@ -165,9 +165,6 @@ def main(out: Path) -> None:
     )
     print(f"The reset helped {runs['helped'].sum()} of {len(runs)} runs.\n")
     print(markdown(pd.DataFrame(judge(runs, name) for name in [*SIGNS, "low_return"])))
-    warnings = sum(runs[name] > s.threshold for name, s in SIGNS.items() if s.threshold)
-    for count, helped in runs["helped"].groupby(warnings):
-        print(f"With {count} of the advice's warnings, it helped {helped.sum()} of {len(helped)}.")
 
 
 if __name__ == "__main__":

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import torch
-from scipy import stats
 from stable_baselines3 import DQN
 
+from primacy import stats
 from primacy.files import write_json
 from primacy.resets import Reset
 from primacy.resets.sb3 import ResetCallback
@@ -85,13 +86,13 @@ def main(folder: str = "out/sb3-rescue", *seeds: str) -> None:
     torch.set_num_threads(1)
     Path(folder).mkdir(parents=True, exist_ok=True)
     rows = [one_seed(int(seed), Path(folder)) for seed in seeds or SEEDS]
-    arms = {arm: np.array([row[arm] for row in rows]) for arm in rows[0]}
-    arms["Gain from the reset"] = arms["Primed, then reset"] - arms["Primed"]
-    print("| Agent | Return, by seed | Mean (95% t interval) |\n| --- | --- | --- |")
-    for arm, scores in arms.items():
-        low, high = stats.ttest_1samp(scores, 0).confidence_interval()
+    runs = pd.DataFrame(rows).melt(var_name="agent", value_name="return").assign(task=TASK)
+    means = stats.aggregate(runs).query("metric == 'mean'").set_index("agent")
+    print("| Agent | Return, by seed | Mean (95% interval) |\n| --- | --- | --- |")
+    for arm, scores in runs.groupby("agent", sort=False)["return"]:
+        mean, low, high = means.loc[arm, ["estimate", "low", "high"]]
         each = ", ".join(f"{score:.0f}" for score in scores)
-        print(f"| {arm} | {each} | {scores.mean():.0f} ({low:.0f} to {high:.0f}) |")
+        print(f"| {arm} | {each} | {mean:.0f} ({low:.0f} to {high:.0f}) |")
 
 
 if __name__ == "__main__":

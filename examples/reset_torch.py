@@ -10,7 +10,14 @@ from primacy.resets.torch import Resetter, diagnose
 
 torch.manual_seed(0)
 inputs = torch.randn(256, 4)
-critic = nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 1))
+
+
+def new_critic():
+    hidden = nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU()
+    return nn.Sequential(*hidden, nn.Linear(32, 1))
+
+
+critic = new_critic()
 target = copy.deepcopy(critic).requires_grad_(False)
 optimizer = torch.optim.Adam(critic.parameters(), lr=3e-3)
 
@@ -26,4 +33,4 @@ for step in range(1, 251):
     if resetter.step(step):
         print(f"Reset at step {step}")
 
-print(diagnose(critic, inputs).advice())
+print(diagnose(critic, inputs, factory=new_critic).advice())

@@ -1,4 +1,8 @@
+import re
+from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 import equinox as eqx
 import flax.linen as linen
@@ -8,12 +12,12 @@ import numpy as np
 import optax
 import pytest
 from flax import nnx
-from resets.conformance import Conformance, changed
+from resets.conformance import Conformance, Settings, changed, last
 
 from primacy import InputError
 from primacy.resets import Reset, measures
-from primacy.resets.jax import Resetter, diagnose, per_parameter
-from primacy.resets.jax.trees import by_name
+from primacy.resets.jax import Resetter, diagnose, l2_init, per_parameter, projection
+from primacy.resets.jax.trees import by_name, name_of
 
 X = np.random.default_rng(0).normal(size=(16, 4)).astype(np.float32)
 KEY = jax.random.key(0, impl="rbg")  # It compiles sooner than the default.
@@ -28,35 +32,62 @@ class Linen(linen.Module):
         return dense()(jnp.tanh(linen.LayerNorm()(dense()(jnp.tanh(dense()(x))))))
 
 
+class LinenNormalized(linen.Module):
+    @linen.compact
+    def __call__(self, x, train=False):
+        dense = partial(linen.Dense, 4, kernel_init=linen.initializers.uniform())
+        norm = partial(linen.BatchNorm, use_running_average=not train)
+        x = jnp.tanh(dense()(norm()(x)))
+        x = jnp.tanh(norm()(linen.SpectralNorm(dense())(x, update_stats=train)))
+        return linen.WeightNorm(dense())(x)
+
+
 class Nnx(nnx.Module):
     def __init__(self, key):
-        linear = partial(
-            nnx.Linear, 4, 4, kernel_init=nnx.initializers.uniform(), rngs=nnx.Rngs(key)
-        )
+        rngs = nnx.Rngs(key)
+        linear = partial(nnx.Linear, 4, 4, kernel_init=nnx.initializers.uniform(), rngs=rngs)
         self.trunk, self.middle, self.head = linear(), linear(), linear()
+        self.norm, self.dropout = nnx.BatchNorm(4, rngs=rngs), nnx.Dropout(0.1, rngs=rngs)
 
     def __call__(self, x):
-        return self.head(jnp.tanh(self.middle(jnp.tanh(self.trunk(x)))))
+        return self.head(self.dropout(jnp.tanh(self.norm(self.middle(jnp.tanh(self.trunk(x)))))))
 
 
 GRAPH = nnx.graphdef(nnx.eval_shape(lambda: Nnx(KEY)))
 
-# How to draw and run each model, and its layers from the output backwards.
+
+class Model(NamedTuple):
+    init: Callable
+    forward: Callable
+    layers: tuple[str, str]
+    trained: Callable | None = None
+
+
 MODELS = {
-    "equinox": (
+    "equinox": Model(
         lambda key: eqx.nn.MLP(4, 4, 4, 2, jnp.tanh, key=key),
         lambda model: jax.vmap(model)(X),
-        [["layers.2"], ["layers.1"]],
+        ("layers.2", "layers.1"),
     ),
-    "linen": (
+    "linen": Model(
         lambda key: Linen().init(key, X),
         lambda variables: Linen().apply(variables, X),
-        [["params.Dense_0"], ["params.Dense_1", "params.LayerNorm_0"]],
+        ("params.Dense_0", "params.Dense_1 params.LayerNorm_0"),
     ),
-    "nnx": (
-        lambda key: nnx.state(Nnx(key), nnx.Param),
+    "linen normalized": Model(
+        lambda key: LinenNormalized().init(key, X),
+        lambda variables: LinenNormalized().apply(variables, X),
+        (
+            "params.Dense_2 params.WeightNorm_0",
+            "params.Dense_1 params.BatchNorm_1 batch_stats.BatchNorm_1 batch_stats.SpectralNorm_0",
+        ),
+        lambda variables: variables["params"],
+    ),
+    "nnx": Model(
+        lambda key: nnx.state(Nnx(key)),
         lambda state: nnx.merge(GRAPH, state)(X),
-        [["head"], ["middle"]],
+        ("head", "middle norm"),
+        lambda state: nnx.filter_state(state, nnx.Param),
     ),
 }
 
@@ -71,26 +102,38 @@ def arrays(tree):
 
 @cache
 def compiled(framework):
-    init, forward, _ = MODELS[framework]
+    """Training follows made-up gradients, and moves the statistics too."""
+    init, _, _, trained = MODELS[framework]
+    seen = (lambda tree: floats(trained(tree))) if trained else floats
+    prefix = "params." if framework == "linen normalized" else ""
+
+    def step(model, state, shift=0):
+        ramp = jax.tree.map(
+            lambda x: jnp.linspace(0.5, 2, x.size).reshape(x.shape) + shift, seen(model)
+        )
+        steps, state = ADAM.update(ramp, state)
+        return {prefix + name: x for name, x in by_name(steps).items()}, state
 
     def train(model, state, targets):
-        gradients = eqx.filter_grad(lambda model: jnp.mean((forward(model) - 1) ** 2))(model)
-        steps, state = ADAM.update(gradients, state)
-        model = eqx.apply_updates(model, steps)
-        return (model, state, optax.incremental_update(floats(model), targets, 0.5)), gradients
+        steps, state = step(model, state, -3)
+        moves = jax.tree.map_with_path(lambda path, _: steps.get(name_of(path), 0.1), floats(model))
+        model = eqx.apply_updates(model, moves)
+        return model, state, optax.incremental_update(floats(model), targets, 0.5)
 
-    return eqx.filter_jit(init), eqx.filter_jit(train)
+    return *map(eqx.filter_jit, (init, train, step)), lambda model: ADAM.init(seen(model))
 
 
 class Learner:
-    rate = RATE
+    def __init__(self, framework, seed=0, **selection):
+        self.init, self.update, self.step, self.new_state = compiled(framework)
+        _, forward, self.layers, trained = MODELS[framework]
+        reset = Reset(**{"every": 1, **selection})
+        self.resetter = Resetter(reset, self.init, ADAM, forward=forward, trained=trained)
+        model, self.resets = self.init(jax.random.fold_in(KEY, seed)), 0
+        self.trees = model, self.new_state(model), floats(model)
 
-    def __init__(self, framework, **selection):
-        (init, self.update), (_, forward, layers) = compiled(framework), MODELS[framework]
-        self.resetter = Resetter(Reset(**selection), init, ADAM, forward=forward)
-        model, self.resets = init(KEY), 0
-        self.trees = model, ADAM.init(floats(model)), floats(model)
-        self.layers = [{n for n in arrays(model) if n.startswith(tuple(each))} for each in layers]
+    def new(self, seed):
+        return arrays(self.init(jax.random.fold_in(KEY, seed)))
 
     def weights(self):
         return arrays(self.trees[0])
@@ -98,28 +141,32 @@ class Learner:
     def targets(self):
         return arrays(self.trees[2])
 
-    def moments(self):
-        structure = jax.tree.structure(self.trees[2], lambda node: isinstance(node, nnx.Variable))
-        pieces = structure.flatten_up_to(self.trees[1])
-        joined = [np.hstack([np.ravel(x) for x in jax.tree.leaves(piece)]) for piece in pieces]
-        return dict(zip(self.weights(), joined, strict=True))
+    def steps(self, new=False):
+        model, state, _ = self.trees
+        return self.step(model, self.new_state(model) if new else state)[0]
 
     def train(self):
-        self.trees, gradients = self.update(*self.trees)
-        return arrays(gradients)
+        self.trees = self.update(*self.trees)
 
     def preview(self):
         return self.resetter.preview(self.trees[2])
 
     def reset(self):
+        """Every seed passes the same key, as twin critics may."""
         self.resets += 1
-        self.trees = self.resetter.apply(jax.random.fold_in(KEY, self.resets), *self.trees)
+        self.trees = self.resetter.step(self.resets, KEY, *self.trees)
 
 
 class TestJax(Conformance):
     @pytest.fixture(params=MODELS)
     def build(self, request):
         return partial(Learner, request.param)
+
+
+class TestJaxSettings(Settings):
+    @pytest.fixture
+    def build(self):
+        return partial(Learner, "equinox")
 
 
 def two_layers(key):
@@ -133,7 +180,7 @@ def stepped(optimizer, parameters, state, steps=1):
     return updates, state
 
 
-@pytest.mark.parametrize("framework", MODELS)
+@pytest.mark.parametrize("framework", ["equinox", "nnx"])
 def test_a_scheduled_step_under_jit_and_vmap_is_each_seeds_own(framework):
     learner = Learner(framework, every=5, last_layers=1)
     learner.train()
@@ -142,22 +189,71 @@ def test_a_scheduled_step_under_jit_and_vmap_is_each_seeds_own(framework):
     stacked = arrays(both(np.array([4, 5]), keys))
     early, due = ({name: x[seed] for name, x in stacked.items()} for seed in (0, 1))
     assert not changed(arrays(learner.trees), early)
-    assert {f"0.{name}" for name in learner.layers[0]} <= changed(early, due)
+    assert {f"0.{name}" for name in last(learner, 1)} <= changed(early, due)
     for name, wanted in arrays(step(5, keys[1], *learner.trees)).items():
         np.testing.assert_allclose(due[name], wanted, atol=1e-7)
 
 
-def test_an_nnx_optimizer_is_reset_through_its_state():
+def test_an_nnx_model_with_batch_norm_and_dropout_is_reset_as_the_manual_says():
     model = Nnx(KEY)
     optimizer = nnx.Optimizer(model, ADAM, wrt=nnx.Param)
+    model(X)
     optimizer.update(model, nnx.state(model, nnx.Param))
-    resetter = Resetter(Reset(parameters="head"), MODELS["nnx"][0], ADAM)
-    parameters, optimizer.opt_state, _ = resetter.apply(KEY, nnx.state(model), optimizer.opt_state)
-    nnx.update(model, parameters)
+    page = (Path(__file__).parents[2] / "docs" / "resets.md").read_text("utf-8")
+    (code,) = [part for part in re.findall(r"```python\n(.*?)```", page, re.S) if "nnx." in part]
+    names = {"Model": lambda rngs: Nnx(rngs()), "x": X, "tx": ADAM, "step": 200_000, "key": KEY}
+    exec(code, globals() | names | {"model": model, "optimizer": optimizer})
+    assert not model.norm.mean[...].any() and model.dropout.rngs.count[...] == 1
     optimizer.update(model, nnx.state(model, nnx.Param))
     counts = {n: int(x) for n, x in by_name(optimizer.opt_state).items() if "count" in n}
-    assert len(counts) == 6
-    assert counts == {name: 1 if name.startswith("head") else 2 for name in counts}
+    assert len(counts) == 8
+    assert counts == {name: 2 if name.startswith("trunk") else 1 for name in counts}
+
+
+def test_a_pattern_brings_a_whole_layers_statistics():
+    def selected(parameters):
+        return set(Learner("linen normalized", parameters=parameters).preview().parameter)
+
+    statistics = {"batch_stats.BatchNorm_0.mean", "batch_stats.BatchNorm_0.var"}
+    assert statistics < selected("params.BatchNorm_0")
+    assert not statistics & selected("*.scale")
+
+
+def test_equinox_keeps_its_statistics_in_a_state_beside_the_model():
+    def init(key):
+        layers = [eqx.nn.Linear(4, 4, key=key), eqx.nn.BatchNorm(4, "batch", mode="batch")]
+        return eqx.nn.make_with_state(eqx.nn.Sequential)([*layers, eqx.nn.Linear(4, 1, key=key)])
+
+    def run(pair):
+        model, state = pair
+        return jax.vmap(model, (0, None), (0, None), axis_name="batch")(X, state)
+
+    def forward(pair):
+        return run(eqx.nn.inference_mode(pair))[0]
+
+    model, first = init(KEY)
+    moved = run((model, first))[1]
+    for depth, wanted in [(1, moved), (2, first)]:
+        resetter = Resetter(Reset(last_layers=depth), init, forward=forward, trained=lambda p: p[0])
+        (_, state), _, _ = resetter.apply(KEY, (model, moved))
+        assert not changed(by_name(wanted), by_name(state))
+
+
+def test_l2_init_and_projection_against_their_formulas():
+    start = two_layers(KEY)
+    moved = jax.tree.map(lambda x: x + 1, start)
+
+    def after(transformation):
+        optimizer = optax.chain(optax.sgd(0.5), transformation)
+        return optax.apply_updates(moved, stepped(optimizer, moved, optimizer.init(start))[0])
+
+    half, body = moved["body"] / 2, start["body"]
+    np.testing.assert_allclose(after(l2_init(0.1))["body"], 0.9 * half + 0.1 * body, rtol=1e-5)
+    projected, scale = after(projection("body")), np.linalg.norm(body) / np.linalg.norm(half)
+    np.testing.assert_allclose(projected["body"], half * scale, rtol=1e-5)
+    np.testing.assert_allclose(projected["a_head"], moved["a_head"] / 2)
+    with pytest.raises(InputError, match="matches no parameter"):
+        projection("nowhere").init(start)
 
 
 def test_the_order_of_names_is_not_trusted():

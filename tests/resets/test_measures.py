@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from primacy.resets import Experience, measures
 from primacy.resets.diagnostics import Readings, side_by_side
+from primacy.resets.signs import NO_ADVICE
 
 seeds = st.integers(0, 1000)
 
@@ -46,21 +47,16 @@ def test_the_probe_samples_the_whole_batch_and_starts_at_a_loss_of_one():
     assert np.mean(measures.probe_noise((7, 2), 3) ** 2) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    ("weight_norm", "gradient_norm", "advice"),
-    [
-        (20, 100, "2.0 times a fresh network's, and the gradient norm is 100. That shows no"),
-        (50, math.nan, "was not measured. One of them"),
-        (50, 1e5, "reset the agent and keep its replay buffer"),
-        (math.nan, 1, "not finite"),
-    ],
-)
-def test_only_the_signs_that_predicted_something_decide_the_advice(
-    weight_norm, gradient_norm, advice
-):
-    trained, fresh = Readings(0.9, 5, weight_norm, 1.0), Readings(0.1, 50, 10, 0.25)
-    found = side_by_side(trained, fresh, gradient_norm)
-    assert advice in found.advice()
+def test_the_words_give_the_measures_and_never_recommend_a_reset():
+    fresh = Readings(0.1, 50, 10, 0.25)
+    found = side_by_side(Readings(0.9, 5, 20, 1.0), fresh, math.nan)
+    assert found.advice() == (
+        "Dormant share 0.9 (fresh: 0.1), feature rank 5 (fresh: 50), weight norm 20 (fresh: 10), "
+        f"probe loss 1 (fresh: 0.25). {NO_ADVICE}"
+    )
+    extreme = side_by_side(Readings(0.9, 5, 500, 1.0), fresh, 1e5)
+    assert extreme.advice().endswith(f"gradient norm 1e+05. {NO_ADVICE}")
+    assert "not finite" in side_by_side(Readings(0.9, 5, math.nan, 1.0), fresh, 1).advice()
     signs = found.with_value_bias(Experience([3], [1], [True], [True]), 0.9).signs()
     names = "dormant_excess", "rank_lost", "value_error", "probe_gap"
     assert [signs[name] for name in names] == pytest.approx([0.8, 0.9, 0.5, 0.75])

@@ -1,5 +1,7 @@
 """The report of `primacy diagnose`."""
 
+import math
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,7 +9,7 @@ from matplotlib.figure import Figure
 from primacy.deep.diagnosis import Diagnosis
 from primacy.reports.figures import BLUE, GREY, VERMILION, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
-from primacy.resets.advice import EVIDENCE, SIGNS
+from primacy.resets.signs import NO_ADVICE, SIGNS
 
 _TITLES = {
     "dormant_share": "Dormant share",
@@ -26,24 +28,20 @@ def page(diagnosis: Diagnosis) -> Page:
     course: list[Block] = [Plot("diagnostics", _course(diagnosis), caption)]
     if len(diagnosis.table) == 1:
         course.append("Only one moment was measured. For curves, train with --diagnose.")
-    findings: list[Block] = [Notice(diagnosis.advice()), Table(_signs(diagnosis), EVIDENCE)]
+    findings: list[Block] = [Table(_signs(diagnosis), NO_ADVICE)]
+    if not math.isfinite(diagnosis.latest.weight_norm):
+        findings.insert(0, Notice(diagnosis.advice()))
+    newest = f"At step {diagnosis.table['env_step'].iloc[-1]:,.0f}"
     return Page(
         "Plasticity diagnostics",
         f"{s.agent} on {s.task}, preset {s.preset}, seed {s.seed}.",
-        [Section("What they suggest", findings), Section("Over the run", course)],
+        [Section(newest, findings), Section("Over the run", course)],
     )
 
 
 def _signs(diagnosis: Diagnosis) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Sign": SIGNS[name].meaning,
-            "Now": value,
-            "Warns above": SIGNS[name].threshold,
-            "Did it predict that a reset helps?": SIGNS[name].record,
-        }
-        for name, value in diagnosis.latest.signs().items()
-    )
+    signs = diagnosis.latest.signs()
+    return pd.DataFrame({"Measure": SIGNS[name], "Value": value} for name, value in signs.items())
 
 
 def _course(diagnosis: Diagnosis) -> Figure:

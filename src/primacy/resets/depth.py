@@ -67,4 +67,5 @@ def _is_weight(name: str, shapes: Shapes, products: Products) -> bool:
         products[other] == products[name] + 1 and len(shapes[other]) == len(shapes[name]) + 1
         for other in layer
     )
-    return len(shapes[name]) > 1 and not bias and not scale_and_offset
+    multiplied = products[name] > 0  # A policy's `log_std` may have two axes, and meets no product.
+    return len(shapes[name]) > 1 and multiplied and not bias and not scale_and_offset

@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from primacy.resets.advice import advise
 from primacy.resets.measures import Experience, value_bias
+from primacy.resets.signs import in_words
 
 
 class Readings(NamedTuple):
@@ -62,8 +62,8 @@ class Diagnostics:
         }
 
     def advice(self) -> str:
-        """What the diagnostics suggest, in plain words."""
-        return advise(self.signs())
+        """The measures in plain words. It recommends nothing, since no measure has earned that."""
+        return in_words(dataclasses.asdict(self))
 
 
 def side_by_side(trained: Readings, fresh: Readings, gradient_norm: float) -> Diagnostics:

@@ -10,6 +10,8 @@ from primacy.errors import InputError
 
 # A network is the names of its layers, from input to output.
 Network = Sequence[str]
+# Patterns, or a predicate on the name.
+Parameters = str | Sequence[str] | Callable[[str], bool]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,7 @@ class Reset:
     unit: Literal["steps", "updates"] = "steps"
     limit: int | None = None
     last_layers: int | None = None
-    parameters: str | Sequence[str] | Callable[[str], bool] | None = None
+    parameters: Parameters | None = None
     strength: float | Mapping[str, float] = 1.0
     keep_optimizer: bool = False
 
@@ -94,7 +96,7 @@ class Reset:
             last = {name for name, depth in depths().items() if depth <= self.last_layers}
             chosen = [name for name in chosen if name in last]
         if not chosen:
-            raise InputError(f"The reset selects nothing. {_listing(names)}")
+            raise InputError(f"This selects nothing. {_listing(names)}")
         strengths = self._strengths()
         _require_matches(strengths, chosen)
         return {
@@ -121,6 +123,11 @@ def require_reset(given: object) -> None:
             "The first argument must be a primacy.resets.Reset, such as Reset(every=200_000); "
             f"got {type(given).__name__}."
         )
+
+
+def require_rate(rate: object) -> None:
+    if not (isinstance(rate, Real) and 0 < float(rate) < 1):
+        raise InputError(f"The `rate` towards the start must lie in (0, 1), not {rate!r}.")
 
 
 def matches(name: str, pattern: str) -> bool:

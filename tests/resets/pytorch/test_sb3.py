@@ -1,4 +1,5 @@
 import math
+from functools import partial
 from operator import attrgetter
 
 import gymnasium as gym
@@ -6,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from resets.conformance import Conformance, changed
-from stable_baselines3 import DQN, PPO, SAC, TD3
+from resets.conformance import Conformance, Settings, changed
+from resets.pytorch.architectures import arrays, next_steps, orthogonal
+from sb3_contrib import QRDQN, TQC, CrossQ, RecurrentPPO
+from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.envs import FakeImageEnv
 from stable_baselines3.common.logger import configure
@@ -15,40 +19,60 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from primacy import InputError
 from primacy.resets import Reset
-from primacy.resets.sb3 import DiagnosticsCallback, ResetCallback, diagnose
+from primacy.resets.sb3 import (
+    DiagnosticsCallback,
+    L2InitCallback,
+    ProjectionCallback,
+    ReDoCallback,
+    ResetCallback,
+    diagnose,
+)
 
-torch.set_num_threads(1)
-RATE = 0.01
-TASKS = {SAC: "Pendulum-v1", TD3: "Pendulum-v1", DQN: "CartPole-v1"}
+SOFT = [
+    "actor.mu actor.log_std critic.qf0.4 critic.qf1.4 log_ent_coef",
+    "actor.latent_pi.2 critic.qf0.2 critic.qf1.2",
+]
+HIDDEN = "mlp_extractor.policy_net.2 mlp_extractor.value_net.2"
 LAYERS = {
-    SAC: [
-        "actor.mu actor.log_std critic.qf0.4 critic.qf1.4",
-        "actor.latent_pi.2 critic.qf0.2 critic.qf1.2",
+    SAC: SOFT,
+    TQC: SOFT,
+    CrossQ: [
+        "actor.mu actor.log_std critic.qf0.7 critic.qf1.7 log_ent_coef",
+        " ".join(f"{n}.4 {n}.6" for n in ("actor.latent_pi", "critic.qf0", "critic.qf1")),
     ],
     TD3: ["actor.mu.4 critic.qf0.4 critic.qf1.4", "actor.mu.2 critic.qf0.2 critic.qf1.2"],
+    DDPG: ["actor.mu.4 critic.qf0.4", "actor.mu.2 critic.qf0.2"],
     DQN: ["q_net.q_net.4", "q_net.q_net.2"],
+    QRDQN: ["quantile_net.quantile_net.4", "quantile_net.quantile_net.2"],
+    PPO: ["action_net value_net log_std", HIDDEN],
+    A2C: ["action_net value_net", HIDDEN],
+}
+TASKS = {kind: "CartPole-v1" if kind in (DQN, QRDQN, A2C) else "Pendulum-v1" for kind in LAYERS}
+OFF_POLICY = {"buffer_size": 200, "batch_size": 8, "learning_starts": 8, "train_freq": 1}
+USUAL = {
+    PPO: {"n_steps": 10, "batch_size": 10, "n_epochs": 1},
+    A2C: {},
+    TD3: OFF_POLICY | {"policy_delay": 1},
+    CrossQ: OFF_POLICY | {"policy_delay": 1},
 }
 
 
 def agent(algorithm, env=None, policy="MlpPolicy", network=None, **options):
-    usual = {"seed": 0, "buffer_size": 200, "batch_size": 8, "learning_starts": 8, "train_freq": 1}
     network = {"net_arch": [8, 8], "activation_fn": torch.nn.Tanh, **(network or {})}
-    options = usual | ({"policy_delay": 1} if algorithm is TD3 else {}) | options
-    return algorithm(policy, env or TASKS[algorithm], RATE, policy_kwargs=network, **options)
+    options = {"seed": 0, **USUAL.get(algorithm, OFF_POLICY), **options}
+    return algorithm(policy, env or TASKS[algorithm], 0.01, policy_kwargs=network, **options)
 
 
-def tensors(model, suffix=""):
-    found = {}
-    for name in ("actor", "critic", "q_net"):
-        if network := getattr(model, name + suffix, None):
-            found |= dict(network.named_parameters(name))
-    if not suffix and getattr(model, "log_ent_coef", None) is not None:
-        found["log_ent_coef"] = model.log_ent_coef
-    return found
+def networks(model, suffix=""):
+    if isinstance(model, PPO | A2C):
+        return {} if suffix else model.policy
+    names = "actor", "critic", "q_net", "quantile_net", "log_ent_coef"
+    found = {name: getattr(model, name + suffix, None) for name in names}
+    return {name: part for name, part in found.items() if part is not None}
 
 
 def weights(model, suffix=""):
-    return {name: x.numpy(force=True).copy() for name, x in tensors(model, suffix).items()}
+    return arrays(networks(model, suffix))
 
 
 def optimizers(model):
@@ -57,26 +81,13 @@ def optimizers(model):
 
 
 class Learner:
-    rate = RATE
-
-    def __init__(self, algorithm, **selection):
-        self.model = agent(algorithm, gradient_steps=0).learn(20)
+    def __init__(self, algorithm, seed=0, **selection):
+        self.algorithm, self.layers = algorithm, LAYERS[algorithm]
+        self.model = agent(algorithm, seed=seed).learn(10)
         self.callback = ResetCallback(Reset(every=1, **selection))
-        self.layers = [
-            {f"{layer}.{part}" for layer in layers.split() for part in ("weight", "bias")}
-            for layers in LAYERS[algorithm]
-        ]
-        self.layers[0] |= {"log_ent_coef"} if algorithm is SAC else set()
-        self.gradients = {}
-        for optimizer in optimizers(self.model):
-            optimizer.register_step_pre_hook(self.note_gradients)
 
-    def note_gradients(self, optimizer, *_):
-        own = {id(x) for x in optimizer.param_groups[0]["params"]}
-        named = tensors(self.model).items()
-        self.gradients |= {
-            name: x.grad.numpy(force=True).copy() for name, x in named if id(x) in own
-        }
+    def new(self, seed):
+        return weights(agent(self.algorithm, seed=seed))
 
     def weights(self):
         return weights(self.model)
@@ -84,28 +95,33 @@ class Learner:
     def targets(self):
         return weights(self.model, "_target")
 
-    def moments(self):
-        states = {id(x): s for o in optimizers(self.model) for x, s in o.state.items()}
-        return {
-            name: torch.cat([part.cpu().flatten() for part in states[id(x)].values()])
-            for name, x in tensors(self.model).items()
-        }
+    def steps(self, new=False):
+        return next_steps(networks(self.model), optimizers(self.model), new)
 
     def train(self):
-        self.model.train(gradient_steps=1, batch_size=16)
-        return self.gradients
+        self.model.set_random_seed(self.model.num_timesteps)
+        self.model.learn(1, reset_num_timesteps=False)
 
     def preview(self):
         return self.callback.preview(self.model)
 
     def reset(self):
-        self.model.learn(1, self.callback, reset_num_timesteps=False)
+        """The second callback ends the call before any update."""
+        self.model.learn(
+            1, [self.callback, ConvertCallback(lambda *_: False)], reset_num_timesteps=False
+        )
 
 
 class TestStableBaselines(Conformance):
-    @pytest.fixture(params=[SAC, TD3, DQN])
+    @pytest.fixture(params=LAYERS)
     def build(self, request):
-        return lambda **selection: Learner(request.param, **selection)
+        return partial(Learner, request.param)
+
+
+class TestStableBaselinesSettings(Settings):
+    @pytest.fixture
+    def build(self):
+        return partial(Learner, SAC)
 
 
 class Watched(ResetCallback):
@@ -186,19 +202,19 @@ def test_constants_return_to_their_settings():
 def test_what_cannot_work_is_refused_at_the_start():
     with pytest.raises(InputError, match="no schedule"):
         ResetCallback(Reset())
-    with pytest.raises(InputError, match="replay buffer"):
-        PPO("MlpPolicy", "CartPole-v1").learn(1, ResetCallback(Reset(every=1)))
+    with pytest.raises(InputError, match="not with RecurrentPPO"):
+        RecurrentPPO("MlpLstmPolicy", "CartPole-v1").learn(1, ResetCallback(Reset(every=1)))
     with pytest.raises(InputError, match="matches no parameter"):
         agent(DQN).learn(1, ResetCallback(Reset(every=10**6, parameters="critic")))
     with pytest.raises(InputError, match="load_replay_buffer"):
         diagnose(agent(DQN))
 
 
-@pytest.mark.parametrize("algorithm", [SAC, TD3, DQN])
+@pytest.mark.parametrize("algorithm", [kind for kind in LAYERS if kind is not DDPG])
 def test_diagnostics_are_logged_and_never_alter_the_run(algorithm):
     def run(callback):
         env = VecNormalize(make_vec_env(TASKS[algorithm], 2))
-        return agent(algorithm, env).learn(30, callback, log_interval=None)
+        return agent(algorithm, env).learn(40, callback, log_interval=None)
 
     callback = DiagnosticsCallback(every=20)
     plain, diagnosed = run(None), run(callback)
@@ -244,3 +260,80 @@ def test_a_schedule_that_outlasts_training_warns_once(caplog, every, warnings):
     model, callback = agent(DQN), ResetCallback(Reset(every=every))
     model.learn(4, callback).learn(4, callback, reset_num_timesteps=False)
     assert caplog.text.count("No reset falls within the 4 steps") == warnings
+
+
+def test_unseeded_runs_get_weights_of_their_own():
+    def drawn():
+        model = agent(DQN, seed=None, gradient_steps=0).learn(3, Watched(at=2))
+        return weights(model)
+
+    first = drawn()
+    assert changed(first, drawn()) == set(first)
+
+
+def test_a_policy_that_was_drawn_again_needs_its_initialiser():
+    def initialize(module):
+        if isinstance(module, torch.nn.Linear):
+            orthogonal(module, 3)
+
+    model = agent(DQN, network={"net_arch": [32, 32]}, gradient_steps=0)
+    model.policy.apply(initialize)
+    with pytest.raises(InputError, match="`initialize`"):
+        model.learn(3, Watched(at=2))
+    model.learn(3, ResetCallback(Reset(at=2), initialize=initialize))
+    assert model.q_net.q_net[4].weight.norm(dim=1).tolist() == pytest.approx([3, 3])
+
+
+def test_on_policy_pixels_and_exploration_noise():
+    network = {"net_arch": [], "features_extractor_kwargs": {"features_dim": 8}}
+    model = agent(PPO, FakeImageEnv(2, 36, 36, discrete=False), "CnnPolicy", network, use_sde=True)
+    callback = Watched(at=10, last_layers=2)
+    names = set(callback.preview(model).parameter)
+    assert {"log_std", "features_extractor.linear.0.weight"} < names
+    assert not any(".cnn." in name for name in names)
+    model.learn(20, [callback, ReDoCallback(every=10)])
+    assert callback.fired == [10]
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C])
+def test_value_bias_of_a_constant_on_policy_critic(algorithm):
+    env = make_vec_env(
+        lambda: gym.wrappers.TransformReward(
+            gym.make("Pendulum-v1", max_episode_steps=7), lambda _: 1
+        ),
+        2,
+    )
+    model = agent(algorithm, env, gamma=0.9, n_steps=10)
+    head = model.policy.value_net.requires_grad_(False)
+    head.weight.zero_()
+    head.bias.fill_(10)  # The true value, 1 / (1 - 0.9).
+    found = diagnose(model.learn(40))
+    assert (found.value, found.value_bias) == pytest.approx((10, 0), abs=1e-4)
+
+
+@pytest.mark.parametrize("algorithm", [SAC, QRDQN, PPO])
+def test_redo_wakes_dormant_units(algorithm):
+    model = agent(algorithm, network={"activation_fn": torch.nn.ReLU}).learn(10)
+    layer = next(m for m in model.policy.modules() if isinstance(m, torch.nn.Linear))
+    layer.bias.data[:3] = -50
+    model.learn(20, ReDoCallback(every=20), log_interval=None, reset_num_timesteps=False)
+    assert layer.bias.abs().max() < 1 and model.logger.name_to_value["redo/units"] >= 3
+
+
+def test_l2_init_and_projection_keep_their_start_through_a_save(tmp_path):
+    def callbacks():
+        return [
+            L2InitCallback(0.999, parameters="actor"),
+            ProjectionCallback(parameters="*qf0.1.weight"),
+        ]
+
+    model = agent(CrossQ, network={"activation_fn": torch.nn.ReLU})
+    start = weights(model)
+    model.learn(12, callbacks()).learn(8, reset_num_timesteps=False).save(tmp_path / "model")
+    name = "actor.mu.weight"
+    assert np.abs(weights(model)[name] - start[name]).max() > 0.01  # The hooks were gone.
+    loaded = CrossQ.load(tmp_path / "model", gym.make("Pendulum-v1"))
+    end = weights(loaded.learn(12, callbacks()))
+    np.testing.assert_allclose(end[name], start[name], atol=1e-4)
+    norms = [np.linalg.norm(each["critic.qf0.1.weight"]) for each in (start, end)]
+    assert norms[1] == pytest.approx(norms[0])

@@ -1,54 +1,26 @@
 import copy
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
-from resets.conformance import Conformance, changed
+from resets.conformance import Conformance, Settings, changed
+from resets.pytorch.architectures import (
+    ARCHITECTURES,
+    TwoHeads,
+    X,
+    arrays,
+    both,
+    next_steps,
+    stack,
+    update,
+)
 from torch import nn, optim
 
 from primacy import InputError
 from primacy.resets import Reset
 from primacy.resets.torch import Resetter, diagnose
-
-torch.set_num_threads(1)
-X = torch.randn(16, 3, generator=torch.Generator().manual_seed(0))
-
-
-class TwoHeads(nn.Module):
-    """Declared in no useful order."""
-
-    def __init__(self):
-        super().__init__()
-        self.mean, self.first = nn.Linear(8, 2), nn.Linear(3, 8)
-        self.scale, self.norm, self.second = nn.Linear(8, 2), nn.LayerNorm(8), nn.Linear(8, 8)
-
-    def forward(self, x):
-        x = torch.tanh(self.norm(self.second(torch.tanh(self.first(x)))))
-        return self.mean(x), self.scale(x)
-
-
-def arrays(module):
-    return {name: x.detach().numpy().copy() for name, x in module.state_dict().items()}
-
-
-def both(*layers):
-    return {f"{layer}.{part}" for layer in layers for part in ("weight", "bias")}
-
-
-def stack(*middle):
-    torch.manual_seed(0)
-    return nn.Sequential(nn.Linear(3, 8), *middle, nn.ReLU(), nn.Linear(8, 2))
-
-
-def update(model, optimizer):
-    def loss():
-        optimizer.zero_grad()
-        value = (model(X) - 1).square().mean()
-        value.backward()
-        return value
-
-    optimizer.step(loss)
 
 
 def selected(model, reset, **options):
@@ -56,17 +28,20 @@ def selected(model, reset, **options):
 
 
 class Learner:
-    rate = 0.01
-    layers = (both("mean", "scale"), both("second", "norm"))
-
-    def __init__(self, **selection):
-        torch.manual_seed(0)
-        self.model = TwoHeads()
-        self.target = copy.deepcopy(self.model).requires_grad_(False)
-        self.adam = optim.Adam(self.model.parameters(), lr=self.rate)
-        parts = self.model, self.adam, self.target
-        resetter = Resetter(Reset(**selection), *parts, forward=lambda: self.model(X))
+    def __init__(self, kind, factory, seed=0, **selection):
+        self.kind, self.layers = kind, kind.layers
+        self.model, self.target = self.built(seed), self.built(seed).requires_grad_(False)
+        self.adam = optim.Adam(self.model.parameters(), lr=0.01)
+        parts, options = (self.model, self.adam, self.target), {"factory": kind} if factory else {}
+        resetter = Resetter(Reset(**selection), *parts, forward=lambda: self.model(X), **options)
         self.preview, self.reset = resetter.preview, resetter.apply
+
+    def built(self, seed):
+        torch.manual_seed(seed)
+        return self.kind()
+
+    def new(self, seed):
+        return arrays(self.built(seed))
 
     def weights(self):
         return arrays(self.model)
@@ -74,23 +49,26 @@ class Learner:
     def targets(self):
         return arrays(self.target)
 
-    def moments(self):
-        states = {name: self.adam.state[x].values() for name, x in self.model.named_parameters()}
-        return {name: torch.cat([x.flatten() for x in state]) for name, state in states.items()}
+    def steps(self, new=False):
+        return next_steps(self.model, [self.adam], new)
 
     def train(self):
-        self.adam.zero_grad()
-        (torch.cat(self.model(X)) - 1).square().mean().backward()
-        self.adam.step()
+        update(self.model, self.adam)
         for slow, x in zip(self.target.parameters(), self.model.parameters(), strict=True):
             slow.lerp_(x.detach(), 0.5)
-        return {name: x.grad.numpy() for name, x in self.model.named_parameters()}
 
 
+@pytest.mark.parametrize("factory", [False, True], ids=["first weights", "factory"])
 class TestTorch(Conformance):
+    @pytest.fixture(params=ARCHITECTURES)
+    def build(self, request, factory):
+        return partial(Learner, ARCHITECTURES[request.param], factory)
+
+
+class TestTorchSettings(Settings):
     @pytest.fixture
     def build(self):
-        return Learner
+        return partial(Learner, TwoHeads, False)
 
 
 def test_jax_is_never_imported():
@@ -147,11 +125,11 @@ def test_tied_weights_move_once_and_stay_tied():
 def test_a_compiled_module_has_the_usual_names_and_computes_with_the_new_weights():
     model = TwoHeads()
     compiled, target = torch.compile(model, backend="aot_eager"), copy.deepcopy(model)
-    before = compiled(X)[0].detach()
+    before = compiled(X).detach()
     resetter = Resetter(Reset(last_layers=1), compiled, (), target, forward=lambda: compiled(X))
     resetter.apply()
     assert set(resetter.preview().parameter) == both("mean", "scale")
-    assert not compiled(X)[0].equal(before)
+    assert not compiled(X).equal(before)
     torch.testing.assert_close(compiled(X), target(X))
 
 
@@ -168,8 +146,14 @@ def test_an_initialiser_that_replaces_a_parameter_does_not_hide_it_from_the_opti
     torch.testing.assert_close(model[2].weight @ model[2].weight.T, 4 * torch.eye(2))
 
 
-def test_a_lone_tensor_needs_its_initial_value():
-    networks = {"actor": stack(), "log_alpha": torch.tensor(-3.0, requires_grad=True)}
+def test_a_lone_tensor_returns_to_its_first_value_and_needs_it_told_once_trained():
+    networks = {"actor": stack(), "log_alpha": torch.tensor(0.1).log().requires_grad_()}
+    resetter = Resetter(Reset(), networks)
+    networks["log_alpha"].data.fill_(-3)
+    resetter.apply()
+    assert networks["log_alpha"].exp().item() == pytest.approx(0.1)
+    networks["log_alpha"].data.fill_(-3)
+    networks["log_alpha"].backward()
     with pytest.raises(InputError, match="No initialiser sets log_alpha"):
         Resetter(Reset(), networks)
     with pytest.raises(InputError, match="Did you mean log_alpha"):
@@ -241,8 +225,10 @@ def test_the_schedule_survives_strides_and_a_restart_and_spares_the_random_strea
     model, twin = stack(), stack()
     state = torch.get_rng_state()
     resetter = Resetter(Reset(every=10), model)
-    assert [now for now in range(0, 36, 4) if resetter.step(now)] == [12, 20, 32]
+    assert [now for now in range(0, 24, 4) if resetter.step(now)] == [12, 20]
     resumed = Resetter(Reset(every=10), twin)
+    twin.load_state_dict(model.state_dict())
+    assert [now for now in (24, 28, 32) if resetter.step(now)] == [32]
     assert [now for now in (24, 28, 32) if resumed.step(now)] == [32]
     assert not changed(arrays(model), arrays(twin))
     assert torch.get_rng_state().equal(state)

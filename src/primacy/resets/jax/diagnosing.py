@@ -1,7 +1,7 @@
 """Plasticity diagnostics for any tree of JAX arrays."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +14,8 @@ import optax
 
 from primacy.resets import measures
 from primacy.resets.diagnostics import Diagnostics, Readings, side_by_side
-from primacy.resets.jax.trees import Tree
+from primacy.resets.jax.statistics import trained_names
+from primacy.resets.jax.trees import Tree, name_of
 
 Values = Callable[[Tree, Any], jax.Array]
 Activations = Callable[[Tree, Any], Mapping[str, jax.Array]]
@@ -28,6 +29,7 @@ def diagnose(
     activations: Activations | None = None,
     *,
     gradients: Tree = None,
+    trained: Callable[[Tree], Tree] | None = None,
     seed: int = 0,
 ) -> Diagnostics:
     """Compare trained parameters with freshly drawn ones. Reuse the functions: they are compiled.
@@ -38,10 +40,14 @@ def diagnose(
         activations: `activations(parameters, batch)` gives each hidden layer's output, with units
             on the last axis. The last entry is the one whose rank is measured.
         gradients: Those of your latest update, for their norm.
+        trained: As for `Resetter`. It keeps running statistics out of the probe and the norm.
         seed: Decides the probe's random targets.
     """
-    trained, new = (_read(tree, batch, values, activations, seed) for tree in (parameters, fresh))
-    return side_by_side(trained, new, measures.norm(jax.tree.leaves(gradients)))
+    names = trained_names(parameters, trained)
+    now, new = (
+        _read(tree, names, batch, values, activations, seed) for tree in (parameters, fresh)
+    )
+    return side_by_side(now, new, measures.norm(jax.tree.leaves(gradients)))
 
 
 @dataclass(frozen=True)
@@ -62,24 +68,30 @@ class _Layout:
         return self.structure.unflatten(leaves)
 
 
-def _flatten(tree: Tree) -> tuple[_Layout, np.ndarray, list[jax.Array]]:
-    """The layout, the float arrays as one vector, and any other arrays."""
-    leaves, structure = jax.tree.flatten(tree)
-    floats = [np.asarray(x, np.float32).ravel() for x in leaves if eqx.is_inexact_array(x)]
-    others = [x for x in leaves if eqx.is_array(x) and not eqx.is_inexact_array(x)]
-    return _Layout(structure, tuple(map(_outline, leaves))), np.concatenate(floats), others
+def _flatten(tree: Tree, names: Container[str]) -> tuple[_Layout, np.ndarray, list[jax.Array]]:
+    """The layout, the named arrays as one vector, and any other arrays."""
+    leaves = [(name_of(path) in names, x) for path, x in jax.tree.leaves_with_path(tree)]
+    floats = [np.asarray(x, np.float32).ravel() for named, x in leaves if named]
+    others = [x for named, x in leaves if eqx.is_array(x) and not named]
+    layout = _Layout(jax.tree.structure(tree), tuple(_outline(*leaf) for leaf in leaves))
+    return layout, np.concatenate(floats), others
 
 
-def _outline(leaf: Any) -> Any:
-    if eqx.is_inexact_array(leaf):
+def _outline(named: bool, leaf: Any) -> Any:
+    if named:
         return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype)
     return None if eqx.is_array(leaf) else leaf
 
 
 def _read(
-    parameters: Tree, batch: Any, values: Values, activations: Activations | None, seed: int
+    parameters: Tree,
+    names: Container[str],
+    batch: Any,
+    values: Values,
+    activations: Activations | None,
+    seed: int,
 ) -> Readings:
-    layout, vector, others = _flatten(parameters)
+    layout, vector, others = _flatten(parameters, names)
     dormant = rank = math.nan
     if activations:
         activities, features = jax.device_get(_activity(activations, layout, vector, others, batch))

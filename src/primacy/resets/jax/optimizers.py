@@ -55,7 +55,8 @@ def restart(parameters: Tree, state: Tree, fresh: Tree, names: Collection[str]) 
     if list(map(jnp.shape, old)) != list(map(jnp.shape, new)):
         raise InputError(
             "The optimiser state is not what this optimiser makes for these parameters. "
-            "Pass the optimiser whose `init` made it, and the tree that it was given."
+            "Pass the optimiser whose `init` made it, and the tree that it was given. If it saw "
+            "only part of the tree, pick that part with `trained`."
         )
     owners = restarted_owners(parameters, fresh, names)
     leaves = [n if who else o for o, n, who in zip(old, new, owners, strict=True)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -16,7 +16,8 @@ from primacy.errors import InputError
 from primacy.resets.depth import Shapes, depths_by_flow, depths_in_sequence
 from primacy.resets.jax.flow import flow
 from primacy.resets.jax.optimizers import restart, restarted_owners
-from primacy.resets.jax.trees import Tree, blend, by_name
+from primacy.resets.jax.statistics import placed, statistics_of, trained_names, with_statistics
+from primacy.resets.jax.trees import Tree, blend, by_name, is_float, name_of
 from primacy.resets.preview import preview_table
 from primacy.resets.reset import Reset, require_reset
 
@@ -24,15 +25,25 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class _Plan(NamedTuple):
+    shapes: Shapes
+    strengths: dict[str, float]
+    # The arrays whose optimiser state restarts, each with its name in the optimiser's own tree.
+    restarted: dict[str, str]
+
+
 @dataclass(frozen=True, eq=False)
 class Resetter:
     """Pure functions, so they work under `jit` and `vmap`. A faulty selection is refused here.
 
     Attributes:
-        init: Draws new parameters from a key. Leaves other than float arrays are left alone.
+        init: Draws new parameters from a key, with any running statistics.
         optimizer: The one that trains them. A partial reset needs `per_parameter` around Adam.
         forward: `forward(parameters)` runs the networks on any input. It shows which layers are
             last, and is needed for `last_layers` unless they lie in one list.
+        trained: Picks the part of the tree that the optimiser sees, as `lambda v: v["params"]`
+            does. The other arrays are then statistics, and are reset with their layer. Without
+            it, leaves other than float arrays are left alone.
 
     >>> resetter = Resetter(Reset(last_layers=1), lambda key: eqx.nn.MLP(3, 1, 8, 2, key=key))
     >>> resetter.preview().parameter.tolist()
@@ -44,6 +55,7 @@ class Resetter:
     optimizer: optax.GradientTransformation | None = None
     _: KW_ONLY
     forward: Callable[[Tree], Any] | None = None
+    trained: Callable[[Tree], Tree] | None = None
 
     def __post_init__(self) -> None:
         require_reset(self.reset)
@@ -64,12 +76,16 @@ class Resetter:
         *,
         since: Any = None,
     ) -> tuple[Tree, Tree, Tree]:
-        """`apply` if a reset falls at `now`. Give `since` if the count moves by more than one."""
+        """`apply` if a reset falls at `now`. Give `since` if the count moves by more than one.
+
+        The draw depends on `key`, `now` and the old weights, so twin critics may share a key.
+        """
         trees = parameters, optimizer_state, targets
         due = self.reset.is_due(now, since)
 
         def applied() -> tuple[Tree, Tree, Tree]:
-            return self.apply(jax.random.fold_in(key, now), *trees)
+            own = jax.random.fold_in(key, _checksum(self._trained(parameters)))
+            return self.apply(jax.random.fold_in(own, now), *trees)
 
         if not isinstance(due, jax.core.Tracer):
             return applied() if due else trees
@@ -80,49 +96,60 @@ class Resetter:
     def apply(
         self, key: jax.Array, parameters: Tree, optimizer_state: Tree = None, targets: Tree = None
     ) -> tuple[Tree, Tree, Tree]:
-        """New parameters, optimiser state and targets. A target has its parameter's name."""
+        """New parameters from `init(key)`, with their optimiser state and same-named targets."""
         state, (_, strengths, restarted) = optimizer_state, self._plan
-        for name in strengths.keys() - self._checked(parameters, "parameters"):
-            raise InputError(f"The parameters lack {name}, which `init` makes.")
+        if lacking := sorted(strengths.keys() - self._checked(parameters, "parameters")):
+            raise InputError(f"The parameters lack {lacking[0]}, which `init` makes.")
         self._checked(targets, "targets")
         if (state is None) != (self.optimizer is None):
             raise InputError("Give the Resetter an optimiser and pass its state, or do neither.")
-        types = {name: x.dtype for name, x in by_name(_floats(parameters)).items()}
-        fresh = {
-            n: x.astype(types[n]) for n, x in by_name(self.init(key)).items() if n in strengths
-        }
+        old, drawn = by_name(parameters), by_name(self.init(key))
+        fresh = {name: jnp.asarray(drawn[name], old[name].dtype) for name in strengths}
         parameters = blend(parameters, fresh, strengths)
         if self.optimizer and restarted:
-            arrays = _floats(parameters)
-            state = restart(arrays, state, self.optimizer.init(arrays), restarted)
+            arrays = self._trained(parameters)
+            state = restart(arrays, state, self.optimizer.init(arrays), set(restarted.values()))
         # A copy, since one array cannot be donated twice.
         return parameters, state, blend(targets, jax.tree.map(jnp.copy, fresh), strengths)
 
     @cached_property
-    def _plan(self) -> tuple[Shapes, dict[str, float], set[str]]:
-        """Every array's shape, the selection, and the names whose optimiser state restarts."""
+    def _plan(self) -> _Plan:
         model = eqx.filter_eval_shape(self.init, jax.random.key(0))
-        arrays = _floats(model)
-        shapes = {name: array.shape for name, array in by_name(arrays).items()}
-        strengths = self.reset.select_by_depth(shapes, lambda: self._depths(arrays, shapes))
+        arrays, inner = by_name(model), trained_names(model, self.trained)
+        statistics = statistics_of(model, inner) if self.trained else []
+        shapes = {n: x.shape for n, x in arrays.items() if n in inner or n in statistics}
+        chosen = self.reset.select_by_depth(shapes, lambda: self._depths(model, shapes, statistics))
+        strengths = {  # A counter cannot go part of the way.
+            name: strength if is_float(arrays[name]) else float(strength == 1)
+            for name, strength in with_statistics(chosen, inner, statistics).items()
+        }
         if self.optimizer is None or self.reset.keep_optimizer:
-            return shapes, strengths, set()
-        owners = restarted_owners(arrays, jax.eval_shape(self.optimizer.init, arrays), strengths)
-        return shapes, strengths, {name for who in owners for name in who}
+            return _Plan(shapes, strengths, {})
+        seen, selected = self._trained(model), {inner[name] for name in strengths if name in inner}
+        owners = restarted_owners(seen, jax.eval_shape(self.optimizer.init, seen), selected)
+        restarted = {name for who in owners for name in who}
+        return _Plan(shapes, strengths, {n: inner[n] for n in inner if inner[n] in restarted})
 
-    def _depths(self, arrays: Tree, shapes: Shapes) -> dict[str, int]:
+    def _trained(self, tree: Tree) -> Tree:
+        return eqx.filter(self.trained(tree) if self.trained else tree, is_float)
+
+    def _depths(self, model: Tree, shapes: Shapes, statistics: list[str]) -> dict[str, int]:
+        weights = {name: shape for name, shape in shapes.items() if name not in statistics}
         if (forward := self.forward) is None:
-            return depths_in_sequence(shapes)
+            return placed(depths_in_sequence(weights), weights, statistics)
+        chosen = jax.tree.map_with_path(lambda path, _: name_of(path) in shapes, model)
 
         def run(arrays: Tree) -> Any:
-            others = eqx.filter(self.init(jax.random.key(0)), _is_float, inverse=True)
+            others = eqx.filter(self.init(jax.random.key(0)), chosen, inverse=True)
             return forward(eqx.combine(arrays, others))
 
-        return depths_by_flow(shapes, flow(run, arrays))
+        depths = depths_by_flow(shapes, flow(run, eqx.filter(model, chosen)))
+        return placed(depths, weights, statistics)
 
     def _checked(self, tree: Tree, role: str) -> set[str]:
         """The names in `tree`. One that `init` does not make would silently miss every reset."""
-        shapes, arrays = self._plan[0], by_name(_floats(tree))
+        shapes, arrays = self._plan.shapes, by_name(tree)
+        arrays = {name: x for name, x in arrays.items() if is_float(x) or name in shapes}
         for name, array in arrays.items():
             if shapes.get(name) != array.shape:
                 raise InputError(
@@ -132,9 +159,7 @@ class Resetter:
         return set(arrays)
 
 
-def _is_float(leaf: Any) -> bool:
-    return hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)
-
-
-def _floats(tree: Tree) -> Tree:
-    return eqx.filter(tree, _is_float)
+def _checksum(tree: Tree) -> jax.Array:
+    """Of the matrices alone: replicas do not always keep a lone temperature in step."""
+    matrices = [jnp.asarray(x, jnp.float32) for x in jax.tree.leaves(tree) if x.ndim > 1]
+    return sum((x.view(jnp.uint32).sum(dtype=jnp.uint32) for x in matrices), jnp.uint32(0))

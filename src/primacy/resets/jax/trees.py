@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 Tree = Any
 
@@ -20,6 +21,10 @@ def name_of(path: Any) -> str:
     """Flax keeps an array in a box whose `.value` is no part of the name."""
     boxed = len(path) > 1 and path[-1] == jax.tree_util.GetAttrKey("value")
     return jax.tree_util.keystr(path[:-1] if boxed else path, simple=True, separator=".")
+
+
+def is_float(leaf: Any) -> bool:
+    return hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)
 
 
 def blend(old: Tree, fresh: Tree, strengths: Mapping[str, float]) -> Tree:

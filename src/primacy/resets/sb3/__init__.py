@@ -1,10 +1,21 @@
-"""Resets and diagnostics for SAC, TD3, DDPG and DQN in Stable-Baselines3."""
+"""Resets, gentler interventions and diagnostics for Stable-Baselines3, sb3-contrib and SBX."""
 
 from primacy.errors import import_extra
 
 import_extra("stable_baselines3", "sb3")
 
-from primacy.resets.sb3.callbacks import DiagnosticsCallback, ResetCallback  # noqa: E402
-from primacy.resets.sb3.diagnosing import diagnose  # noqa: E402
+from primacy.resets.sb3.callbacks import DiagnosticsCallback, ResetCallback, diagnose  # noqa: E402
+from primacy.resets.sb3.interventions import (  # noqa: E402
+    L2InitCallback,
+    ProjectionCallback,
+    ReDoCallback,
+)
 
-__all__ = ["DiagnosticsCallback", "ResetCallback", "diagnose"]
+__all__ = [
+    "DiagnosticsCallback",
+    "L2InitCallback",
+    "ProjectionCallback",
+    "ReDoCallback",
+    "ResetCallback",
+    "diagnose",
+]

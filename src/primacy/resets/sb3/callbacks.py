@@ -1,8 +1,9 @@
-"""Callbacks. Both act between an update and the next rollout, and so after any evaluation."""
+"""Resets and diagnostics for a model. The callbacks act between rollouts, after any evaluation."""
 
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from stable_baselines3.common.callbacks import BaseCallback
@@ -12,9 +13,8 @@ from primacy.progress import log
 from primacy.resets.diagnostics import Diagnostics
 from primacy.resets.measures import UPDATES_BETWEEN_DIAGNOSES
 from primacy.resets.reset import Reset, require_reset
-from primacy.resets.sb3.anatomy import Anatomy
-from primacy.resets.sb3.diagnosing import diagnose
-from primacy.resets.torch import Resetter
+from primacy.resets.sb3.algorithms import agent_of
+from primacy.resets.sb3.buffers import Buffer
 from primacy.resets.torch.drawing import Initialize
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 # The steps and updates up to which resets have been made. `model.save` keeps such attributes.
 _CLOCK = "primacy_reset_clock"
+
+# PPO and A2C count epochs or rollouts as updates.
+_ON_POLICY_STEPS_BETWEEN_DIAGNOSES = 100_000
 
 
 class ResetCallback(BaseCallback):
@@ -31,23 +34,29 @@ class ResetCallback(BaseCallback):
     `learn`; one that was due then fires when training goes on, also after a save and a load.
 
     Args:
-        initialize: For layers with an initialiser of your own, as for `module.apply`.
+        factory: Builds a new policy; by default, as the model built its first.
+        initialize: What you applied to the policy after it was built, as for `module.apply`.
     """
 
     def __init__(
-        self, reset: Reset, *, initialize: Initialize | None = None, verbose: int = 0
+        self,
+        reset: Reset,
+        *,
+        factory: Callable[[], Any] | None = None,
+        initialize: Initialize | None = None,
+        verbose: int = 0,
     ) -> None:
         super().__init__(verbose)
         require_reset(reset)
         reset.is_due(0)  # A reset without a schedule is refused now.
-        self.reset, self._initialize = reset, initialize
+        self.reset, self._drawing = reset, (factory, initialize)
 
     def preview(self, model: Any) -> pd.DataFrame:
         """One row for each tensor of `model` that a reset would change."""
-        return self._resetter_for(model).preview()
+        return agent_of(model, *self._drawing).resetter(self.reset).preview()
 
     def _on_training_start(self) -> None:
-        self._resetter = self._resetter_for(self.model)
+        self._resetter = agent_of(self.model, *self._drawing).resetter(self.reset)
         now = self._clock()[self.reset.unit]
         self._seen = min(now, getattr(self.model, _CLOCK, {}).get(self.reset.unit, now - 1))
         last = self.locals["total_timesteps"] - 1
@@ -60,7 +69,7 @@ class ResetCallback(BaseCallback):
         now = clock[self.reset.unit]
         if self._resetter.step(now, since=self._seen):
             if model.use_sde:
-                model.actor.reset_noise(model.n_envs)
+                model.policy.reset_noise(model.n_envs)
             if self.verbose:
                 self.logger.info(f"Reset at step {model.num_timesteps}")
         self._seen = now
@@ -73,50 +82,61 @@ class ResetCallback(BaseCallback):
     def _clock(self) -> dict[str, int]:
         return {"steps": int(self.model.num_timesteps), "updates": int(self.model._n_updates)}
 
-    def _resetter_for(self, model: Any) -> Resetter:
-        anatomy = Anatomy(model)
-        return Resetter(
-            self.reset,
-            anatomy.networks,
-            anatomy.optimizers,
-            anatomy.targets,
-            forward=anatomy.outputs,
-            initialize=self._initialize,
-            initial_values=anatomy.initial_values,
-            seed=model.seed,
-        )
+
+def diagnose(
+    model: Any,
+    *,
+    factory: Callable[[], Any] | None = None,
+    initialize: Initialize | None = None,
+    seed: int = 0,
+) -> Diagnostics:
+    """Compare the agent with a new one, on its buffer. It goes on exactly as it would have."""
+    agent, buffer = agent_of(model, factory, initialize), Buffer(model)
+    buffer.remember_rollout()
+    return agent.diagnose(buffer.sample(seed), seed)
 
 
 class DiagnosticsCallback(BaseCallback):
     """Logs the diagnostics under `diagnostics/`, and keeps them in `history` by step.
 
     Args:
-        every: The period in steps; by default, whatever takes 10,000 updates.
+        every: The period in steps. By default it is whatever takes 10,000 updates, or 100,000
+            steps for PPO and A2C.
+        factory: As for `ResetCallback`, and so is `initialize`.
     """
 
-    def __init__(self, every: int | None = None, *, initialize: Initialize | None = None) -> None:
+    def __init__(
+        self,
+        every: int | None = None,
+        *,
+        factory: Callable[[], Any] | None = None,
+        initialize: Initialize | None = None,
+    ) -> None:
         super().__init__()
         if every is not None and not every >= 1:
             raise InputError(f"`every` must be at least 1, not {every}.")
-        self._every, self._initialize = every, initialize
+        self._every, self._drawing = every, (factory, initialize)
         self.history: dict[int, Diagnostics] = {}
 
     def _on_training_start(self) -> None:
-        Anatomy(self.model)  # An unsuitable algorithm is refused now.
+        self._agent, self._buffer = agent_of(self.model, *self._drawing), Buffer(self.model)
         self._periods = self._periods_gone()
 
     def _on_rollout_start(self) -> None:
         if self._periods_gone() > self._periods:
             self._periods = self._periods_gone()
-            found = diagnose(self.model, initialize=self._initialize)
+            found = self._agent.diagnose(self._buffer.sample(0), 0)
             self.history[self.model.num_timesteps] = found
             for name, value in dataclasses.asdict(found).items():
                 self.logger.record(f"diagnostics/{name}", value)
+
+    def _on_rollout_end(self) -> None:
+        self._buffer.remember_rollout()
 
     def _on_step(self) -> bool:
         return True
 
     def _periods_gone(self) -> int:
-        if self._every:
-            return self.model.num_timesteps // self._every
+        if self._every or self._buffer.on_policy:
+            return self.model.num_timesteps // (self._every or _ON_POLICY_STEPS_BETWEEN_DIAGNOSES)
         return self.model._n_updates // UPDATES_BETWEEN_DIAGNOSES

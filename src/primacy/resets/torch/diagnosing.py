@@ -1,6 +1,7 @@
 """Plasticity diagnostics for any PyTorch module."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,21 @@ from torch import Tensor, optim
 from torch.overrides import TorchFunctionMode
 
 from primacy.errors import InputError
+from primacy.progress import log
 from primacy.resets import measures
 from primacy.resets.diagnostics import Diagnostics, Readings, side_by_side
-from primacy.resets.torch.drawing import Initialize, changeable, draw, require_drawn
+from primacy.resets.torch.drawing import Factory, Initialize, Recipe
 from primacy.resets.torch.networks import Networks, borrowed, tensors_of, trained
-
-_ACTIVATIONS = {"relu", "relu6", "leaky_relu", "elu", "selu", "gelu", "silu", "mish", "tanh"}
-_LAYERS = {
-    "linear",
-    "conv1d",
-    "conv2d",
-    "conv3d",
-    "matmul",
-    "__matmul__",
-    "bmm",
-    "baddbmm",
-    "einsum",
-}
+from primacy.resets.torch.parametrizations import update_singular_vectors
+from primacy.resets.torch.tracing import ACTIVATIONS, LAYERS
 
 
 def diagnose(
     networks: Networks,
     *batch: Any,
     values: Callable[..., Any] | None = None,
+    forward: Callable[..., Any] | None = None,
+    factory: Factory | None = None,
     initialize: Initialize | None = None,
     initial_values: Mapping[str, float | Tensor] | None = None,
     seed: int = 0,
@@ -44,23 +37,38 @@ def diagnose(
     Args:
         batch: The inputs, with samples along the first axis; about a thousand.
         values: `values(*batch)` gives the predictions that the probe trains; by default, the
-            module's output. Hidden layers are found as it runs, and the last one gives the rank.
-        initialize: As for `Resetter`, and so is `initial_values`.
+            module's output.
+        forward: Hidden layers are found as `forward(*batch)` runs, and the last one gives the rank.
+            By default it is `values`.
+        factory: Builds the fresh network. Without it, PyTorch's own initialisers draw one, since
+            trained weights do not show how they began. `initialize` and `initial_values` follow.
         seed: Decides the fresh network and the probe's random targets.
     """
     predict: Any = values or networks
     if not callable(predict) or not batch:
         raise InputError("Pass a batch of inputs, and with several networks also `values`.")
-    fresh, tensors = draw(networks, seed, initialize, initial_values or {}), tensors_of(networks)
-    require_drawn(names := changeable(tensors, fresh), fresh)
+    if not (factory or initialize):
+        _warn_of_default_initializers()
+    recipe = Recipe(networks, factory, initialize, initial_values or {})
+    tensors, fresh = tensors_of(networks), recipe.draw(seed)
+    names = [name for name in recipe.names if name in fresh or tensors[name].requires_grad]
+    recipe.require(names, fresh)
     with borrowed(networks, seed):
-        now = _read(networks, predict, batch, seed)
+        now = _read(networks, predict, forward or predict, batch, seed)
     with borrowed(networks, seed):
         for name in names:
             tensors[name].data.copy_(fresh[name])
-        new = _read(networks, predict, batch, seed)
+        update_singular_vectors(networks, names)
+        new = _read(networks, predict, forward or predict, batch, seed)
     gradients = [_array(x.grad) for x in trained(networks) if x.grad is not None]
     return side_by_side(now, new, measures.norm(gradients))
+
+
+@cache
+def _warn_of_default_initializers() -> None:
+    log.warning(
+        "The fresh network has PyTorch's default weights. If yours began otherwise, pass `factory`."
+    )
 
 
 class _HiddenLayers(TorchFunctionMode):
@@ -76,9 +84,9 @@ class _HiddenLayers(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         name = getattr(func, "__name__", "")
-        if name.removesuffix("_") in _ACTIVATIONS and result.ndim > 1:
+        if name.removesuffix("_") in ACTIVATIONS and result.ndim > 1:
             self._unread.append(result.movedim(self._units_axis, -1).flatten(end_dim=-2).clone())
-        elif name in _LAYERS:
+        elif name in LAYERS:
             self._units_axis = 1 if name.startswith("conv") else -1
             for output in self._unread:
                 self.activities.append(_array(output.abs().mean(dim=0)))
@@ -88,10 +96,14 @@ class _HiddenLayers(TorchFunctionMode):
 
 
 def _read(
-    networks: Networks, values: Callable[..., Any], batch: Sequence[Any], seed: int
+    networks: Networks,
+    values: Callable[..., Any],
+    forward: Callable[..., Any],
+    batch: Sequence[Any],
+    seed: int,
 ) -> Readings:
     with torch.no_grad(), _HiddenLayers() as hidden:
-        values(*batch)
+        forward(*batch)
     return Readings(
         dormant_share=measures.dormant_share(hidden.activities),
         feature_rank=measures.feature_rank(_array(hidden.features)),

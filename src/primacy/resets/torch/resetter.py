@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
-from torch import Tensor, optim
+from torch import Tensor
 
 from primacy.errors import InputError
 from primacy.resets.preview import preview_table
 from primacy.resets.reset import Reset, require_reset
-from primacy.resets.torch.drawing import Initialize, changeable, draw, require_drawn
+from primacy.resets.torch.drawing import Factory, Initialize, Recipe
+from primacy.resets.torch.first_weights import as_first_drawn
 from primacy.resets.torch.flow import depths
 from primacy.resets.torch.networks import Networks, tensors_of
+from primacy.resets.torch.optimizers import (
+    Optimizers,
+    listed,
+    require_held,
+    restart,
+    training_has_begun,
+)
+from primacy.resets.torch.parametrizations import computed_weights, update_singular_vectors
+from primacy.resets.torch.seeds import Seeds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +33,8 @@ class Resetter:
     """Changes tensors in place, so optimisers, ties and compiled code go on seeing them.
 
     Frozen parameters never change, and a layer's running statistics are reset with it.
-    A faulty selection is refused here, and not hours later.
+    Make it before training or loading a checkpoint, so that the weights show how they were drawn,
+    or else pass `factory`. What cannot work is refused here, and not hours later.
 
     Args:
         networks: A module, or several modules and lone tensors by name.
@@ -32,12 +42,13 @@ class Resetter:
         targets: A slow copy of the module, or of some of `networks` under the same names.
         forward: `forward()` runs the networks on any input and returns their outputs. It shows
             which layers are last, and is needed for `last_layers` unless they lie in one sequence.
+        factory: `factory()` builds new networks under the same names. Resets take their weights.
         initialize: Your initialiser, as for `module.apply`. It runs after PyTorch's own.
-        initial_values: Constants for what no initialiser sets, such as {"log_alpha": 0.0}.
-        seed: Decides the new weights; by default, the one given to `torch.manual_seed`.
-            PyTorch's own random numbers are left as they were.
+        initial_values: Constants to start from, such as {"log_alpha": 0.0}.
+        seed: With the weights being replaced, it decides the new ones. By default it is the one
+            given to `torch.manual_seed`. Global random numbers are left as they were.
 
-    >>> from torch import nn
+    >>> from torch import nn, optim
     >>> model = nn.Sequential(nn.Linear(3, 8), nn.ReLU(), nn.Linear(8, 1))
     >>> resetter = Resetter(Reset(every=100, last_layers=1), model, optim.Adam(model.parameters()))
     >>> [step for step in range(250) if resetter.step(step)]
@@ -48,10 +59,11 @@ class Resetter:
         self,
         reset: Reset,
         networks: Networks,
-        optimizers: optim.Optimizer | Sequence[optim.Optimizer] = (),
+        optimizers: Optimizers = (),
         targets: Networks | None = None,
         *,
         forward: Callable[[], Any] | None = None,
+        factory: Factory | None = None,
         initialize: Initialize | None = None,
         initial_values: Mapping[str, float | Tensor] | None = None,
         seed: int | None = None,
@@ -59,20 +71,21 @@ class Resetter:
         require_reset(reset)
         self.reset, self._networks = reset, networks
         self._targets = {} if targets is None else targets
-        self._optimizers = list(optimizers) if isinstance(optimizers, Sequence) else [optimizers]
-        self._initializers = initialize, initial_values or {}
-        self._seed = torch.initial_seed() if seed is None else seed
+        self._optimizers, self._seeds = listed(optimizers), Seeds(networks, seed)
         self._seen: int | None = None
         self._applied = 0
-        tensors, fresh = tensors_of(networks), draw(networks, 0, *self._initializers)
-        self._shapes = {name: tuple(tensors[name].shape) for name in changeable(tensors, fresh)}
+        recipe = Recipe(networks, factory, initialize, initial_values or {})
+        tensors = tensors_of(networks)
+        self._shapes = {name: tuple(tensors[name].shape) for name in recipe.names}
         chosen = reset.select_by_depth(
             self._shapes, lambda: depths(networks, self._shapes, forward)
         )
-        self._strengths = _with_ties(chosen, tensors)
-        require_drawn(self._strengths, fresh)
+        self._strengths = _with_companions(chosen, networks)
         self._check_targets(tensors)
-        self._check_optimizers(tensors)
+        if self._optimizers:
+            require_held({name: tensors[name] for name in self._strengths}, self._optimizers)
+        trained = training_has_begun(tensors.values(), self._optimizers)
+        self._draw = as_first_drawn(recipe, self._strengths, trained)
 
     def preview(self) -> pd.DataFrame:
         """One row for each tensor that would change."""
@@ -98,8 +111,7 @@ class Resetter:
         self._redraw(1, self._applied)
 
     def _redraw(self, *occasion: int) -> None:
-        seed = int(np.random.SeedSequence(self._seed, spawn_key=occasion).generate_state(1)[0])
-        fresh = draw(self._networks, seed, *self._initializers)
+        fresh = self._draw(self._seeds(*occasion))
         tensors, targets = tensors_of(self._networks), tensors_of(self._targets)
         first_name = {id(tensors[name]): name for name in reversed(self._strengths)}
         sources = {
@@ -109,8 +121,11 @@ class Resetter:
         }
         for tensor, name in sources.values():
             _blend(tensor, fresh[name], self._strengths[name])
+        moved = {name for name, strength in self._strengths.items() if strength}
+        for networks in (self._networks, self._targets):
+            update_singular_vectors(networks, moved)
         for optimizer in () if self.reset.keep_optimizer else self._optimizers:
-            _restart(optimizer, [tensors[name] for name in first_name.values()])
+            restart(optimizer, [tensors[name] for name in first_name.values()])
 
     def _check_targets(self, tensors: Mapping[str, Tensor]) -> None:
         for name, target in tensors_of(self._targets).items():
@@ -120,20 +135,14 @@ class Resetter:
                     "have no such tensor. Give each target the same name as its network."
                 )
 
-    def _check_optimizers(self, tensors: Mapping[str, Tensor]) -> None:
-        seen = {id(x) for o in self._optimizers for g in o.param_groups for x in g["params"]}
-        for name in self._strengths if self._optimizers else ():
-            if tensors[name].requires_grad and id(tensors[name]) not in seen:
-                raise InputError(
-                    f"None of the optimisers trains {name}, so it would stay random after a "
-                    "reset. Pass its optimiser too, or freeze it with requires_grad_(False)."
-                )
 
-
-def _with_ties(strengths: Mapping[str, float], tensors: Mapping[str, Tensor]) -> dict[str, float]:
-    by_tensor = {
-        id(tensors[name]): strength for name, strength in reversed(list(strengths.items()))
-    }
+def _with_companions(strengths: Mapping[str, float], networks: Networks) -> dict[str, float]:
+    """Add the other names of tied tensors, and spectral norm's estimates for a selected weight."""
+    tensors, strengths = tensors_of(networks), dict(strengths)
+    for weight in computed_weights(networks):
+        if weight.direction in strengths:
+            strengths |= dict.fromkeys(weight.singular_vectors, strengths[weight.direction])
+    by_tensor = {id(tensors[name]): strength for name, strength in reversed(strengths.items())}
     return {name: by_tensor[id(x)] for name, x in tensors.items() if id(x) in by_tensor}
 
 
@@ -144,19 +153,3 @@ def _blend(tensor: Tensor, fresh: Tensor, strength: float) -> None:
         tensor.copy_(fresh)
     elif strength and tensor.is_floating_point():
         tensor.lerp_(fresh.to(tensor), strength)
-
-
-@torch.no_grad()
-def _restart(optimizer: optim.Optimizer, tensors: list[Tensor]) -> None:
-    """Most optimisers build a missing state anew, with its own step count."""
-    own = {id(x) for group in optimizer.param_groups for x in group["params"]}
-    for tensor in (x for x in tensors if id(x) in own):
-        if isinstance(optimizer, optim.LBFGS):  # It keeps one history for all parameters.
-            optimizer.state.clear()
-        elif isinstance(optimizer, optim.Adam | optim.AdamW | optim.Adagrad):
-            # In place: captured GPU graphs hold these tensors, and Adagrad makes them only once.
-            start = optimizer.defaults.get("initial_accumulator_value", 0)
-            for name, value in optimizer.state.get(tensor, {}).items():
-                value.fill_(start if name == "sum" else 0)
-        else:
-            optimizer.state.pop(tensor, None)

@@ -1,0 +1,35 @@
+"""The diagnostics as single numbers, and in words.
+
+None has predicted the gain from a reset better than a low return, so no advice rests on them.
+`benchmarks/diagnostics_evidence.py` is the test that one would have to pass.
+"""
+
+import math
+from collections.abc import Mapping
+
+NO_ADVICE = (
+    "These measures do not tell whether a reset would help: in our small runs, none predicted "
+    "that as well as a low return. To find out, reset a copy of the run and compare."
+)
+
+SIGNS = {
+    "dormant_excess": "Dormant share, less a fresh network's",
+    "rank_lost": "Share of a fresh network's feature rank that is lost",
+    "weight_growth": "Weight norm over a fresh network's",
+    "gradient_norm": "Gradient norm",
+    "value_error": "Value bias, relative to the values and returns",
+    "probe_gap": "Fitting probe: share left unfitted, less a fresh network's",
+}
+
+
+def in_words(measures: Mapping[str, float]) -> str:
+    """The fields of a `Diagnostics` in a sentence. What was not measured is left out."""
+    if not math.isfinite(measures["weight_norm"]):
+        return "The weights are not finite: training has diverged."
+    phrases = [
+        f"{name.replace('_', ' ')} {value:.3g}"
+        + (f" (fresh: {measures[f'fresh_{name}']:.3g})" if f"fresh_{name}" in measures else "")
+        for name, value in measures.items()
+        if not name.startswith("fresh_") and not math.isnan(value)
+    ]
+    return f"{', '.join(phrases).capitalize()}. {NO_ADVICE}"
