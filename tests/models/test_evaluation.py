@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logsumexp
+from scipy.stats import norm, t
 
-from primacy import InputError
+from primacy import InputError, reports
 from primacy.choice import (
     Bandit,
     Trials,
@@ -16,6 +17,8 @@ from primacy.choice import (
     check_behaviour,
     compare,
     fit,
+    get_model,
+    get_task,
     held_out_likelihood,
     outcome_primacy,
     power,
@@ -25,7 +28,10 @@ from primacy.choice import (
     residuals,
     robustness,
     simulate,
+    task_of,
 )
+from primacy.choice.evaluation.behaviour import behaviour_table
+from primacy.choice.evaluation.folds import deal, halves
 from primacy.choice.evaluation.selection import exceedance, random_effects
 
 
@@ -57,17 +63,97 @@ def test_held_out_blocks_are_named_and_really_refitted(two_armed):
     # After a win, block 1 stays 3 times in 4, and block 2 once in 4.
     result = fit(two_armed("aaaab" + "aabab", 1, [1] * 5 + [2] * 5), "win-stay")
     held_out = held_out_likelihood(result, folds=2).iloc[0]
-    expected = -2 * np.log(0.5 * 0.25**3 * 0.75)
-    assert held_out["held_out"] == pytest.approx(expected, abs=0.05)
+    stay = result.model.free[0]
+    positions = np.linspace(0, 1, 10_001)
+    chances, prior = stay.value_at(positions), norm.pdf(norm.ppf(0.001 + 0.998 * positions))
+    mode = chances[(chances**3 * (1 - chances) * prior).argmax()]
+    predicted = (5 * mode + 0.5) / 6
+    expected = -2 * np.log(0.5 * (1 - predicted) ** 3 * predicted)
+    assert held_out["held_out"] == pytest.approx(expected, abs=0.02)
     assert held_out["held_out_unit"] == "blocks"
 
 
-def test_a_single_block_is_cut_into_stretches():
-    table = pd.DataFrame({"participant": 1, "choice": list("a" * 20 + "babab"), "reward": 1})
-    result = fit(Trials(table), "win-stay")
+def test_one_slip_in_a_single_block_does_not_explode_the_held_out_loss(two_armed):
+    result = fit(two_armed("a" * 20 + "baaaa", [1] * 20 + [0] + [1] * 4), "q-learning")
     held_out = held_out_likelihood(result, folds=5).iloc[0]
     assert held_out["held_out_unit"] == "stretches of trials"
-    assert held_out["held_out"] > 5 * -np.log(1e-4)
+    assert 3 < held_out["held_out"] < 25 * np.log(2) / 2
+
+
+def blocks_of(**labels):
+    table = pd.DataFrame(labels).rename_axis("block").reset_index()
+    rows = table.loc[table.index.repeat(4)].reset_index(drop=True)
+    return Trials(rows.assign(participant=1, choice="a", reward=1))
+
+
+@pytest.mark.parametrize("column", ["condition", "problem", "valence"])
+@pytest.mark.parametrize("labels", ["glgl", "gllg", "ggll", "glnglnglngln"])
+def test_halves_and_folds_balance_whatever_blocks_share(column, labels):
+    trials = blocks_of(**{column: list(labels)})
+    for fold in halves(trials), deal(trials, 2)[0]:
+        assert pd.crosstab(trials.frame[column], fold).nunique(axis=1).eq(1).all()
+
+
+def test_a_block_without_a_peer_is_cut():
+    assert list(halves(blocks_of(condition=list("glg")))) == [0] * 4 + [0, 0, 1, 1] + [1] * 4
+    fold, by_block = deal(blocks_of(condition=list("gl")), 4)
+    assert list(fold) == [0, 1, 2, 3] * 2 and not by_block.any()
+
+
+def test_conditions_that_alternate_do_not_become_the_halves(bandit):
+    stay = np.linspace(0.05, 0.95, 20)
+    played = []
+    for seed, (name, own) in enumerate({"gain": stay, "loss": 1 - stay}.items()):
+        values = pd.DataFrame({"stay_after_win": own, "shift_after_loss": 0.5}, bandit.participants)
+        frame = simulate("win-stay", bandit, values, seed=seed).frame.assign(condition=name)
+        played.append(frame[frame["block"].astype(int) % 2 == seed])
+    frame = pd.concat(played).sort_index()
+    row = reliability(fit(Trials(frame, options=bandit.options), "win-stay", starts=4)).iloc[0]
+    assert row["correlation"] > -0.4 and row["within_conditions"] > 0.7
+
+
+def test_holm_corrects_for_the_number_of_measures():
+    rows = [("m", "x", *[0] * 6, p) for p in (0.04, 0.001, 0.03, 0.5)]
+    table = behaviour_table(rows)
+    assert list(table["p"]) == pytest.approx([0.09, 0.004, 0.09, 0.5])
+    assert list(table["passes"]) == [True, False, True, True]
+
+
+def test_a_check_never_replays_the_numbers_that_made_the_data(bandit, truth, cohort, fitted):
+    def first_choices(trials):
+        return trials.choice_codes[trials.frame["trial"] == 1]
+
+    # An optimist's first choice is a coin toss, which only a shared stream could repeat.
+    for replay in simulate(fitted, bandit), simulate("ric", task_of(cohort), truth):
+        assert (first_choices(replay) == first_choices(cohort)).mean() < 0.65
+    row = check_behaviour(cohort, "ric", truth, bandit=bandit, simulations=2).iloc[-1]
+    half_gap = (row["simulated_high"] - row["simulated"]) / t.ppf(0.975, 1) / 3**0.5
+    assert abs(row["people"] - row["simulated"]) != pytest.approx(half_gap)
+
+
+def test_behaviour_is_skipped_with_the_reason_where_the_task_is_in_doubt(cohort, tmp_path):
+    few = cohort.select(cohort.frame["participant"].isin(cohort.participants[:3]))
+    task = replace(task_of(few), doubt="Name the schedule.", models=("chance", "win-stay"))
+    result = compare(few, folds=2, starts=1, bandit=task)
+    assert list(result.fits) == ["chance", "win-stay"]
+    assert result.behaviour.empty and "not checked. Name the schedule." in result.warnings[0]
+    reports.report(result, tmp_path)
+    assert "Name the schedule." in (tmp_path / "report.html").read_text()
+    with pytest.raises(InputError, match="Name the schedule"):
+        check_behaviour(few, "chance", bandit=task)
+
+
+def test_a_model_free_learner_misses_the_transition_effect():
+    task = get_task("two-step", participants=30)
+    values = {p.name: float(p.value_at(np.array(0.5))) for p in get_model("hybrid").free}
+    values |= {name: 6 for name in values if "inverse_temperature" in name}
+    values |= {name: 0 for name in values if "persever" in name or "stick" in name}
+    weight = next(name for name in values if "model_based" in name)
+    people = simulate("hybrid", task, values | {weight: 1})
+    for own, passes in (1, True), (0, False):
+        table = check_behaviour(people, "hybrid", values | {weight: own}, simulations=5)
+        row = table.set_index("measure").loc["transition_effect"]
+        assert row["people"] > 0.05 and row["passes"] == passes
 
 
 def test_the_true_model_wins_by_likelihood_and_by_behaviour(cohort):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import brentq, differential_evolution
+from scipy.stats import norm
 
 from primacy import InputError
 from primacy.choice import (
@@ -128,6 +129,34 @@ def test_diagnostics_and_intervals_against_the_binomial(two_armed):
     expected = 0.8, brentq(excess, 0.1, 0.8), brentq(excess, 0.8, 0.999)
     assert tuple(stay[["estimate", "low", "high"]]) == pytest.approx(expected, abs=2e-3)
     assert mostly.table["starts_agreeing"][0] == 8
+
+
+def test_profiles_follow_a_ridge_to_every_value_that_a_grid_accepts():
+    arms = {"option": [0, 0, 1, 1], "payoff": [1, 0, 1, 0], "probability": [0.7, 0.3, 0.3, 0.7]}
+    bandit = Bandit.from_problems(pd.DataFrame(arms), participants=20, trials=25)
+    trials = simulate("q-learning", bandit, {"learning_rate": 0.3, "inverse_temperature": 3})
+    result, likelihood = fit(trials, "q-learning"), likelihood_of(trials, "q-learning")
+    grid = np.indices((48, 48)).reshape(2, -1).T / 47
+    losses = likelihood.loss(np.arange(20), np.tile(grid, (20, 1, 1)))
+    accepted = losses < result.table[[LOSS]].to_numpy() + 1.9
+    intervals = profile_intervals(result)
+    for axis, parameter in enumerate(result.model.free):
+        ends, values = intervals[axis::2], parameter.value_at(grid[:, axis])
+        inside = (values >= 0.99 * ends[["low"]].to_numpy()) & (
+            values <= 1.01 * ends[["high"]].to_numpy()
+        )
+        assert inside[accepted].all()
+
+
+def test_the_groups_spread_is_not_understated():
+    arms = {"option": [0, 0, 1, 1], "payoff": [1, 0, 1, 0], "probability": [0.7, 0.3, 0.3, 0.7]}
+    bandit = Bandit.from_problems(pd.DataFrame(arms), participants=100, trials=100)
+    model = get_model("q-learning").fix(inverse_temperature=4)
+    rates = model.free[0].value_at(norm.cdf(0.7 * norm.ppf(np.arange(0.5, 100) / 100)))
+    trials = simulate(model, bandit, pd.DataFrame({"learning_rate": rates}, bandit.participants))
+    group = fit_hierarchical(fit(trials, model, starts=2)).group.iloc[0]
+    assert group["probit_sd"] == pytest.approx(0.7, abs=0.12)
+    assert ((group["low"] < rates) & (rates < group["high"])).mean() >= 0.93
 
 
 def test_a_flat_direction_is_named(two_armed):

@@ -20,7 +20,7 @@ def main(
     fitting: FittingOptions = USUAL_FITTING,
     reading: DataOptions = USUAL_COLUMNS,
 ) -> None:
-    """Audit, measure, fit and compare models (by default the set usual), in one report.html.
+    """Audit, measure, fit and compare models (by default the usual ones), in one report.html.
 
     Example: primacy compare choices.csv --model q-learning ric ric+trace --out comparison
 
@@ -32,7 +32,6 @@ def main(
         problems: A table of the true payoffs. By default they are redrawn from those in DATA.
         overwrite: Replace finished results.
     """
-    models = fitting.models("usual")
     inputs = paths_of([*data, reading.participants, problems])
     with (
         resumable(out) as checkpoints,
@@ -40,14 +39,15 @@ def main(
     ):
         trials = reading.read(data)
         table = choice.read_problems(problems) if problems else None
+        task = choice.task_of(trials, problems=table)
         comparison = choice.compare(
             trials,
-            models,
+            fitting.models("usual", task=task),
             folds=folds,
             simulations=simulations,
             starts=fitting.starts,
             seed=fitting.seed,
-            bandit=choice.Bandit.from_trials(trials, problems=table),
+            bandit=task,
             checkpoints=checkpoints,
         )
         comparison.save(folder)

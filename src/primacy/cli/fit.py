@@ -20,7 +20,9 @@ def main(
     fitting: FittingOptions = USUAL_FITTING,
     reading: DataOptions = USUAL_COLUMNS,
 ) -> None:
-    """Fit choice models (by default ric) to each participant. Writes fits.csv and fits.json.
+    """Fit choice models to each participant. Writes fits.csv and fits.json.
+
+    The default is ric for a bandit, and the usual models for any other task.
 
     Example: primacy fit tournament --model ric arbitrary --bound initial_value=0:30 --out fits
 
@@ -32,15 +34,17 @@ def main(
         latents: Also write latents.csv, with values, prediction errors and probabilities by trial.
         overwrite: Replace finished results.
     """
-    models = fitting.models("ric")
+    from primacy.choice.inference.fit_set import default_models
+
     inputs = paths_of([*data, reading.participants])
     with (
         resumable(out) as checkpoints,
         publishing(out, "fits.json", "fits.csv", overwrite=overwrite, inputs=inputs) as folder,
     ):
+        trials = reading.read(data)
         fits = choice.fit_models(
-            reading.read(data),
-            models,
+            trials,
+            fitting.models(default_models(trials), task=trials),
             hierarchical=hierarchical,
             intervals=intervals,
             latents=latents,

@@ -10,6 +10,8 @@ from primacy.errors import InputError
 
 if TYPE_CHECKING:
     from primacy.choice.models.model import Model
+    from primacy.choice.tasks.task import Task
+    from primacy.choice.trials import Trials
 
 # `--model ric arbitrary` and `--model ric --model arbitrary` mean the same.
 Names = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
@@ -21,7 +23,7 @@ class FittingFlags:
 
     model: Annotated[Names, tyro.conf.arg(metavar="NAME [NAME ...]")] = ()
     """ric, arbitrary, power-law, q-learning, win-stay or chance; parts joined by +, as in
-    ric+trace; or a set: usual, rivals or ric-claims."""
+    ric+trace; or a set: usual (for the task), rivals or ric-claims."""
     fix: Annotated[Names, tyro.conf.arg(metavar="NAME=VALUE")] = ()
     """Hold a parameter at a value, in every model that has it."""
     bound: Annotated[Names, tyro.conf.arg(metavar="NAME=LOW:HIGH")] = ()
@@ -31,8 +33,9 @@ class FittingFlags:
     seed: int = 0
     """Seed of the search and of any simulation."""
 
-    def models(self, *default: "str | Model") -> "list[Model]":
-        from primacy.choice.models.catalogue import get_models
+    def models(self, *default: "str | Model", task: "Trials | Task | None" = None) -> "list[Model]":
+        """With a `task`, or its trials, the set usual is that task's."""
+        from primacy.choice.inference.fit_set import models_for
 
         for setting in flat(self.fix):
             if ":" in setting:
@@ -40,7 +43,7 @@ class FittingFlags:
         for setting in flat(self.bound):
             if ":" not in setting:
                 raise InputError(f"--bound takes LOW:HIGH. For one value, write --fix {setting}.")
-        return get_models(flat(self.model) or default, flat(self.fix + self.bound))
+        return models_for(task, flat(self.model) or default, flat(self.fix + self.bound))
 
 
 FittingOptions = Annotated[FittingFlags, tyro.conf.OmitArgPrefixes]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.checks import check_count
+from primacy.choice.evaluation.signatures import previous_rows
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.latents import in_playing_order
 from primacy.choice.models.stepping import by_option
@@ -22,17 +23,19 @@ def calibration(fitted: Fit, *, bins: int = 10) -> pd.DataFrame:
 def residuals(fitted: Fit) -> pd.DataFrame:
     """By `trial` of a block: the `observed` and `predicted` share of repeated choices.
 
-    `residual` is their difference, and `likelihood` the geometric mean probability of the choices.
+    A repeat is of the last choice in the same context. `residual` is observed minus
+    predicted, and `likelihood` the geometric mean probability of the choices.
     """
     trials, (predicted, _) = fitted.trials, _predictions(fitted)
     choice, trial = trials.choice_codes, trials.frame["trial"].to_numpy()
-    rows, previous = np.arange(len(choice)), np.roll(choice, 1)
+    rows, before = np.arange(len(choice)), previous_rows(trials)
+    previous = np.where(before >= 0, choice[before], -1)
     with np.errstate(divide="ignore"):
         logs = np.log(predicted[rows, choice])
     repeats = pd.DataFrame(
         {"observed": choice == previous, "predicted": predicted[rows, previous], "likelihood": logs}
     )
-    by_trial = repeats.assign(trial=trial)[(trial > 1) & (previous >= 0)].dropna().groupby("trial")
+    by_trial = repeats.assign(trial=trial)[previous >= 0].dropna().groupby("trial")
     table = by_trial.mean().assign(choices=by_trial.size()).reset_index()
     table["residual"] = table["observed"] - table["predicted"]
     table["likelihood"] = np.exp(table["likelihood"])
@@ -40,10 +43,10 @@ def residuals(fitted: Fit) -> pd.DataFrame:
 
 
 def _predictions(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities by row and option, missing unless it was offered and a choice was made."""
+    """Probabilities by row and option, missing unless it was offered and a free choice was made."""
     trials = fitted.trials
     predicted = by_option(in_playing_order(fitted), "probability", trials.options, np.nan)
     offered = by_option(trials.frame, "offered", trials.options, True)
-    open_ = (trials.choice_codes >= 0)[:, None] & (True if offered is None else offered)
+    open_ = trials.scored[:, None] & (True if offered is None else offered)
     chosen = trials.choice_codes[:, None] == np.arange(len(trials.options))
     return np.where(open_, predicted, np.nan), chosen

@@ -1,4 +1,4 @@
-"""`compare`: models side by side, by likelihood and always by behaviour too."""
+"""`compare`: models side by side, by likelihood and by behaviour."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,17 +10,24 @@ import pandas as pd
 from primacy.choice.analysis import Analysis, analysis_files, analyze
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.absolute import calibration, residuals
-from primacy.choice.evaluation.behaviour import MEASURES, MOST_SIMULATIONS, check_behaviour
+from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, behaviour_table, check_behaviour
 from primacy.choice.evaluation.selection import random_effects
-from primacy.choice.evaluation.splitting import MOST_FOLDS, held_out_likelihood, reliability
+from primacy.choice.evaluation.signatures import MEASURES
+from primacy.choice.evaluation.splitting import (
+    MOST_FOLDS,
+    by_chance,
+    held_out_likelihood,
+    reliability,
+)
+from primacy.choice.inference.fit_set import models_for
 from primacy.choice.inference.fitting import SCORES, Fit, fit
 from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.storage import fit_files
-from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.saving import save_files, tables_of
-from primacy.choice.tasks.bandit import Bandit
+from primacy.choice.tasks.catalogue import task_of
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import log
@@ -41,7 +48,7 @@ class Comparison:
             `protected_exceedance` from random-effects selection; and `fails`,
             the behavioural measures that the model misses.
         scores: The same likelihoods, by participant and model.
-        behaviour: `check_behaviour` for each model.
+        behaviour: `check_behaviour` for each model. It is empty if the `task` has a `doubt`.
         calibration, residuals: Those of each model.
         reliability, group: For the best model, split-half reliability, and the hierarchical fit's
             distribution (None if there are too few participants).
@@ -51,6 +58,7 @@ class Comparison:
     """
 
     analysis: Analysis
+    task: Task
     fits: Mapping[str, Fit]
     table: pd.DataFrame
     scores: pd.DataFrame
@@ -100,20 +108,25 @@ def compare(
     simulations: int = 20,
     starts: int = STARTS,
     seed: int = 0,
-    bandit: Bandit | None = None,
+    bandit: Task | None = None,
     checkpoints: str | Path | None = None,
 ) -> Comparison:
     """Analyse the data, fit each model, and compare the models by likelihood and by behaviour.
 
     Args:
-        models: Models, or sets of them: "usual", "rivals" or "ric-claims". A sampling model needs
-            all its parameters fixed, and is compared by behaviour alone.
+        models: Models, or sets of them: "usual" (for this task), "rivals" or "ric-claims". A
+            sampling model needs all its parameters fixed, and is compared by behaviour alone.
         folds: For `held_out_likelihood`.
-        simulations, bandit: For `check_behaviour`.
+        simulations, bandit: For `check_behaviour`. If the trials do not show enough of the
+            task to replay it, behaviour is not checked, and the first warning says why.
     """
     check_count("folds", folds, 2, MOST_FOLDS)
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
-    found, analysis = _checked(get_models(models)), analyze(trials, seed=seed)
+    task = bandit or task_of(trials)
+    found = models_for(task, models)
+    task = task.for_models(found)
+    _check(found, task)
+    analysis = analyze(trials, seed=seed)
     fits = {
         model.name: fit(trials, model, starts=starts, seed=seed, checkpoints=checkpoints)
         for model in found
@@ -121,20 +134,22 @@ def compare(
     }
     scores = _scores(fits, folds, checkpoints)
     table, risk = _table(scores)
-    bandit = bandit or Bandit.from_trials(trials)
-    behaviour = pd.concat(
+    checks = [
         check_behaviour(
-            trials, fits.get(m.name, m), bandit=bandit, simulations=simulations, seed=seed
+            trials, fits.get(m.name, m), bandit=task, simulations=simulations, seed=seed
         )
         for m in found
-    ).reset_index(drop=True)
+        if not task.doubt
+    ]
+    behaviour = pd.concat(checks or [behaviour_table([])], ignore_index=True)
     missed = behaviour[~behaviour["passes"]].groupby("model")["measure"].agg(" ".join)
     table["fails"] = [missed.get(name, "") for name in table["model"]]
-    warnings, best = tuple(_warnings(table, fits, risk)), fits[table["model"].iloc[0]]
+    warnings, best = tuple(_warnings(table, fits, risk, task)), fits[table["model"].iloc[0]]
     for warning in *analysis.warnings, *warnings:
         log.warning("%s", warning)
     return Comparison(
         analysis=analysis,
+        task=task,
         fits=fits,
         table=table,
         scores=scores,
@@ -144,22 +159,23 @@ def compare(
         reliability=reliability(best, checkpoints=checkpoints),
         group=fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None,
         omnibus_risk=risk,
-        chance=float(np.exp(-np.log(bandit.offered.sum(axis=1)[~bandit.missed]).mean())),
+        chance=float(np.exp(by_chance(trials).sum() / best.table["trials"].sum())),
         warnings=warnings,
         folds=folds,
-        simulations=simulations,
-        payoff_description=bandit.payoff_description,
+        simulations=0 if task.doubt else simulations,
+        payoff_description=task.payoff_description,
     )
 
 
-def _checked(models: list[Model]) -> list[Model]:
+def _check(models: list[Model], task: Task) -> None:
     if sum(model.policy is not None for model in models) < 2:
         raise InputError("A comparison needs at least two models with a likelihood. Add chance.")
     for model in models:
         if model.policy is None and model.free:
             names = ", ".join(parameter.name for parameter in model.free)
             raise InputError(f"{model.name} is a sampling model and cannot be fitted. Fix {names}.")
-    return models
+        if model.policy is None and task.doubt:
+            raise InputError(f"{model.name} can be compared only by simulating it. {task.doubt}")
 
 
 def _scores(fits: Mapping[str, Fit], folds: int, checkpoints: str | Path | None) -> pd.DataFrame:
@@ -187,9 +203,7 @@ def _table(scores: pd.DataFrame) -> tuple[pd.DataFrame, float]:
     for name in "bic", "held_out":
         gaps = by_person[name].sub(by_person[name][table[name].idxmin()], axis=0)
         table[f"delta_{name}"] = gaps.sum()
-        table[f"delta_{name}_standard_error"] = gaps.replace(np.inf, np.nan).std(
-            skipna=False
-        ) * np.sqrt(len(gaps))
+        table[f"delta_{name}_standard_error"] = gaps.std() * np.sqrt(len(gaps))
     bic = by_person["bic"][table.index]
     selection, risk = random_effects(-bic.to_numpy() / 2)
     table = table.assign(
@@ -205,8 +219,12 @@ def _wins(losses: pd.DataFrame) -> pd.Series:
     return losses.idxmin(axis=1).value_counts().reindex(losses.columns, fill_value=0)
 
 
-def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iterator[str]:
+def _warnings(
+    table: pd.DataFrame, fits: Mapping[str, Fit], risk: float, task: Task
+) -> Iterator[str]:
     best = table.iloc[0]
+    if task.doubt:
+        yield f"The models' behaviour was not checked. {task.doubt}"
     if best["fails"]:
         missed = "; ".join(MEASURES[name] for name in best["fails"].split())
         yield (
@@ -221,7 +239,7 @@ def _warnings(table: pd.DataFrame, fits: Mapping[str, Fit], risk: float) -> Iter
             yield f"{criterion} prefers {winner}, and summed BIC {best['model']}."
     if risk > 0.25:
         yield f"The models may be equally frequent among these people (probability {risk:.2f})."
-    if best["participants"] < _FEWEST_FOR_BEHAVIOUR:
+    if best["participants"] < _FEWEST_FOR_BEHAVIOUR and not task.doubt:
         yield (
             f"With only {best['participants']} participant(s), the people's intervals are wide, "
             "so it means little that a model reproduces a measure."

@@ -1,6 +1,6 @@
 """`fit_models`: several models fitted to the same trials, with what is asked for beside them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from primacy.choice.inference.storage import fit_files
 from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.saving import Files, save_files, tables_of
+from primacy.choice.tasks.catalogue import paradigm_of
+from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 
 
@@ -50,7 +52,7 @@ class FitSet:
 
 def fit_models(
     trials: Trials,
-    models: str | Iterable[str | Model] = "ric",
+    models: str | Iterable[str | Model] | None = None,
     *,
     hierarchical: bool = False,
     intervals: bool = False,
@@ -61,11 +63,13 @@ def fit_models(
 ) -> FitSet:
     """`fit` each model or set of models, as `primacy fit` does.
 
+    By default that is `ric` for a bandit, and otherwise the task's usual models.
+
     >>> table = pd.DataFrame({"participant": "a", "choice": [0, 1, 1, 1], "reward": [0, 1, 1, 0]})
     >>> list(fit_models(Trials(table), "chance").fits)
     ['chance']
     """
-    found = get_models(models)
+    found = models_for(trials, default_models(trials) if models is None else models)
     if hierarchical:
         check_enough(len(trials.participants))
     fits = {
@@ -76,6 +80,23 @@ def fit_models(
         hierarchical={n: fit_hierarchical(f) for n, f in fits.items()} if hierarchical else None,
         intervals=_intervals(fits) if intervals else None,
         latents=_latents(fits) if latents else None,
+    )
+
+
+def default_models(trials: Trials) -> str:
+    """The name of what `fit_models` fits unless it is told."""
+    return "usual" if paradigm_of(trials) else "ric"
+
+
+def models_for(
+    task: Trials | Task | None, models: str | Iterable[str | Model], settings: Sequence[str] = ()
+) -> list[Model]:
+    """`get_models`, where "usual" stands for those of the task, or of the task behind trials."""
+    kind = paradigm_of(task) if isinstance(task, Trials) else task
+    usual = kind.models if kind else ["usual"]
+    given = [models] if isinstance(models, str | Model) else models
+    return get_models(
+        [m for each in given for m in (usual if each == "usual" else [each])], settings
     )
 
 

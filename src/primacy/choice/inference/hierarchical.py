@@ -1,35 +1,39 @@
 """Empirical Bayes: a distribution over participants, learned from them, shrinks each estimate.
 
 A parameter's position in its range goes through the probit function, where participants are
-normally distributed. Expectation maximisation with a Laplace approximation finds that
-distribution's mean and variance.
+normally distributed. Expectation maximisation finds that distribution's mean and variance: first
+under a Laplace approximation, which is quick but understates the variance, and then by importance
+sampling.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from numpy.random import Generator
+from scipy.special import logsumexp, softmax, stdtrit
 
 from primacy.choice.inference.descent import Minima, descend
 from primacy.choice.inference.fitting import Fit, positions_of, tabulate
 from primacy.choice.inference.history import History
-from primacy.choice.inference.likelihood import Likelihood, Surface
+from primacy.choice.inference.likelihood import SCREEN, Likelihood
+from primacy.choice.inference.posterior import Posterior, positions_at, probits_of
 from primacy.choice.inference.search import AGREEMENT, Optima, search
+from primacy.choice.streams import stream
 from primacy.errors import InputError
-from primacy.progress import log, progress
+from primacy.progress import progress
 
 FEWEST_PARTICIPANTS = 5
 _MOST_ROUNDS, _SETTLED = 100, 0.003
-# The probit of a bound is that of this share, so that it is finite.
-_MARGIN = 1e-3
+_SAMPLINGS, _LEAST_DF = 2, 4
 
 
 def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
     """Turn a maximum-likelihood fit into a hierarchical one, whose estimates are posterior modes.
 
     The result's `group` has each parameter's `median` over participants and the range from `low`
-    to `high` that holds 95% of them. Its `aic` and `bic` are missing, as they need the maximum.
+    to `high` that holds 95% of people like them, allowing for the error of the group's estimate.
+    Its `aic` and `bic` are missing, as they need the maximum. Everyone shares one set of bounds.
 
     Args:
         prior_weight: How many imaginary participants, spread evenly over each parameter's range,
@@ -42,9 +46,9 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
     shared = fitted.model.on(history.reward_scale, history.most_offered)
     likelihood, free = Likelihood.of(shared, history), shared.free
     people, positions = positions_of(fitted, likelihood)
-    posterior = _Posterior(likelihood, np.zeros(len(free)), np.ones(len(free)))
+    posterior = Posterior(likelihood, np.zeros(len(free)), np.ones(len(free)))
     if not free:
-        return replace(fitted, group=_group(posterior))
+        return replace(fitted, group=_group(posterior, positions))
     with progress(f"Pooling {fitted.model.name}", 3) as advance:
         posterior, modes = _expect_and_maximise(posterior, people, positions, prior_weight)
         advance(1)
@@ -52,8 +56,12 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
         anew = search(posterior, people, free, fitted.starts, fitted.seed, advance)
         stranded = anew.loss < posterior.loss(people, modes.positions)
         positions = np.where(stranded[:, None], anew.positions, modes.positions)
-        posterior, modes = _expect_and_maximise(posterior, people, positions, prior_weight)
-    agreeing = anew.agreeing * (posterior.loss(people, anew.positions) < modes.loss + AGREEMENT)
+        modes = descend(posterior.surface, people, positions)
+        agreeing = anew.agreeing * (anew.loss < modes.loss + AGREEMENT)
+        random = stream(fitted.seed, "group")
+        for _ in range(_SAMPLINGS):
+            posterior, doubt = _refine(posterior, people, modes.positions, prior_weight, random)
+            modes = descend(posterior.surface, people, modes.positions)
     found = modes.positions, likelihood.loss(people, modes.positions), modes.converged, agreeing
     count = len(fitted.table)
     everyone = Optima(
@@ -65,7 +73,8 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
     for known, new in zip(everyone, found, strict=True):
         known[people] = new
     table = tabulate(likelihood, everyone, fitted.trials).assign(aic=np.nan, bic=np.nan)
-    return replace(fitted, model=likelihood.model, table=table, group=_group(posterior))
+    group = _group(posterior, doubt)
+    return replace(fitted, model=likelihood.model, table=table, group=group)
 
 
 def check_enough(participants: int) -> None:
@@ -76,61 +85,85 @@ def check_enough(participants: int) -> None:
         )
 
 
-@dataclass(frozen=True)
-class _Posterior:
-    """The negative log posterior density of the probits, up to a constant."""
-
-    likelihood: Likelihood
-    mean: np.ndarray
-    variance: np.ndarray
-
-    def loss(self, participants: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        return self.likelihood.loss(participants, positions) + self._penalty(positions)
-
-    def surface(self, participants: np.ndarray, positions: np.ndarray) -> Surface:
-        loss, gradient, curvature = self.likelihood.surface(participants, positions)
-        probits, slopes = _probits(positions)
-        return Surface(
-            loss + self._penalty(positions),
-            gradient + slopes * (probits - self.mean) / self.variance,
-            curvature + (slopes**2 / self.variance)[..., None] * np.eye(len(self.mean)),
-        )
-
-    def _penalty(self, positions: np.ndarray) -> np.ndarray:
-        return ((_probits(positions)[0] - self.mean) ** 2 / self.variance).sum(axis=-1) / 2
-
-
 def _expect_and_maximise(
-    posterior: _Posterior, people: np.ndarray, positions: np.ndarray, prior_weight: float
-) -> tuple[_Posterior, Minima]:
+    posterior: Posterior, people: np.ndarray, positions: np.ndarray, prior_weight: float
+) -> tuple[Posterior, Minima]:
     for _ in range(_MOST_ROUNDS):
         modes = descend(posterior.surface, people, positions)
-        positions, (probits, slopes) = modes.positions, _probits(modes.positions)
-        covariance = np.linalg.inv(posterior.surface(people, positions).curvature)
-        doubt = covariance.diagonal(axis1=1, axis2=2) * slopes**2
-        weight = len(people) + prior_weight
-        mean = probits.sum(axis=0) / weight
-        squares = ((probits - mean) ** 2 + doubt).sum(axis=0) + prior_weight * (1 + mean**2)
-        change = np.abs(
-            [mean - posterior.mean, (squares / weight) ** 0.5 - posterior.variance**0.5]
-        )
-        if change.max() < _SETTLED:
-            return posterior, modes
-        posterior = replace(posterior, mean=mean, variance=squares / weight)
-    log.warning("The group distribution of %s was still changing.", posterior.likelihood.model.name)
+        positions, before = modes.positions, posterior
+        doubt = _covariance(posterior, people, positions).diagonal(axis1=1, axis2=2)
+        posterior = _maximise(posterior, probits_of(positions)[0], doubt, prior_weight)
+        if _change(before, posterior) < _SETTLED:
+            break
     return posterior, modes
 
 
-def _probits(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The probits, and their derivatives by position."""
-    probits = ndtri(_MARGIN + (1 - 2 * _MARGIN) * positions)
-    return probits, (1 - 2 * _MARGIN) * np.sqrt(2 * np.pi) * np.exp(probits**2 / 2)
+def _refine(
+    posterior: Posterior,
+    people: np.ndarray,
+    modes: np.ndarray,
+    prior_weight: float,
+    random: Generator,
+) -> tuple[Posterior, np.ndarray]:
+    """The group's distribution from one weighted sample, and each participant's variances.
+
+    Half of the points lie around a participant's mode, and half are spread like the group.
+    """
+    count, dimensions = modes.shape
+    group = np.broadcast_to(np.diag(posterior.variance), (count, dimensions, dimensions))
+    centres = np.stack([probits_of(modes)[0], np.tile(posterior.mean, (count, 1))], axis=1)
+    roots = np.linalg.cholesky(2 * np.stack([_covariance(posterior, people, modes), group], axis=1))
+    noise = random.normal(size=(dimensions, SCREEN))
+    probits = (centres[..., None] + roots @ noise).swapaxes(2, 3).reshape(count, -1, dimensions)
+    scores = np.linalg.inv(roots) @ (probits[:, None] - centres[:, :, None]).swapaxes(2, 3)
+    densities = -(scores**2).sum(axis=2) / 2 - np.linalg.slogdet(roots)[1][..., None]
+    evidence = -posterior.likelihood.loss(people, positions_at(probits)) - logsumexp(densities, 1)
+    for _ in range(10 * _MOST_ROUNDS):
+        prior = -((probits - posterior.mean) ** 2 @ (0.5 / posterior.variance))
+        weights, before = softmax(evidence + prior, axis=1)[:, None], posterior
+        means = (weights @ probits)[:, 0]
+        doubt = (weights @ probits**2)[:, 0] - means**2
+        posterior = _maximise(posterior, means, doubt, prior_weight)
+        if _change(before, posterior) < _SETTLED / 3:
+            break
+    return posterior, doubt
 
 
-def _group(posterior: _Posterior) -> pd.DataFrame:
-    model, spread = posterior.likelihood.model, np.sqrt(posterior.variance)
-    probits = posterior.mean[:, None] + spread[:, None] * ndtri([0.5, 0.025, 0.975])
-    positions = (ndtr(probits) - _MARGIN) / (1 - 2 * _MARGIN)
+def _maximise(
+    posterior: Posterior, means: np.ndarray, doubt: np.ndarray, prior_weight: float
+) -> Posterior:
+    """The group's distribution, given the mean and variance of each participant's probits."""
+    weight = len(means) + prior_weight
+    mean = means.sum(axis=0) / weight
+    squares = ((means - mean) ** 2 + doubt).sum(axis=0) + prior_weight * (1 + mean**2)
+    return replace(posterior, mean=mean, variance=squares / weight)
+
+
+def _change(before: Posterior, after: Posterior) -> float:
+    return np.abs([after.mean - before.mean, after.variance**0.5 - before.variance**0.5]).max()
+
+
+def _covariance(posterior: Posterior, people: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Of each participant's probits, under a Laplace approximation."""
+    slopes = probits_of(positions)[1]
+    curvature = posterior.surface(people, positions).curvature
+    precision = curvature / slopes[:, None] / slopes[:, :, None]
+    # Where a staircase is steep, rounding alone could make the matrix singular.
+    ridge = 1e-10 * precision.max(axis=(1, 2), keepdims=True) * np.eye(positions.shape[1])
+    return np.linalg.inv(precision + ridge)
+
+
+def _group(posterior: Posterior, doubt: np.ndarray) -> pd.DataFrame:
+    """The range is a t prediction interval for one more participant.
+
+    Each participant informs the mean by their reliability, and the variance by its square.
+    """
+    model, spread = posterior.model, np.sqrt(posterior.variance)
+    reliability = np.clip(1 - doubt / posterior.variance, 0, 1)
+    count, df = reliability.sum(axis=0).clip(1), ((reliability**2).sum(axis=0) - 1).clip(_LEAST_DF)
+    margin = stdtrit(df, 0.975) * spread * np.sqrt((count + 1) / (count - 1).clip(1))
+    probits = posterior.mean[:, None] + margin[:, None] * [0, -1, 1]
+    positions = positions_at(probits)
     rows = [
         (model.name, each.name, *each.value_at(positions[i]), posterior.mean[i], spread[i])
         for i, each in enumerate(model.free)

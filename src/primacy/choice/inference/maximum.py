@@ -1,4 +1,4 @@
-"""Maximum likelihood for a whole data set, in batches that survive an interruption."""
+"""The best parameters for a whole data set, in batches that survive an interruption."""
 
 import hashlib
 import zipfile
@@ -10,6 +10,7 @@ import numpy as np
 
 from primacy.choice.checks import check_count, check_seed
 from primacy.choice.inference.likelihood import Likelihood
+from primacy.choice.inference.posterior import Posterior
 from primacy.choice.inference.search import Optima, search
 from primacy.files import atomic_write
 from primacy.progress import progress
@@ -31,33 +32,36 @@ class Maximiser:
         check_count("starts", self.starts, 1, 200)
         check_seed(self.seed)
 
-    def __call__(self, likelihood: Likelihood, label: str) -> Optima:
-        lengths = likelihood.history.lengths
+    def __call__(self, objective: Likelihood | Posterior, label: str) -> Optima:
+        lengths = objective.history.lengths
         load = np.maximum(lengths / _TRIALS_A_BATCH, self.starts / _STARTS_A_BATCH).cumsum()
         batches = np.array_split(np.arange(len(lengths)), min(int(load[-1]) + 1, len(lengths)))
         with progress(label, len(batches)) as advance:
-            found = [self._batch(likelihood, people, advance) for people in batches]
+            found = [self._batch(objective, people, advance) for people in batches]
         return Optima(*map(np.concatenate, zip(*found, strict=True)))
 
     def _batch(
-        self, likelihood: Likelihood, people: np.ndarray, advance: Callable[[float], None]
+        self,
+        objective: Likelihood | Posterior,
+        people: np.ndarray,
+        advance: Callable[[float], None],
     ) -> Optima:
-        path = self.checkpoints and Path(self.checkpoints) / self._file_name(likelihood, people)
+        path = self.checkpoints and Path(self.checkpoints) / self._file_name(objective, people)
         if path and (saved := _load(path)):
             advance(1)
             return saved
-        found = search(likelihood, people, likelihood.model.free, self.starts, self.seed, advance)
+        found = search(objective, people, objective.model.free, self.starts, self.seed, advance)
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(path) as file:
                 np.savez(file, **found._asdict())
         return found
 
-    def _file_name(self, likelihood: Likelihood, people: np.ndarray) -> str:
+    def _file_name(self, objective: Likelihood | Posterior, people: np.ndarray) -> str:
         """Losses at a few points identify the data and the equations, whatever they are called."""
-        probes = np.random.default_rng(0).random((4 * len(people), len(likelihood.model.free)))
-        settings = repr((likelihood.model.parameters, self.starts, self.seed)).encode()
-        digest = hashlib.sha256(settings + likelihood.loss(people.repeat(4), probes).tobytes())
+        probes = np.random.default_rng(0).random((4 * len(people), len(objective.model.free)))
+        settings = repr((objective.model.parameters, self.starts, self.seed)).encode()
+        digest = hashlib.sha256(settings + objective.loss(people.repeat(4), probes).tobytes())
         return f"fit-v{_CHECKPOINT_FORMAT}-{digest.hexdigest()[:32]}.npz"
 
 

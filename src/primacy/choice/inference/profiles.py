@@ -1,7 +1,13 @@
-"""Confidence intervals from the profile likelihood, which stay valid on and near a bound."""
+"""Confidence intervals from the profile likelihood, which stay valid on and near a bound.
+
+An interval spans all the points whose loss is within a limit of the best. These can form long
+ridges and separate islands, and whatever a search misses makes the interval too narrow. So every
+stretch of every range is searched, and from the outermost good points a walk finds the edges.
+"""
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from scipy.special import chdtri
 
 from primacy.choice.inference.descent import descend
@@ -11,13 +17,18 @@ from primacy.choice.inference.fitting import (
     likelihood_of,
     positions_of,
 )
-from primacy.choice.inference.likelihood import Likelihood
+from primacy.choice.inference.likelihood import SCREEN, Likelihood
+from primacy.choice.inference.search import is_staircase, latin_hypercube
+from primacy.choice.inference.staircase import mutate, ranking
+from primacy.choice.streams import stream
 from primacy.errors import InputError
 from primacy.progress import progress
 
-# Shares of the way from the estimate to a bound that are tried first, outermost first, so that a
-# second region of good values is not overlooked. Bisection then finds the edge.
-_PROBES, _BISECTIONS = (1, 2 / 3, 1 / 3), 8
+_STRETCHES, _PEOPLE_A_BATCH = 8, 256
+# The scales of the random jumps from the outermost points, as in `staircase`.
+_JUMPS = 0.03, 0.01, 0.03, 0.003
+# A walk ends when its step is this share of the way that it has come, or after so many steps.
+_PRECISION, _MOST_STEPS = 0.003, 30
 
 
 def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
@@ -38,10 +49,21 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
     ).to_frame(index=False)
     if table.empty:
         return table.assign(estimate=np.nan, low=np.nan, high=np.nan)
-    limit = likelihood.loss(people, positions) + chdtri(1, 1 - confidence) / 2
-    edges = _edges(likelihood, people, positions, limit)
+    # The lowest of many steps fits more noise than χ² allows for. The critical value of a
+    # threshold parameter (Hansen 2000) restores the coverage.
+    critical = np.where(
+        is_staircase(free, positions), -2 * np.log1p(-(confidence**0.5)), chdtri(1, 1 - confidence)
+    )
+    limits = likelihood.loss(people, positions) + critical / 2
+    batches, edges = np.array_split(np.arange(len(people)), -(-len(people) // _PEOPLE_A_BATCH)), []
+    with progress(f"Profiling {fitted.model.name}", len(batches)) as advance:
+        for some in batches:
+            region = _Region(likelihood, people[some], positions[some], limits[some])
+            edges.append(region.edges(stream(fitted.seed, "profiles")))
+            advance(1)
+    ends = np.concatenate(edges)
     own = [likelihood.ranges[each.name].of(people[:, None]) for each in free]
-    values = np.stack([each.value_at(edges[:, i]) for i, each in enumerate(own)], axis=1)
+    values = np.stack([each.value_at(ends[:, i]) for i, each in enumerate(own)], axis=1)
     estimate = fitted.estimates[[each.name for each in free]].to_numpy().ravel()
     low, high = values.reshape(-1, 2).T
     return table.assign(
@@ -49,37 +71,76 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
     )
 
 
-def _edges(
-    likelihood: Likelihood, people: np.ndarray, positions: np.ndarray, limit: np.ndarray
-) -> np.ndarray:
-    """Where the profile passes `limit`, as positions by participant, parameter and side."""
-    count, dimensions = positions.shape
-    who, axis, bound = np.indices((count, dimensions, 2)).reshape(3, -1)
-    origin, held, last_good = (
-        positions[who, axis],
-        np.eye(dimensions, dtype=bool)[axis],
-        positions[who],
-    )
-    inside, outside = np.zeros(len(who)), np.ones(len(who))
+class _Region:
+    """For each participant, parameter and side, the outermost point known to be in the region."""
 
-    def probe(rows: np.ndarray, share: np.ndarray) -> None:
-        if not rows.size:
-            return
-        value = origin[rows] + share * (bound[rows] - origin[rows])
-        starts, most = np.where(held[rows], value[:, None], last_good[rows]), limit[who[rows]]
-        found = descend(likelihood.surface, people[who[rows]], starts, held[rows], most, most)
-        good = found.loss <= most
-        inside[rows[good]], outside[rows[~good]] = share[good], share[~good]
-        last_good[rows[good]] = found.positions[good]
+    def __init__(
+        self, likelihood: Likelihood, people: np.ndarray, best: np.ndarray, limits: np.ndarray
+    ) -> None:
+        self.likelihood, self.people, self.best, self.limits = likelihood, people, best, limits
+        self.count, self.dimensions = best.shape
+        self.outermost = np.tile(best[:, None, None], (1, self.dimensions, 2, 1))
 
-    with progress(f"Profiling {likelihood.model.name}", len(_PROBES) + _BISECTIONS) as advance:
-        for share in _PROBES:
-            rows = np.flatnonzero(inside == 0)
-            probe(rows, np.full(len(rows), share))
-            advance(1)
-        for _ in range(_BISECTIONS):
-            rows = np.flatnonzero(inside < 1)
-            probe(rows, (inside[rows] + outside[rows]) / 2)
-            advance(1)
-    edge = np.where(inside == 1, bound, origin + (inside + outside) / 2 * (bound - origin))
-    return edge.reshape(count, dimensions, 2)
+    def edges(self, random: Generator) -> np.ndarray:
+        """Positions, by participant, parameter and side."""
+        self._search_stretches(random)
+        self._walk(0.1)
+        for scale in _JUMPS:
+            self._jump(scale, random)
+        self._walk(0.01)
+        return np.einsum("pisi->pis", self.outermost)
+
+    def _admit(self, points: np.ndarray, losses: np.ndarray) -> None:
+        """Take in some points of each participant, as (participants, count, dimensions)."""
+        everyone = np.arange(self.count)
+        for axis, side in np.ndindex(self.dimensions, 2):
+            outwards, known = 2 * side - 1, self.outermost[:, axis, side]
+            reach = outwards * (points[..., axis] - known[:, [axis]])
+            reach = np.where(losses <= self.limits[:, None], reach, 0)
+            further = reach.max(axis=1) > 0
+            known[further] = points[everyone, reach.argmax(axis=1)][further]
+
+    def _search_stretches(self, random: Generator) -> None:
+        """Descend from the best point of a screen in each stretch of each parameter's range."""
+        screen = latin_hypercube(random, SCREEN * self.dimensions, self.dimensions)
+        points = np.tile(screen, (self.count, 1, 1))
+        losses = self.likelihood.loss(self.people, points)
+        stretch = np.minimum(screen * _STRETCHES, _STRETCHES - 1).astype(int)
+        axes, numbers = np.indices((self.dimensions, _STRETCHES)).reshape(2, -1)
+        inside = (stretch[:, axes] == numbers).T
+        starts = screen[[ranking(np.where(inside, each, np.inf))[:, 0] for each in losses]]
+        held = np.tile(np.eye(self.dimensions, dtype=bool)[axes], (self.count, 1))
+        limits, who = self.limits.repeat(len(axes)), self.people.repeat(len(axes))
+        flat = starts.reshape(held.shape)
+        found = descend(self.likelihood.surface, who, flat, held, limits, limits)
+        self._admit(points, losses)
+        self._admit(found.positions.reshape(starts.shape), found.loss.reshape(self.count, -1))
+
+    def _jump(self, scale: float, random: Generator) -> None:
+        """Try random points around the outermost, which crosses the steps that stop a descent."""
+        parents = self.outermost.reshape(self.count, -1, self.dimensions)
+        parents = parents[:, np.arange(SCREEN) % parents.shape[1]]
+        points = mutate(parents, np.ones(self.dimensions, bool), scale, random)
+        self._admit(points, self.likelihood.loss(self.people, points))
+
+    def _walk(self, first_step: float) -> None:
+        """Step outwards and fit the rest again. A step grows if it stays within the limit."""
+        who, axis, side = np.indices(self.outermost.shape[:3]).reshape(3, -1)
+        points, held = (
+            self.outermost.reshape(len(who), -1),
+            np.eye(self.dimensions, dtype=bool)[axis],
+        )
+        steps, heading = np.full(len(who), first_step), held * (2.0 * side[:, None] - 1)
+        for _ in range(_MOST_STEPS):
+            come = np.abs(points[held] - self.best[who, axis])
+            rows = np.flatnonzero((points[held] != side) & (steps > _PRECISION * come + 1e-5))
+            if not rows.size:
+                break
+            starts = np.clip(points[rows] + steps[rows, None] * heading[rows], 0, 1)
+            limit, people = self.limits[who[rows]], self.people[who[rows]]
+            found = descend(self.likelihood.surface, people, starts, held[rows], limit - 1, limit)
+            good = found.loss <= limit
+            moved = found.positions[good] - points[rows[good]]
+            heading[rows[good]] = moved / np.abs(moved[held[rows[good]]])[:, None]
+            points[rows[good]] = found.positions[good]
+            steps[rows] *= np.where(good, 1.3, 0.35)

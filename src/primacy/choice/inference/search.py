@@ -24,6 +24,7 @@ AGREEMENT = 0.05
 _ANYWHERE, _PER_AXIS = 8, 2
 # The positions of log-scale parameters at which the staircase is searched.
 _SHARPNESS = 0.5, 0.72, 0.97
+_STEEP = 0.6
 # A step is worth a descent if its loss is within this of the best.
 _WORTH_A_DESCENT = 10
 _MOST_ROUNDS = 5
@@ -62,7 +63,7 @@ def search(
         loss = objective.loss(people, race.best.positions)
         return Optima(race.best.positions, loss, np.isfinite(loss), np.full(len(loss), starts))
     for_start, for_stairs, for_hops = np.random.default_rng(seed).spawn(3)
-    anywhere = _latin_hypercube(for_start, starts * _ANYWHERE, len(free))
+    anywhere = latin_hypercube(for_start, starts * _ANYWHERE, len(free))
     ranked = race.rank(everyone, np.tile(anywhere, (len(people), 1, 1)))
     first_losses = race.descend(everyone, _spaced(ranked, starts, 0.25))
     advance(0.3)
@@ -118,17 +119,28 @@ class _Race:
         return found.loss
 
 
+def is_staircase(free: Sequence[Parameter], positions: np.ndarray) -> np.ndarray:
+    """At each position, whether the likelihood has steps along two or more parameters."""
+    sharp, smooth, rugged = _roles(free)
+    return (positions[:, sharp] > _STEEP).all(axis=1) & smooth.any() & (rugged.sum() > 1)
+
+
+def _roles(free: Sequence[Parameter]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Flags for what makes choice deterministic, for exploration, and for the rest."""
+    sharp = np.array([parameter.scale == "log" for parameter in free])
+    smooth = np.array([parameter.per_option for parameter in free])
+    return sharp, smooth, ~(sharp | smooth)
+
+
 def _search_staircase(
     race: _Race, who: np.ndarray, free: Sequence[Parameter], starts: int, random: Generator
 ) -> None:
     """Search the learning parameters at several large values of those on a log scale."""
-    sharp = np.array([parameter.scale == "log" for parameter in free])
-    smooth = np.array([parameter.per_option for parameter in free])
-    rugged = ~(sharp | smooth)
+    sharp, smooth, rugged = _roles(free)
     if not who.size or not rugged.any():
         return
     if rugged.all():  # Choice cannot become deterministic, so one more screen is enough.
-        spread = np.tile(_latin_hypercube(random, _screens(starts), len(free)), (len(who), 1, 1))
+        spread = np.tile(latin_hypercube(random, _screens(starts), len(free)), (len(who), 1, 1))
         race.descend(who, _spaced(race.rank(who, spread), (starts + 2) // 3, 0.1))
         return
     corner = np.select([sharp, smooth], [1.0, 0.5], race.best.positions[who])
@@ -143,11 +155,12 @@ def _search_staircase(
         return race.objective.loss(race.people[who[some]], points)
 
     count, descents = _screens(starts * min(rugged.sum(), 2)), (starts + 3) // 4
+    generations = starts if starts >= 8 else starts // 2
     levels, owners, origins = _SHARPNESS if sharp.any() else [1], [], []
     for level, own_random in zip(levels, random.spawn(len(levels)), strict=True):
-        spread = np.where(sharp, level, _latin_hypercube(own_random, count, len(free)))
+        spread = np.where(sharp, level, latin_hypercube(own_random, count, len(free)))
         spread = np.where(smooth, exploration, spread)
-        points, losses = evolve(loss, spread, race.best.loss[who], rugged, starts, own_random)
+        points, losses = evolve(loss, spread, race.best.loss[who], rugged, generations, own_random)
         close = losses[:, 0] < race.best.loss[who] + _WORTH_A_DESCENT
         owners.append(who[close].repeat(descents))
         origins.append(_spaced(points[close], descents, 0.02).reshape(-1, len(free)))
@@ -159,7 +172,7 @@ def _screens(starts: int) -> int:
     return SCREEN * -(-starts // 8)
 
 
-def _latin_hypercube(random: Generator, points: int, dimensions: int) -> np.ndarray:
+def latin_hypercube(random: Generator, points: int, dimensions: int) -> np.ndarray:
     """Evenly spread points, a few of them on the bounds, where estimates often lie."""
     levels = np.clip(np.linspace(-0.02, 1.02, points), 0, 1)
     return random.permuted(np.tile(levels[:, None], dimensions), axis=0)

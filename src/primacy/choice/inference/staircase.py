@@ -48,14 +48,14 @@ def evolve(
         if not going.size:
             break
         parents = _best_of_cells(points[going], rugged, side, count)
-        born = _mutate(parents[:, children % count], rugged, side, random)
+        born = mutate(parents[:, children % count], rugged, side, random)
         points[going], losses[going] = _fittest(
             np.hstack([points[going], born]), np.hstack([losses[going], loss(going, born)])
         )
     return points, losses
 
 
-def _mutate(points: np.ndarray, rugged: np.ndarray, side: float, random: Generator) -> np.ndarray:
+def mutate(points: np.ndarray, rugged: np.ndarray, side: float, random: Generator) -> np.ndarray:
     """Steps of a tenth of a cell to tens of cells. Every population takes the same ones."""
     shape = points.shape[1:]
     sizes = np.minimum(side * 10 ** random.uniform(-1, 1.5, shape), 0.3)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from primacy.choice.evaluation.behaviour import MEASURES
 from primacy.choice.evaluation.comparison import Comparison
+from primacy.choice.evaluation.signatures import MEASURES
 from primacy.reports.choice import analysis, fits
 from primacy.reports.choice.tables import table
 from primacy.reports.figures import BLUE, COLOURS, GREY, VERMILION, panels
@@ -16,7 +16,7 @@ from primacy.reports.page import Block, Notice, Page, Plot, Section
 _HIERARCHICAL = (
     " The hierarchical fit is empirical Bayes: the probit of each parameter's position in its "
     "range is normal over participants, with a mean and variance found by expectation "
-    "maximisation under a Laplace approximation."
+    "maximisation with importance sampling."
 )
 
 
@@ -36,25 +36,39 @@ def page(result: Comparison) -> Page:
 def methods(result: Comparison) -> str:
     """A paragraph that states the models and every setting."""
     units = " or ".join(result.scores["held_out_unit"].unique())
-    return (
+    likelihood = (
         f"{fits.methods(result.fits.values())} For held-out likelihood, each participant's {units} "
-        f"were dealt to {result.folds} folds, and each fold was predicted by a new fit to the "
-        f"others, with {(result.best.starts + 1) // 2} descents. Random-effects selection used "
-        "variational Bayes with a flat Dirichlet prior, and −BIC/2 as the log evidence. Each "
-        f"fitted model then played the whole experiment {result.simulations} times, with each "
-        f"participant's own estimates, blocks, offers and missed trials. "
-        f"{result.payoff_description} A model fails a measure if its mean lies outside the "
-        "people's clustered 95% interval." + ("" if result.group is None else _HIERARCHICAL)
+        f"were dealt to {result.folds} folds, condition by condition. Each fold was predicted from "
+        f"a new fit to the others ({(result.best.starts + 1) // 2} descents): the posterior mode "
+        "under a weak prior, mixed with chance at a weight of 1/(n + 1) after n choices. "
+        "Random-effects selection used variational Bayes with a flat Dirichlet prior, and −BIC/2 "
+        "as the log evidence."
+    )
+    behaviour = (
+        f" Each fitted model then played the whole experiment {result.simulations} times, with "
+        "each participant's own estimates, blocks, offers and missed trials. "
+        f"{result.payoff_description} A model fails a measure if its mean differs from the "
+        "people's at p < .05, by a t-test that counts the people's clustered error and the "
+        "simulations' own, with Holm's correction for the number of measures."
+    )
+    return (
+        likelihood
+        + behaviour * bool(result.simulations)
+        + _HIERARCHICAL * (result.group is not None)
     )
 
 
 def _headline(result: Comparison) -> str:
     best = result.table.iloc[0]
-    measures, failed = result.behaviour["measure"].nunique(), len(best["fails"].split())
+    passes = result.behaviour.loc[result.behaviour["model"] == best["model"], "passes"]
+    behaviour = (
+        f"Playing freely, it is consistent with the people on {passes.sum()} of {len(passes)} "
+        "behavioural measures."
+    )
     return (
         f"{analysis.headline(result.analysis)} Of {len(result.table)} models, {best['model']} has "
         f"the best BIC (protected exceedance probability {best['protected_exceedance']:.2f}). "
-        f"Playing freely, it reproduces {measures - failed} of {measures} behavioural measures."
+        f"{behaviour if len(passes) else 'Its behaviour could not be checked.'}"
     )
 
 
@@ -65,9 +79,11 @@ def _likelihood(result: Comparison) -> Iterator[Block]:
             (axes[0], "delta_bic", "BIC above the best"),
             (axes[1], "delta_held_out", "Held-out loss above the best"),
         ):
-            finite = models[name].where(np.isfinite(models[name]))
             each.barh(
-                models["model"], finite, xerr=models[f"{name}_standard_error"].fillna(0), color=BLUE
+                models["model"],
+                models[name],
+                xerr=models[f"{name}_standard_error"].fillna(0),
+                color=BLUE,
             )
             each.set_xlabel(label)
             each.locator_params("x", nbins=4)
@@ -83,20 +99,24 @@ def _likelihood(result: Comparison) -> Iterator[Block]:
     selection = ["model", "best_for", "best_held_out_for", "frequency", "protected_exceedance"]
     yield table(
         models[selection].round(3),
-        "For how many people each model has the best BIC and the best held-out likelihood (whose "
-        "sum a few confident misses can dominate), and random-effects selection. All "
+        "For how many people each model has the best BIC and the best held-out likelihood, and "
+        "random-effects selection. All "
         f"models are equally frequent with probability {result.omnibus_risk:.2g}.",
     )
 
 
 def _behaviour(result: Comparison) -> Iterator[Block]:
+    if result.behaviour.empty:
+        yield f"Behaviour was not checked. {result.task.doubt or 'No measure suits these trials.'}"
+        return
     yield (
         "A likelihood scores each choice given the person's own history, so a model can earn a "
         "good one just by repeating the last choice. Here the models make their own histories."
     )
     caption = (
         "The line and band are the people, with their 95% interval. Each point is a model's mean, "
-        "with the range of 95% of its runs; a cross marks a failure."
+        "with the range of 95% of its experiments. A cross marks a failure: a difference beyond "
+        "chance, given both errors and the number of measures."
     )
     yield Plot("behaviour", _behaviour_figure(result.behaviour), caption)
     cells = result.behaviour.assign(
@@ -106,7 +126,7 @@ def _behaviour(result: Comparison) -> Iterator[Block]:
         ]
     )
     wide = cells.pivot(index="model", columns="measure", values="cell")
-    wide = wide.loc[cells["model"].unique(), cells["measure"].unique()]
+    wide = wide.loc[cells["model"].unique(), cells["measure"].unique()].fillna("")
     people = cells.groupby("measure")["people"].first().map("{:.3f}".format).to_frame("people").T
     both = pd.concat([people[wide.columns], wide]).reset_index(names="who")
     yield table(both, "The people's values and each model's mean. ✗ marks a failure.")
@@ -160,8 +180,12 @@ def _estimates(result: Comparison) -> Iterator[Block]:
     best, name = result.best, result.best.model.name
     if best.model.free:
         yield Plot("estimates", fits.estimates_figure(best), f"The estimates of {name}.")
-        caption = f"Split-half reliability of {name}. Where it is low, do not compare individuals."
-        yield table(result.reliability.drop(columns="model").round(2), caption)
+        caption = f"Split-half reliability of {name}, with its 95% interval."
+        caption += " Where it is low, do not compare individuals."
+        if result.reliability["within_conditions"].notna().any():
+            caption += " Where a correlation is higher within conditions, fit those apart."
+        shown = result.reliability.drop(columns="model").dropna(axis=1, how="all")
+        yield table(shown.round(2), caption)
     if result.group is not None and len(result.group):
         caption = (
             f"A hierarchical fit of {name}: the group's median, and the range of 95% of people."
@@ -185,5 +209,5 @@ def _estimates(result: Comparison) -> Iterator[Block]:
             found_by_one_start_or_none=("starts_agreeing", lambda counts: (counts < 2).sum()),
         ),
         f"The search, in participants. Of {best.starts} starts, those agree that ended within 0.05 "
-        "of the best. Where few do, the likelihood is rugged: check with more --starts.",
+        "of the best. Where few do, the likelihood is rugged, and finer screens found the best.",
     )

@@ -19,8 +19,8 @@ def methods(fits: Iterable[Fit]) -> str:
         f"{' '.join(each.describe() for each in (first, *others))} Each model was fitted to each "
         f"participant by maximum likelihood, with primacy {version('primacy')} and JAX "
         f"{version('jax')}: {first.starts} gradient descents from the best points of a screen of "
-        f"the whole range, followed by finer screens (seed {first.seed}). A missed trial did not "
-        "count towards the likelihood and left the model's state unchanged."
+        f"the whole range, followed by finer screens (seed {first.seed}). Missed and forced trials "
+        "did not count towards the likelihood."
     )
 
 
