@@ -11,6 +11,8 @@ import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.maximum import STARTS
+from primacy.choice.measures.order.effect import first_outcome_test
+from primacy.choice.simulation.playing import simulate
 from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tournament import read_tournament, tournament_problems
 from primacy.choice.trials import Trials
@@ -67,6 +69,11 @@ def run(out: Path, scale: Scale, mask_zero_filled: bool = False) -> Tables:
     }
 
 
+def _test_first_outcome(learner: str, trials: Callable[[], Trials]) -> Tables:
+    row = {"learner": learner} | asdict(first_outcome_test(trials()))
+    return {"first_outcome_tests": pd.DataFrame([row])}
+
+
 def _jobs(
     trials: Trials, problems: pd.DataFrame, fits: Mapping[str, Fit], effort: Effort
 ) -> list[Callable[[], Tables]]:
@@ -76,6 +83,11 @@ def _jobs(
     shifts = np.linspace(-1, 1, effort.shifts).round(9)
     return [
         partial(measure_people, trials),
+        partial(_test_first_outcome, "people", lambda: trials),
+        *(
+            partial(_test_first_outcome, name, partial(simulate, fits[name], experiment.bandit))
+            for name in ("ric", "arbitrary", "equal-weights")
+        ),
         *(partial(measure_learner, each, experiment, people, many) for each in fits.values()),
         partial(variations.show_forgone_payoffs, ric, experiment, people, many),
         partial(variations.play_long_blocks, ric, experiment, some),

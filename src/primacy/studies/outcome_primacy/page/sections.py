@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table
 from primacy.studies.outcome_primacy.names import LEARNERS
 from primacy.studies.outcome_primacy.page import figures, tables
@@ -73,12 +75,23 @@ def _influence(found: Findings) -> Iterator[Block]:
     yield (
         f"The gap alone does not show that the first outcome is special. The next {len(later)} "
         f"risky outcomes have gaps of {100 * later['difference'].min():.1f} to "
-        f"{100 * later['difference'].max():.1f} points, and the first exceeds "
-        f"{(later['first_minus_this_low'] > 0).sum()} of them with an interval above zero. "
-        f"In simulated ric those later gaps average {100 * simulated['difference'].mean():.1f} "
-        "points. A learner that weighs all outcomes equally also stops sampling after a bad start: "
-        "fitted to these people, its first gap is "
+        f"{100 * later['difference'].max():.1f} points, and in simulated ric they average "
+        f"{100 * simulated['difference'].mean():.1f}. A learner that weighs all outcomes equally "
+        "also stops sampling after a bad start: fitted to these people, its first gap is "
         f"{found.with_interval('equal-weights', 'primacy')}."
+    )
+    yield Table(
+        pd.DataFrame(
+            {
+                "Learner": LEARNERS[row.learner],
+                "First minus second, points": f"{100 * row.difference:.1f}",
+                "95% interval": f"{100 * row.low:.1f} to {100 * row.high:.1f}",
+                "Is the first outcome special?": "Yes" if row.special else "No evidence",
+            }
+            for row in found.tables["first_outcome_tests"].itertuples()
+        ),
+        "The test of whether the first outcome weighs more than the second, which is not in the "
+        "paper. Each fitted model played one simulated experiment.",
     )
     caption = (
         "The influence curve, which is not in the paper: the gap for each risky outcome, in the "
