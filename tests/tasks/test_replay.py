@@ -130,3 +130,16 @@ def test_a_replay_shares_no_numbers_with_what_made_the_data(reversing, keeping):
 
 def test_trials_of_an_unknown_task_need_that_task(reversing):
     assert "pass that Task" in task_of(Trials(reversing, task="weather")).doubt
+
+
+@pytest.mark.parametrize("name", ["reversal", "drifting"])
+def test_a_task_that_is_said_to_change_is_never_replayed_as_fixed(played, keeping, name):
+    frame = played(np.broadcast_to([0.6, 0.4], (3, 50, 2)))
+    assert "do not show how" in task_of(keeping(frame, task=name)).doubt
+    assert task_of(keeping(frame, "payoff_", task=name)).doubt is None
+
+
+def test_a_misfit_that_few_trials_cannot_settle_is_stated(reversing, keeping):
+    tasks = (task_of(keeping(own)) for _, own in reversing.groupby("participant"))
+    unsure = [task for task in tasks if "too few to tell" in task.payoff_description]
+    assert unsure and not any(task.doubt for task in unsure)

@@ -37,6 +37,7 @@ class Drifting(Paradigm):
         "kalman+trace",
         "q-learning+free-first-rate",
     )
+    changes: ClassVar = True
 
     trials: Count = 300
     blocks: Count = 1

@@ -11,9 +11,6 @@ from primacy.choice.tasks.misfit import Misfit, Seen, combined
 from primacy.choice.tasks.payoffs import Payoffs
 from primacy.choice.tasks.versions import guess_versions
 
-# The simplest pooling stands unless its misfit is at least this unlikely to be chance.
-_SUSPICIOUS = 0.02
-
 
 class Pooling(NamedTuple):
     """Rows that share their payoff distributions, at all times or only on the same trial."""
@@ -50,13 +47,13 @@ def estimate(seen: Seen, kinds: np.ndarray) -> Estimate:
     residual, sizes = _residuals(seen, kind, widest)
     variance = float(np.mean(residual**2))
     chosen, misfit = widest, seen.misfit(residual, variance, sizes)
-    if not misfit.is_small and misfit.p_value < _SUSPICIOUS:
+    if misfit.is_suspicious:
         for pooling in poolings:
             left, sizes = _residuals(seen, kind, pooling)
             if pooling.by_trial and np.mean(left**2) >= variance:
                 continue  # It predicts worse, so it would replay more noise than schedule.
             smaller = seen.misfit(left, variance, sizes)
-            mostly_gone = smaller.share < misfit.share / 2 and smaller.p_value >= _SUSPICIOUS
+            mostly_gone = smaller.share < misfit.share / 2 and not smaller.is_suspicious
             if smaller.is_small or mostly_gone:
                 chosen, residual, misfit = pooling, left, smaller
                 break

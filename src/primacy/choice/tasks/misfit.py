@@ -18,6 +18,7 @@ from primacy.choice.trials import Trials
 # A schedule is contradicted if it misses this share of the variance in payoffs, by more than
 # chance explains at this level. Large samples would otherwise refuse harmless departures.
 _SHARE, _LEVEL = 0.03, 0.001
+_SUSPICIOUS = 0.02  # A level that is enough to look for a better estimate.
 # How many of an option's earlier payoffs foresee its next: few for quick changes, more for slow.
 _RECENT = 1, 4
 _TRIMMED = 0.01
@@ -33,6 +34,10 @@ class Misfit(NamedTuple):
     @property
     def is_small(self) -> bool:
         return self.share < _SHARE
+
+    @property
+    def is_suspicious(self) -> bool:
+        return not self.is_small and self.p_value < _SUSPICIOUS
 
     @property
     def contradicts(self) -> bool:

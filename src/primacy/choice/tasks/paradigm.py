@@ -4,10 +4,12 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tasks.design import Participants
+from primacy.choice.tasks.schedules import REMEDY
 from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 
@@ -24,6 +26,7 @@ class Paradigm(BaseModel):
 
     name: ClassVar[str]
     models: ClassVar[tuple[str, ...]]
+    changes: ClassVar[bool] = False  # Whether what an option pays must change within a block.
 
     @abstractmethod
     def plan(self, participants: Participants, seed: int) -> Task:
@@ -37,9 +40,21 @@ class Paradigm(BaseModel):
     @classmethod
     def replay(cls, trials: Trials) -> Task:
         """The experiment that gave `trials`. Unless payoffs depend on choices, it is a bandit."""
-        return cls.named(Bandit.from_trials(trials))
+        bandit = Bandit.from_trials(trials)
+        if cls.changes and not bandit.doubt and _is_estimated_as_fixed(bandit, trials):
+            fixed = f"These trials do not show how the payoffs of the {cls.name} task changed."
+            bandit = replace(bandit, doubt=f"{fixed} {REMEDY}")
+        return cls.named(bandit)
 
     @classmethod
     def named(cls, task: Task) -> Task:
         """The task under this paradigm's name, with its usual models."""
         return replace(task, name=cls.name, models=cls.models)
+
+
+def _is_estimated_as_fixed(bandit: Bandit, trials: Trials) -> bool:
+    listed = (kind + label for kind in ("payoff_", "probability_") for label in trials.options)
+    if trials.frame.columns.isin(["better", *listed]).any():
+        return False
+    by_unit = pd.DataFrame(bandit.distribution).groupby([trials.block_codes, trials.context_codes])
+    return by_unit.min().equals(by_unit.max())

@@ -43,6 +43,7 @@ class Reversal(Paradigm):
         "ewa",
         "fictitious+free-first-rate",
     )
+    changes: ClassVar = True
 
     trials: Count = 160
     blocks: Count = 1
@@ -99,7 +100,7 @@ class Reversal(Paradigm):
         reversals = Reversals.of(trials)
         if criterion := reversals.criterion():
             return _replay_criterion(trials, criterion)
-        bandit = Bandit.from_trials(trials)
+        bandit = super().replay(trials)
         timing = "Reversals fall on the trials where they fell for each participant."
         if not reversals.after.any():
             timing = (
@@ -112,7 +113,7 @@ class Reversal(Paradigm):
             "model. To simulate this experiment, give its rule as a Task in Python."
         )
         return replace(
-            cls.named(bandit),
+            bandit,
             payoff_description=f"{bandit.payoff_description} {timing}",
             doubt=bandit.doubt or (waited if reversals.followed_correct_choices() else None),
         )

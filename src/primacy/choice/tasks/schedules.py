@@ -13,7 +13,7 @@ from primacy.choice.tasks.misfit import Seen, combined, dependence, shown_payoff
 from primacy.choice.tasks.payoffs import Payoffs
 from primacy.choice.trials import Trials
 
-_REMEDY = (
+REMEDY = (
     "To simulate this experiment, name the columns of its schedule with --payoffs, "
     "--probabilities or --better, or those that mark blocks with the same payoffs with --problem."
 )
@@ -150,12 +150,14 @@ def _estimated(seen: Seen) -> Schedule:
     doubt = (
         "These trials do not record what each option would have paid, and no estimate of it fits "
         f"the people's rewards. If payoffs are {method}, {found.misfit}. They may reverse, drift "
-        f"or depend on the choices. {_REMEDY}"
+        f"or depend on the choices. {REMEDY}"
     )
+    unsure = found.misfit.is_suspicious and not found.misfit.contradicts
+    caveat = f" This may be wrong, though the trials are too few to tell: {found.misfit}."
     return Schedule(
         found.payoffs,
         found.distribution,
-        f"Payoffs are {method}.",
+        f"Payoffs are {method}.{caveat if unsure else ''}",
         doubt if found.misfit.contradicts else None,
         recorded=False,
         by_trial=found.by_trial,
@@ -189,5 +191,5 @@ def _column_doubts(seen: Seen, residual: np.ndarray) -> Iterator[tuple[str, str]
             yield (
                 name,
                 f"A model reads a column that the estimated payoffs ignore, although {misfit}. "
-                f"{_REMEDY} In Python, a Task of your own can give the rule.",
+                f"{REMEDY} In Python, a Task of your own can give the rule.",
             )
