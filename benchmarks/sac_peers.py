@@ -45,7 +45,7 @@ class SameTask(gymnasium.Env):
         return self.task.start(int(self.np_random.integers(2**31))), {}
 
     def step(self, action: np.ndarray) -> Any:
-        observation, reward, terminal, over = self.task.step(action)
+        observation, reward, terminal, over, *_ = self.task.step(action)
         return observation, reward, terminal, over and not terminal, {}
 
 

@@ -47,7 +47,7 @@ class Referee:
             observation, over = self.simulator.start(FIRST_TEST_SEED + decisions + episode), False
             spare -= BEST_RETURN
             while not over:
-                observation, reward, _, over = self.simulator.step(act(observation))
+                observation, reward, _, over, *_ = self.simulator.step(act(observation))
                 spare += reward
             if spare < 0:
                 return False

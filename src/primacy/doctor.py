@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 
 from primacy.cache import cache_folder
+from primacy.deep.environments import rendering
 from primacy.deep.environments.tasks import make_environment
 from primacy.errors import InputError, PrimacyError
 
@@ -23,6 +24,7 @@ _EXTRAS = {
     "torch": ("torch", "resets and diagnostics for PyTorch"),
     "stable_baselines3": ("sb3", "the callback for Stable-Baselines3"),
     "submitit": ("slurm", "--executor slurm"),
+    "flatbuffers": ("export", "evaluate --export"),
     "tensorboardX": ("tensorboard", "--tensorboard"),
 }
 _PROGRAMS = {
@@ -95,7 +97,7 @@ def _simulator(task: str, package: str) -> str:
 def _rendering() -> str:
     environment = make_environment("dmc:cartpole-swingup", 1)
     environment.start(0)
-    backend = os.environ.get("MUJOCO_GL", "its default")
+    backend = rendering.backend() or "its default"
     if not environment.render().any():
         raise PrimacyError(f"MuJoCo draws only black with {backend}. Try MUJOCO_GL=osmesa.")
     return f"MuJoCo draws with {backend}"

@@ -15,7 +15,7 @@ from primacy import InputError, deep
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.interventions import auto_reset
 from primacy.deep.learner import build_learner
-from primacy.deep.resources import check_run
+from primacy.deep.resources import estimate_memory
 from primacy.resets import Reset
 
 LEDGE = "gym:deep.toy_tasks:Ledge-v0"
@@ -175,6 +175,20 @@ def test_a_run_that_is_cut_in_every_phase_ends_as_an_unbroken_one(mode, tmp_path
     assert_same_run(tmp_path / "whole", tmp_path / "cut")
 
 
+def test_the_clock_counts_handovers_across_a_resumption(auto, tmp_path):
+    """Annealing starts again whenever this count changes."""
+    counts = []
+
+    class Count(Interrupt):
+        def due(self, clock, memory):
+            counts.append(clock.resets)
+
+    for steps in (150, 300):
+        deep.train(tiny(LEDGE, **AUTO, steps=steps), tmp_path, interventions={"count": Count()})
+    handovers = (pd.read_csv(auto / "events.csv")["event"] == "handover").sum()
+    assert counts == sorted(counts) and counts[-1] == handovers > 1
+
+
 def test_twins_both_learn_and_the_rested_one_takes_over(tmp_path):
     deep.train(tiny(reset="twins", reset_at=299), tmp_path)
     assert pd.read_csv(tmp_path / "events.csv")[["env_step", "event"]].values.tolist() == [
@@ -202,4 +216,4 @@ def test_settings_that_a_mode_would_ignore_are_refused(settings, message):
 
 @pytest.mark.parametrize("mode", get_args(tiny().fields()["reset"].type))
 def test_every_mode_passes_the_check_that_precedes_a_sweep(mode):
-    assert check_run(tiny(reset=mode)) == check_run(tiny()) > 0
+    assert estimate_memory(tiny(reset=mode)).state >= estimate_memory(tiny()).state > 0

@@ -46,7 +46,8 @@ def test_a_snapshot_restores_the_simulator_in_the_middle_of_a_later_episode(task
     spaces, random = make_environment(task, 1).spaces, np.random.default_rng(0)
     for _ in range(23):
         original.step(spaces.random_action(random))
-    assert restored.restore(**original.snapshot())
+    restored.restore(**original.snapshot())
+    assert restored.repeatable
     for _ in range(20):
         action = spaces.random_action(random)
         np.testing.assert_equal(restored.step(action), original.step(action))
@@ -64,7 +65,7 @@ def test_each_evaluation_episode_gets_its_own_action_as_others_end():
         return [make_environment(LEDGE, 1) for _ in range(count)]
 
     agent = AgentState({}, {}, {})
-    together = play(Echo(), agent, environments(40), seed=0)
+    together = play(Echo(), agent, environments(40), 40, seed=0)
     for index, environment in enumerate(environments(40)):
         observation, total, over = (
             environment.start(derived_seed(0, Stream.EVALUATION, index)),
@@ -73,6 +74,6 @@ def test_each_evaluation_episode_gets_its_own_action_as_others_end():
         )
         while not over:
             action = Echo().exploit(agent, observation[None], None)[0]
-            observation, reward, _, over = environment.step(action)
+            observation, reward, _, over, *_ = environment.step(action)
             total += reward
-        assert together[index] == pytest.approx(total)
+        assert together[index].score == pytest.approx(total)

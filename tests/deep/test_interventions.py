@@ -14,7 +14,7 @@ from primacy.deep.agents.agent import AgentState
 from primacy.deep.diagnosis import diagnose
 from primacy.deep.environments.environment import Spaces, Transition
 from primacy.deep.interventions.diagnostics import _gradient_norm, _observe
-from primacy.deep.interventions.redo import _readers, recycle
+from primacy.deep.interventions.units import readers, replace_units
 from primacy.deep.learner import build_learner
 from primacy.deep.replay.frames import FrameReplay
 from primacy.deep.replay.recent import recent
@@ -118,7 +118,7 @@ def test_recycling_wakes_a_dead_unit_and_leaves_the_values_as_they_were():
     @jax.jit
     def run(old):
         agent, dormant = learner.agent, {"critic_1.hidden.0": np.arange(8) == 2}
-        new, units = recycle(agent, old, fresh.parameters, dormant)
+        new, units = replace_units(agent, old, fresh.parameters, dormant)
         values = [agent.values(state.parameters, batch) for state in (old, new)]
         return new, units, values, agent.activations(new.parameters, batch)
 
@@ -198,10 +198,10 @@ def test_the_pixel_agents_can_be_diagnosed_and_recycled(agent, spaces):
         outputs = learner.agent.activations(parameters, batch)
         dormant = {layer: np.ones(x.shape[-1], bool) for layer, x in outputs.items()}
         recyclable = [
-            _readers(learner.agent, by_name(parameters), n, len(m)) for n, m in dormant.items()
+            readers(learner.agent, by_name(parameters), n, len(m)) for n, m in dormant.items()
         ]
         assert all(recyclable) and list(outputs.values())[-1].ndim == 2
-        return experience.values, recycle(learner.agent, state.agent, parameters, dormant)[0]
+        return experience.values, replace_units(learner.agent, state.agent, parameters, dormant)[0]
 
     values, recycled = jax.eval_shape(run, state)
     assert values.shape == (1_024,)

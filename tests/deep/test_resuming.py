@@ -26,8 +26,8 @@ from primacy.cli.main import main
 save, saves = numpy.savez, []
 def half_save(file, **arrays):
     save(file, **arrays)
-    saves.append(1)
-    if len(saves) == 2:
+    saves.append("episode/number" in arrays)  # The best policy is saved too.
+    if sum(saves) == 2:
         file.truncate(file.tell() // 2)
         os.kill(os.getpid(), signal.SIGKILL)
 numpy.savez = half_save
@@ -210,6 +210,14 @@ def test_an_heir_moves_with_its_donor_and_resumes_without_it(tmp_path):
     new = (tmp_path / "old").rename(tmp_path / "new")
     shutil.rmtree(new / "donor")
     assert len(train(tiny(steps=200, buffer_from=str(new / "donor")), new / "heir")) == 2
+
+
+def test_a_limit_that_follows_the_length_grows_with_it_and_no_skipped_reset_is_made_up(tmp_path):
+    train(tiny(steps=200, reset_every=60, reset_limit=2), tmp_path)
+    with pytest.raises(InputError, match="reset_limit was 2, not 4"):
+        train(tiny(steps=200, reset_every=60, reset_limit=4), tmp_path)
+    train(tiny(reset_every=60, reset_limit=4), tmp_path)
+    assert RunFolder(tmp_path).table("events")["env_step"].tolist() == [60, 120, 240]
 
 
 def test_a_schedule_that_never_fires_gets_a_warning(tmp_path, caplog):

@@ -111,12 +111,17 @@ def test_sac_learns_to_swing_a_pendulum_up(tmp_path):
     assert returns.iloc[-1] > -400
 
 
-def test_a_non_finite_loss_stops_the_run_and_keeps_its_records(tmp_path):
-    with pytest.raises(PrimacyError, match=r"diverged at step 1\d\d: \w+ is nan"):
+def test_a_reward_that_is_not_finite_stops_the_run_and_keeps_its_records(tmp_path):
+    with pytest.raises(PrimacyError, match=r"At step 131 of .*, the reward is nan"):
         train(tiny("gym:deep.toy_tasks:Broken-v0"), tmp_path)
     assert pd.read_csv(tmp_path / "evaluations.csv")["env_step"].tolist() == [100]
     assert json.loads((tmp_path / "run.json").read_text())["state"] == "failed"
     assert all(np.isfinite(x).all() for x in final(tmp_path, "learner").values())
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):
+    with pytest.raises(PrimacyError, match=r"diverged at step \d+: \w+ is (nan|inf)"):
+        train(tiny(env_wrappers="ClipReward(min_reward=1e30)"), tmp_path)
 
 
 def test_a_loaded_policy_is_the_trained_one(primacy, plain):

@@ -81,6 +81,25 @@ def test_a_step_is_four_frames_and_shows_the_brighter_of_the_last_two(assault):
     assert np.array_equal(seen, atari.shrink(np.maximum(screens[2], screens[3]), 84))
 
 
+def test_a_lost_life_ends_the_step_on_that_frame():
+    assault = make_environment("atari:Assault", 5)
+    generator, console = np.random.default_rng(0), assault._console
+    assault.start(0)
+    held = []
+    while not console.game_over():
+        saved, action = console.cloneState(), assault.spaces.random_action(generator)
+        if assault.step(action).terminal:
+            reached, frames = console.getEpisodeFrameNumber(), 0
+            console.restoreState(saved)
+            lives = console.lives()
+            while console.lives() == lives and not console.game_over():
+                console.act(console.getMinimalActionSet()[int(action)])
+                frames += 1
+            assert console.getEpisodeFrameNumber() == reached
+            held.append(frames)
+    assert min(held) < 20
+
+
 @pytest.mark.parametrize("height", [210, 250])
 def test_shrinking_averages_over_areas(height):
     screen = np.random.default_rng(0).integers(256, size=(height, 160), dtype=np.uint8)

@@ -9,10 +9,15 @@ import numpy as np
 import pytest
 
 from primacy.deep.environments.camera import CameraEnvironment, grey
+from primacy.deep.environments.tasks import make_environment
 from primacy.deep.networks.augmentation import dim_or_brighten, shift
 from primacy.errors import InputError
 
 PUSH = np.ones(1, np.float32)
+
+
+def cartpole(side, shadows):
+    return CameraEnvironment(make_environment("dmc:cartpole-swingup", 8), side, shadows)
 
 
 def test_grey_is_truncated():
@@ -25,23 +30,23 @@ def test_grey_is_truncated():
 
 
 def test_the_stack_starts_full_of_the_first_frame_and_then_slides():
-    camera = CameraEnvironment("cartpole-swingup", 8, 64, shadows=True)
+    camera = cartpole(64, shadows=True)
     first, second, third = camera.start(0), camera.step(PUSH)[0], camera.step(PUSH)[0]
     assert (first.shape, first.dtype) == ((64, 64, 3), np.uint8)
     assert first.std() > 10 and (first == first[..., :1]).all()
     assert np.array_equal(third[..., :2], second[..., 1:])
     assert not np.array_equal(third[..., 2], third[..., 1])
 
-    plain = CameraEnvironment("cartpole-swingup", 8, 64, shadows=False).start(0)
+    plain = cartpole(64, shadows=False).start(0)
     assert 0 < np.abs(plain.astype(int) - first).mean() < 15
     assert np.array_equal(camera.start(0), first)  # The other camera has not disturbed it.
 
 
 def test_without_a_way_to_draw_the_message_names_the_packages(monkeypatch):
-    CameraEnvironment("cartpole-swingup", 8, 8, shadows=False)  # MuJoCo is loaded as usual.
+    cartpole(8, shadows=False)  # MuJoCo is loaded as usual.
     monkeypatch.setenv("MUJOCO_GL", "disable")
     with pytest.raises(InputError, match="apt-get install libegl1"):
-        CameraEnvironment("cartpole-swingup", 8, 8, shadows=False)
+        cartpole(8, shadows=False).start(0)
 
 
 def test_a_backend_that_the_user_chose_badly_gets_a_message(tmp_path):
@@ -59,6 +64,32 @@ def test_a_backend_that_the_user_chose_badly_gets_a_message(tmp_path):
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 2
     assert "MUJOCO_GL=crayons" in result.stderr and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("chosen", [{}, {"MUJOCO_GL": "crayons"}])
+def test_states_need_no_drawing_and_no_choice_of_backend_is_passed_on(chosen):
+    code = (
+        "import os; from primacy.deep.environments.tasks import make_environment; "
+        "before = dict(os.environ); make_environment('dmc:finger-spin', 1).start(0); "
+        "assert [n for n in os.environ if 'GL' in n and os.environ[n] != before.get(n)] == []"
+    )
+    inherited = {name: value for name, value in os.environ.items() if "GL" not in name}
+    subprocess.run([sys.executable, "-c", code], env=inherited | chosen, check=True)
+
+
+def test_simulators_share_a_context_and_each_draws_its_own_episode():
+    """The reacher's target is placed by changing the model, not the state."""
+    ours = [make_environment("dmc:reacher-easy", 1) for _ in range(2)]
+    for seed, each in enumerate(ours):
+        each.start(seed)
+    pictures = [each.render(32, 32) for each in ours]
+    assert len({id(each._simulator.physics.contexts) for each in ours}) == 1
+    from dm_control import suite
+
+    for seed, picture in enumerate(pictures):
+        bare = suite.load("reacher", "easy", task_kwargs={"random": seed})
+        bare.reset()
+        np.testing.assert_array_equal(picture, bare.physics.render(32, 32, 0))
 
 
 def test_shifts_take_all_nine_offsets_on_each_axis_and_move_the_frames_together():

@@ -11,7 +11,7 @@ from primacy.deep.environments.drq_protocols import PAPER_TASKS
 from primacy.deep.environments.environment import Spaces
 from primacy.deep.learner import LearnerState, build_learner
 from primacy.deep.replay.frames import FrameBuffer
-from primacy.deep.resources import check_run, require_memory
+from primacy.deep.resources import estimate_memory, require_memory
 from primacy.errors import InputError
 from primacy.resets.jax.trees import parameter_names
 from primacy.resets.reset import layers_of
@@ -83,9 +83,9 @@ def test_spr_resets_only_its_two_output_layers():
 
 
 def test_the_authors_form_of_the_spr_reset_can_be_spelled():
-    strengths = redrawn("spr", reset_last_layers=None, reset_strength=["head=1", "*_scale=1", "0"])
+    strengths = redrawn("spr", reset_last_layers=None, reset_strength=["head=1", "0"])
     moved = {name for name, strength in strengths.items() if strength}
-    assert moved == {*redrawn("spr"), "projection.weight_scale", "projection.bias_scale"}
+    assert moved == set(redrawn("spr"))
     assert list(strengths) == parameter_names(built("spr")[2])  # All of Adam restarts.
 
 
@@ -126,7 +126,7 @@ def test_bbf_anneals_geometrically_and_starts_again_at_a_reset():
 @pytest.mark.parametrize(
     ("arguments", "overrides", "message"),
     [
-        (("drq", "gym:Pendulum-v1"), {}, "control-suite tasks"),
+        (("drq", "gym:Pendulum-v1"), {}, "needs images"),
         (("spr", "gym:CartPole-v1"), {}, "--preset vector"),
         (("spr", "atari:Pong", "vector"), {}, "any other preset"),
         (("spr", "gym:Pendulum-v1", "vector"), {}, "needs discrete actions"),
@@ -136,7 +136,7 @@ def test_bbf_anneals_geometrically_and_starts_again_at_a_reset():
 )
 def test_what_cannot_work_is_refused(arguments, overrides, message):
     with pytest.raises(InputError, match=message):
-        check_run(configure(*arguments, **overrides))
+        estimate_memory(configure(*arguments, **overrides))
 
 
 @pytest.mark.parametrize("preset", ["sr-spr", "bbf"])

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,8 +30,8 @@ def test_a_checkpoint_opens_whole(stored, agent):
     parts = ("learner", "replay", "interventions", "sums")
     folder, before = RunFolder(stored / agent), final(stored / agent, *parts)
     settings = folder.settings()
-    with closing(Logbook(folder.path, False)) as logbook:
-        run = Run(settings, folder, settings.built_interventions(), logbook)
+    with closing(Logbook(folder.path, False)) as logbook, ExitStack() as cleanup:
+        run = Run(settings, folder, settings.built_interventions(), logbook, cleanup)
         run.resume()
         run.save()
     after = final(folder.path, *parts)

@@ -39,7 +39,7 @@ def main_for(arguments: Sequence[str]) -> Callable[..., None]:
 
         Args:
             agent: sac (from states), drq (from pixels), spr (discrete actions) or module:Name.
-            task: Such as dmc:cheetah-run, atari:Pong or gym:Pendulum-v1.
+            task: Such as dmc:cheetah-run, atari:Pong, gym:Pendulum-v1, or your module:factory.
             settings: Each one overrides the preset.
             out: The run's folder; by default, out/AGENT-TASK-SEED.
             preset: paper has the published settings, and small fits a laptop. sac adds fast and

@@ -5,6 +5,8 @@ from .agents.agent import Feedback as Feedback
 from .agents.agent import apply_gradients as apply_gradients
 from .agents.agent import update_targets as update_targets
 from .agents.sac import Sac as Sac
+from .conformance.agents import check_agent as check_agent
+from .conformance.interventions import check_intervention as check_intervention
 from .diagnosis import Diagnosis as Diagnosis
 from .diagnosis import diagnose as diagnose
 from .environments.environment import Spaces as Spaces

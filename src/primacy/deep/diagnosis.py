@@ -8,7 +8,7 @@ import jax
 import pandas as pd
 
 from primacy.deep.interventions.diagnostics import measure
-from primacy.deep.learner import build_environment, build_learner
+from primacy.deep.learner import build_learner, spaces_of
 from primacy.deep.runs.checkpoints import Checkpoints, unpack
 from primacy.deep.runs.folder import RESET_EVENTS, RunFolder
 from primacy.deep.settings.settings import Settings
@@ -87,7 +87,7 @@ def _numbers(
 
 
 def _measure_checkpoint(folder: RunFolder, settings: Settings) -> pd.DataFrame:
-    learner = build_learner(settings, build_environment(settings).spaces)
+    learner = build_learner(settings, spaces_of(settings))
     arrays = Checkpoints(folder.path).required("")
     step = int(arrays["counters/decisions"]) * settings.action_repeat
     blank = jax.eval_shape(lambda: learner.init(0))

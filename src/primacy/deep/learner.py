@@ -1,5 +1,6 @@
 """An agent joined to its replay buffer: everything that runs on the device."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,9 +10,12 @@ import jax.numpy as jnp
 
 from primacy.deep.agents.agent import Agent, AgentState
 from primacy.deep.environments.environment import Environment, Spaces, Transition
+from primacy.deep.normalization import Moments
 from primacy.deep.replay.replay import Replay
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
+
+_OBSERVATIONS = "observations"  # Their moments' name among an agent's statistics.
 
 
 class LearnerState(NamedTuple):
@@ -33,6 +37,7 @@ class Learner:
     agent: Agent
     replay: Replay
     batch_size: int
+    normalize_observations: bool = False
 
     def init(self, seed: int) -> LearnerState:
         """A fresh agent and an empty buffer."""
@@ -48,30 +53,43 @@ class Learner:
     @partial(jax.jit, static_argnums=0)
     def draw(self, key: jax.Array) -> AgentState:
         """A fresh agent."""
-        return self.agent.init(key, self.replay.spaces)
+        agent = self.agent.init(key, self.replay.spaces)
+        if not self.normalize_observations:
+            return agent
+        moments = Moments.none_yet(self.replay.spaces.observation_shape)
+        return agent._replace(statistics=agent.statistics | {_OBSERVATIONS: moments})
 
     @partial(jax.jit, static_argnums=0, inline=True)
     def explore(self, state: LearnerState, observation: jax.Array, step: jax.Array) -> jax.Array:
         """The action to take in training."""
         key = jax.random.fold_in(jax.random.wrap_key_data(~state.key), step)
-        return self.agent.act(state.agent, observation[None], key, step)[0]
+        return self.agent.act(state.agent, self._seen(state.agent, observation[None]), key, step)[0]
 
     @partial(jax.jit, static_argnums=0)
     def exploit(self, agent: AgentState, observations: jax.Array, key: jax.Array) -> jax.Array:
         """The actions to take in a batch of evaluation episodes. `key` is raw key data."""
-        return self.agent.act(agent, observations, jax.random.wrap_key_data(key), None)
+        return self.agent.act(
+            agent, self._seen(agent, observations), jax.random.wrap_key_data(key), None
+        )
 
     def store(self, state: LearnerState, transition: Transition) -> LearnerState:
         """Add a transition to the buffer, and to the agent's running statistics."""
-        agent = state.agent._replace(
-            statistics=self.agent.collect(state.agent.statistics, transition)
-        )
+        statistics = state.agent.statistics | self.agent.collect(state.agent.statistics, transition)
+        if self.normalize_observations:
+            statistics[_OBSERVATIONS] = statistics[_OBSERVATIONS].add(transition.observation)
+        agent = state.agent._replace(statistics=statistics)
         return state._replace(agent=agent, replay=self.replay.add(state.replay, transition))
 
     @partial(jax.jit, static_argnums=(0, 3), inline=True)
     def sample(self, state: LearnerState, key: jax.Array, size: int) -> Any:
         """A batch from the buffer, as an update gets it."""
-        return self.replay.sample(state.replay, key, size)
+        return self.as_seen(state.agent, self.replay.sample(state.replay, key, size))
+
+    def as_seen(self, agent: AgentState, batch: Any) -> Any:
+        """A batch of stored transitions, with its observations normalised if the run asks it."""
+        if not self.normalize_observations:
+            return batch
+        return agent.statistics[_OBSERVATIONS].standardize_batch(batch)
 
     @partial(jax.jit, static_argnums=(0, 3))
     def activations(self, state: LearnerState, key: jax.Array, size: int) -> dict[str, jax.Array]:
@@ -100,12 +118,23 @@ class Learner:
         batch_key, update_key = jax.random.split(key)
         batch = self.sample(state, batch_key, self.batch_size)
         agent, feedback = self.agent.update(state.agent, batch, update_key, state.updates)
+        agent = agent._replace(statistics=state.agent.statistics | agent.statistics)
         replay = self.replay.prioritize(state.replay, batch, feedback.priorities)
         return LearnerState(agent, replay, state.key, state.updates + 1), feedback.metrics
+
+    def _seen(self, agent: AgentState, observations: jax.Array) -> jax.Array:
+        if not self.normalize_observations:
+            return observations
+        return agent.statistics[_OBSERVATIONS].standardize(observations)
 
 
 def build_environment(settings: Settings) -> Environment:
     return settings.hyperparameters.environment(settings)
+
+
+def spaces_of(settings: Settings) -> Spaces:
+    with closing(build_environment(settings)) as environment:
+        return environment.spaces
 
 
 def build_learner(settings: Settings, spaces: Spaces) -> Learner:
@@ -115,7 +144,14 @@ def build_learner(settings: Settings, spaces: Spaces) -> Learner:
             f"{settings.agent} needs {kinds[algorithm.discrete]} actions, "
             f"and {settings.task} has {kinds[spaces.discrete]} ones."
         )
+    if settings.normalize_observations and len(spaces.observation_shape) > 1:
+        raise InputError("normalize_observations is for vectors, and this agent sees images.")
     agent = algorithm.build(settings, spaces)
     if type(agent).__hash__ is None:
         raise InputError(f"Declare {type(agent).__name__} with @dataclass(frozen=True).")
-    return Learner(agent, algorithm.replay(settings, spaces), settings.batch_size)
+    return Learner(
+        agent,
+        algorithm.replay(settings, spaces),
+        settings.batch_size,
+        settings.normalize_observations,
+    )

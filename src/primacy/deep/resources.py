@@ -3,12 +3,15 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 import psutil
+from jax.extend.core import subjaxprs
 
 from primacy.deep.environments.episodes import Episodes
 from primacy.deep.learner import Learner, build_environment, build_learner
@@ -16,8 +19,31 @@ from primacy.deep.seed_batch import SeedBatch
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 
-# Python, JAX, a simulator and the compiler, as measured for a small SAC agent.
-PROCESS_BYTES = 700_000_000
+# Python, JAX, a simulator's library and the compiler. `benchmarks/memory.py` measures the peaks.
+_PROCESS_BYTES = 750_000_000
+_SIMULATOR_BYTES = 5_000_000  # The least for each, since a small one hides in freed memory.
+_PRODUCTS = ("dot_general", "conv_general_dilated")
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A run's needs in bytes. All but `process` are for each seed.
+
+    Attributes:
+        state: The agent, its full buffer and the interventions' memory, on the device.
+        working: What an update holds meanwhile, on the device.
+        simulators: Those of training and of evaluation.
+        process: Python, JAX, the compiler and any GL context.
+    """
+
+    state: int
+    working: int
+    simulators: int
+    process: int
+
+    def on_cpu(self) -> int:
+        """The peak of one seed without a GPU. Reading a checkpoint copies the state once."""
+        return self.process + self.simulators + self.working + 2 * self.state
 
 
 @dataclass(frozen=True)
@@ -37,8 +63,7 @@ class Speed:
 
 def state_bytes(learner: Learner) -> int:
     """The size of the agent and its full buffer, without allocating either."""
-    shapes = jax.eval_shape(learner.replay.init), jax.eval_shape(learner.draw, jax.random.key(0))
-    return sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(shapes))
+    return _bytes(jax.eval_shape(lambda: learner.init(0)))
 
 
 def require_memory(learner: Learner) -> None:
@@ -51,13 +76,41 @@ def require_memory(learner: Learner) -> None:
         )
 
 
-def check_run(settings: Settings) -> int:
-    """Refuse what `train` would refuse on any machine, and return the size of the run's state."""
-    learner = build_learner(settings, build_environment(settings).spaces)
-    for each in settings.built_interventions().values():
+def estimate_memory(settings: Settings) -> Memory:
+    """It draws and compiles nothing, and refuses what `train` would refuse on any machine."""
+    with closing(build_environment(settings)) as environment:
+        each = _simulator_bytes(settings)
+    learner = build_learner(settings, environment.spaces)
+    state, memories = jax.eval_shape(lambda: learner.init(0)), []
+    for one in settings.built_interventions().values():
         with suppress(jax.errors.JAXTypeError):  # A user's may need real numbers, and not shapes.
-            jax.eval_shape(lambda: each.init(learner, learner.init(0)))  # noqa: B023
-    return state_bytes(learner)
+            memories.append(jax.eval_shape(partial(one.init, learner), state))
+    working = _product_bytes(jax.make_jaxpr(learner.learn)(state, 1).jaxpr)
+    simulators = (1 + settings.eval_episodes) * each
+    return Memory(
+        _bytes((state, memories)), working, simulators, _PROCESS_BYTES + environment.drawing_bytes
+    )
+
+
+def _simulator_bytes(settings: Settings) -> int:
+    """What the process grows by when one more opens, which also covers a user's own."""
+    process = psutil.Process()
+    before = process.memory_info().rss
+    with suppress(InputError), closing(build_environment(settings)):
+        return max(_SIMULATOR_BYTES, process.memory_info().rss - before)
+    return _SIMULATOR_BYTES
+
+
+def _product_bytes(jaxpr: Any) -> int:
+    """The results of all matrix products, as if none were freed. They stand for the rest too."""
+    own = [
+        each.aval for eqn in jaxpr.eqns if eqn.primitive.name in _PRODUCTS for each in eqn.outvars
+    ]
+    return _bytes(own) + sum(map(_product_bytes, subjaxprs(jaxpr)))
+
+
+def _bytes(shapes: Any) -> int:
+    return sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(shapes))
 
 
 def measure_speed(settings: Settings) -> Speed:
@@ -78,7 +131,8 @@ def measure_speed(settings: Settings) -> Speed:
 
     decision = _seconds_each(lambda: decide(0))
     update = max(_seconds_each(lambda: decide(2)) - decision, 0) / 2
-    return Speed(decision, update, _seconds_each(play_episode))
+    with closing(environment):
+        return Speed(decision, update, _seconds_each(play_episode))
 
 
 def _seconds_each(work: Callable[[], None]) -> float:

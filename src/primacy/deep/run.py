@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from threading import Event
@@ -12,10 +13,10 @@ import jax
 import numpy as np
 
 from primacy.deep.agents.agent import with_data_statistics
-from primacy.deep.environments.environment import Transition
+from primacy.deep.environments.environment import NotFiniteError, Transition
 from primacy.deep.environments.episodes import Episodes, Stream, derived_seed
 from primacy.deep.environments.tasks import scores
-from primacy.deep.evaluation import Evaluator
+from primacy.deep.evaluation import Evaluator, mean_score
 from primacy.deep.interventions.intervention import Clock, Intervention, Moment
 from primacy.deep.learner import LearnerState, build_environment, build_learner
 from primacy.deep.resources import require_memory
@@ -37,19 +38,25 @@ class Run:
         folder: RunFolder,
         interventions: Mapping[str, Intervention],
         logbook: Logbook,
+        cleanup: ExitStack,
     ) -> None:
+        """Its simulators are closed with `cleanup`."""
         self.settings, self.folder, self.logbook = settings, folder, logbook
-        environment = build_environment(settings)
+        environment = cleanup.enter_context(closing(build_environment(settings)))
         self.spaces = environment.spaces
         self.learner = build_learner(settings, self.spaces)
         require_memory(self.learner)
+        try:
+            self.episodes = Episodes(environment, settings.seed)
+        except NotFiniteError as error:
+            raise InputError(f"At the first reset of {settings.task}, {error}.") from None
         self.state = self.learner.init(settings.seed)
-        self.episodes = Episodes(environment, settings.seed)
         self.clock = Clock()
         self._interventions = interventions
         self._memories = {n: i.init(self.learner, self.state) for n, i in interventions.items()}
         self._behaviour: LearnerState | None = None
-        self._evaluator = Evaluator(settings, self.learner)
+        self._evaluator = Evaluator(settings, self.learner, self.episodes)
+        cleanup.enter_context(self._evaluator.simulators)
         self._evaluated_at = 0
         self._sums: dict[str, float] = {}
         self._summed_updates = 0
@@ -67,7 +74,11 @@ class Run:
                 self.learner.explore(self._behaviour, self.episodes.observation, step)
             )
         self._require_finite({"the action": float(action.sum())})
-        return self.episodes.step(action)
+        try:
+            return self.episodes.step(action)
+        except NotFiniteError as error:
+            reached = self.clock.step + self.settings.action_repeat
+            raise self._blamed_on_task(f"At step {reached}", error) from None
 
     def tick(self, transition: Transition, sums: dict[str, float]) -> None:
         """Count one decision and its updates, and record what they gave."""
@@ -93,12 +104,20 @@ class Run:
     def evaluate_and_intervene(self, stop: Event) -> bool:
         """Evaluate and intervene as due, and say if it evaluated. It may be cut and redone."""
         milestone = self._at_milestone() and self._evaluated_at < self.clock.step
-        if milestone:
-            self._evaluate(stop)
-        for name in self._interventions:
-            while self._is_due(name):
-                raise_if_stopped(stop)
-                self._intervene(name)
+        try:
+            if milestone:
+                self._evaluate(stop)
+            for name in self._interventions:
+                while self._is_due(name):
+                    raise_if_stopped(stop)
+                    self._intervene(name)
+        except NotFiniteError as error:
+            raise self._blamed_on_task(
+                f"In the evaluation at step {self.clock.step}", error
+            ) from None
+        finally:
+            if not self.episodes.repeatable and self.episodes.is_starting:  # An evaluation cut one.
+                self.state = self.state._replace(replay=self.learner.replay.cut(self.state.replay))
         self._behaviour = self._behaviour_state()
         return milestone
 
@@ -110,6 +129,7 @@ class Run:
             **pack("learner", self.state._replace(replay=None)),
             **pack("interventions", self._memories),
             **pack("episode", self.episodes.snapshot()),
+            **pack("wrappers", self.episodes.environment.statistics()),
             **pack("tables", self.logbook.snapshot()),
             **pack("sums", self._sums),
             **pack("counters", self._counters()),
@@ -136,11 +156,13 @@ class Run:
         # A run that has just branched off a shared start has no memory of what was idle there.
         saved = {n: x for n, x in self._memories.items() if has(arrays, f"interventions/{n}")}
         self._memories |= unpack(arrays, "interventions", saved)
-        replay = unpack(arrays, "replay", self.state.replay)
-        if not self.episodes.restore(**named(arrays, "episode")):
+        self.state = self.state._replace(replay=None)  # The empty buffer makes room.
+        replay = unpack(arrays, "replay", jax.eval_shape(self.learner.replay.init))
+        self.episodes.restore(**named(arrays, "episode"))
+        if not self.episodes.repeatable:
             log.warning("The simulator did not repeat its episode, so a new one starts here.")
             replay = self.learner.replay.cut(replay)
-        state: LearnerState = unpack(arrays, "learner", self.state._replace(replay=None))
+        state: LearnerState = unpack(arrays, "learner", self.state)
         self.state = state._replace(replay=replay)
         self.logbook.open(self.clock.step, named(arrays, "tables"))
         events = self.logbook.column("events", "event")
@@ -180,7 +202,7 @@ class Run:
             clock=self.clock,
             key=jax.random.key(seed),
             record=self._record,
-            evaluate=lambda agent, count: self._evaluator.score(agent, self.clock.step, count),
+            evaluate=lambda agent, n: mean_score(self._evaluator.play(agent, self.clock.step, n)),
         )
         self.state, self._memories[name] = self._interventions[name].apply(
             moment, self._memories[name]
@@ -197,14 +219,25 @@ class Run:
     def _evaluate(self, stop: Event) -> None:
         s, step = self.settings, self.clock.step
         if s.eval_episodes:
-            score = self._evaluator.score(
-                self.state.agent, step, s.eval_episodes, partial(raise_if_stopped, stop)
-            )
-            self._record("evaluations", **scores(s.task, score))
+            stopping = partial(raise_if_stopped, stop)
+            played = self._evaluator.play(self.state.agent, step, s.eval_episodes, stopping)
+            row = scores(s.task, score := mean_score(played))
+            if any(each.success is not None for each in played):
+                row["success_rate"] = sum(bool(each.success) for each in played) / len(played)
+            if all(score > float(each) for each in self.logbook.column("evaluations", "return")):
+                self._save_best()
+            self._record("evaluations", **row)
             log.info("Step %d of %d: return %.1f", step, s.steps, score)
         seconds = round(time.monotonic() - self._started, 2)
         self._record("timing", updates=int(self.state.updates), seconds=seconds)
         self._evaluated_at = step
+
+    def _save_best(self) -> None:
+        Checkpoints(self.folder.path).save_best(
+            pack("learner/agent", self.state.agent._replace(optimizer={}))
+            | pack("wrappers", self.episodes.environment.statistics())
+            | pack("counters", {"decisions": self.clock.decisions})
+        )
 
     def _record(self, table: str, /, **values: Any) -> None:
         if table == "events" and values.get("event") in RESET_EVENTS:
@@ -216,6 +249,12 @@ class Run:
             if not math.isfinite(value):
                 raise PrimacyError(
                     f"Training diverged at step {self.clock.step}: {name} is {value}. What was "
-                    f"recorded is kept in {self.folder.path}. Check that the task's rewards and "
-                    "observations are finite, or lower the learning rate."
+                    f"recorded is kept in {self.folder.path}. Lower the learning rate, or scale "
+                    "the task's rewards and observations."
                 )
+
+    def _blamed_on_task(self, when: str, error: NotFiniteError) -> PrimacyError:
+        return PrimacyError(
+            f"{when} of {self.settings.task}, {error}. Fix the environment. What was recorded is "
+            f"kept in {self.folder.path}."
+        )

@@ -34,7 +34,7 @@ class SeedBatch:
         stacked = self._stack(transitions)
         self._buffers, sums = self._learn(self._buffers, stacked, np.int32(updates))
         ((names, values),) = sums.items()
-        rows = np.asarray(values).reshape(self._size, -1).tolist()
+        rows = np.asarray(values).reshape(self._size, len(names)).tolist()
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def release(self) -> list[LearnerState]:
@@ -55,7 +55,7 @@ def _compile(
 
     def learn(buffers: Buffers, transition: Transition, updates: jax.Array) -> tuple[Buffers, Any]:
         state, sums = learner.learn(learner.store(packing.unpack(buffers), transition), updates)
-        one_array = {tuple(sums): jnp.stack(list(sums.values()))}  # Only a key can carry text out.
+        one_array = {tuple(sums): jnp.array(list(sums.values()))}  # Only a key can carry text out.
         return packing.pack(state), one_array
 
     def over_seeds(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -92,7 +92,7 @@ def train_together(
                 check_donor(each)
             chosen = each.built_interventions() | own.built(interventions or {}, each)
             logbook = stack.enter_context(closing(Logbook(folder.path, tensorboard)))
-            run = Run(each, folder, chosen, logbook)  # Bad settings fail before a file is touched.
+            run = Run(each, folder, chosen, logbook, stack)  # It fails before a file is touched.
             stack.enter_context(folder.locked(overwrite))
             if not folder.is_finished(each, objects):  # Another writer may have come and gone.
                 run.resume()

@@ -56,17 +56,17 @@ def inspect_here(flat: dict[str, Any], timed: bool) -> dict[str, Any]:
     """The child's side: one run's `Needs`, or the reason for refusing it."""
     import jax
 
-    from primacy.deep.resources import PROCESS_BYTES
-
     try:
         settings = configure(**flat)
-        state_bytes = _state_bytes(_without_pace(settings))
+        memory = _memory(_without_pace(settings))
         seconds = _seconds(settings) if timed else 0.0
     except PrimacyError as error:
         return {"refusal": str(error)}
     gpus = [device for device in jax.local_devices() if device.platform == "gpu"]
     gpu_bytes = min(((gpu.memory_stats() or {}).get("bytes_limit", 0) for gpu in gpus), default=0)
-    return asdict(Needs(state_bytes, PROCESS_BYTES, seconds, len(gpus), gpu_bytes))
+    once = memory.process + memory.state  # A checkpoint is read beside the state.
+    each = memory.simulators + (0 if gpus else memory.working)
+    return asdict(Needs(memory.state, once, seconds, len(gpus), gpu_bytes, each))
 
 
 def _without_pace(settings: Settings) -> Settings:
@@ -75,10 +75,10 @@ def _without_pace(settings: Settings) -> Settings:
 
 
 @cache
-def _state_bytes(settings: Settings) -> int:
-    from primacy.deep.resources import check_run
+def _memory(settings: Settings) -> Any:
+    from primacy.deep.resources import estimate_memory
 
-    return check_run(settings)
+    return estimate_memory(settings)
 
 
 def _seconds(settings: Settings) -> float:

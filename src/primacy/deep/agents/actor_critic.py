@@ -56,9 +56,12 @@ class Adam:
     """Equal settings give an equal optimiser, which lets runs share their compiled code."""
 
     learning_rate: float
+    final_learning_rate: float = 0.0
+    decay_updates: int = 0
 
     def __call__(self) -> optax.GradientTransformation:
-        return optax.adam(self.learning_rate)
+        falling = self.learning_rate, self.final_learning_rate, self.decay_updates
+        return optax.adam(optax.linear_schedule(*falling) if self.decay_updates else falling[0])
 
 
 @dataclass(frozen=True, kw_only=True)

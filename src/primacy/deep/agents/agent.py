@@ -98,7 +98,8 @@ class Algorithm(ABC):
 
     def environment(self, settings: Settings) -> Environment:
         """The task, as this agent sees it."""
-        return make_environment(settings.task, settings.action_repeat)
+        s = settings
+        return make_environment(s.task, s.action_repeat, s.env_kwargs, s.env_wrappers)
 
     def replay(self, settings: Settings, spaces: Spaces) -> Replay:
         """By default uniform replay, whose samples are a `Batch`."""

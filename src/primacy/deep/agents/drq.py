@@ -18,7 +18,6 @@ from primacy.deep.replay.frames import FrameReplay
 from primacy.deep.replay.replay import Batch
 from primacy.deep.settings.fields import setting
 from primacy.deep.settings.settings import Settings
-from primacy.errors import InputError
 
 _ABOVE_THE_ENCODER = ("actor", "critic_*", "temperature")
 
@@ -99,15 +98,8 @@ class Drq(ActorCriticSettings, Algorithm):
             Convolutional(self.perceptrons, *sizes), augment=RandomShift(self.shift)
         )
 
-    def check(self, settings: Settings) -> None:
-        if not settings.task.startswith("dmc:"):
-            raise InputError(
-                f"drq learns control-suite tasks, such as dmc:finger-spin, and not {settings.task}."
-            )
-
     def environment(self, settings: Settings) -> Environment:
-        name = settings.task.removeprefix("dmc:")
-        return CameraEnvironment(name, settings.action_repeat, self.image_size, self.shadows)
+        return CameraEnvironment(super().environment(settings), self.image_size, self.shadows)
 
     def replay(self, settings: Settings, spaces: Spaces) -> FrameReplay:
         return FrameReplay(

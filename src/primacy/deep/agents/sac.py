@@ -11,6 +11,7 @@ from primacy.deep.environments.environment import Spaces
 from primacy.deep.networks.actor_critic import Networks, Perceptrons
 from primacy.deep.settings.fields import setting
 from primacy.deep.settings.settings import Settings
+from primacy.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,17 +27,23 @@ class ActorCriticSettings:
     initial_temperature: float = setting(1.0, "Weight of the entropy at the start.", above=0)
     entropy_per_dimension: float = setting(-0.5, "Entropy to aim for, for each action dimension.")
     layer_norm: bool = setting(False, "Normalise the critics' hidden layers.")
+    actor_layer_norm: bool = setting(False, "Normalise the actor's hidden layers.")
+    decay_updates: int = setting(0, "Updates in which the step size falls linearly; 0 for none.", 0)
+    final_learning_rate: float = setting(0.0, "The step size to which it falls.", 0)
     dropout: float = setting(0.0, "Share of hidden units dropped in an update.", 0, below=1)
     l2: float = setting(0.0, "Add this times the squared norm of the weights to the losses.", 0)
 
     @property
     def perceptrons(self) -> Perceptrons:
-        return Perceptrons(self.hidden_width, self.hidden_layers, self.layer_norm, self.dropout)
+        norms = self.layer_norm, self.actor_layer_norm
+        return Perceptrons(self.hidden_width, self.hidden_layers, *norms, self.dropout)
 
     def compose(self, model: Networks, **parts: Any) -> ActorCritic:
+        if self.final_learning_rate and not self.decay_updates:
+            raise InputError("final_learning_rate has an effect only with decay_updates.")
         return ActorCritic(
             model=model,
-            make_optimizer=Adam(self.learning_rate),
+            make_optimizer=Adam(self.learning_rate, self.final_learning_rate, self.decay_updates),
             target_rate=self.target_rate,
             initial_temperature=self.initial_temperature,
             entropy_per_dimension=self.entropy_per_dimension,

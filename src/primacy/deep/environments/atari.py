@@ -1,12 +1,14 @@
 """The Arcade Learning Environment, under the Atari 100k protocol (Kaiser et al. 2020)."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from primacy.deep.environments.environment import Outcome, Spaces
-from primacy.errors import import_extra, unknown_name
+from primacy.deep.environments.environment import Environment, Outcome, Spaces
+from primacy.errors import InputError, import_extra, unknown_name
 
 SIDE, STACK = 84, 4
 LONGEST_GAME = 27_000  # Steps, of four frames each.
@@ -14,19 +16,23 @@ _FRAMES_A_STEP = 4
 _MOST_IDLE_STEPS = 29
 
 
-class AtariEnvironment:
+class AtariEnvironment(Environment):
     """The game's minimal actions, none of them sticky. A lost life is terminal, and play goes on.
 
     The stack is emptied at the start of a game and after a lost life.
     """
 
-    def __init__(self, name: str, action_repeat: int) -> None:
+    def __init__(
+        self, task: str, action_repeat: int, kwargs: dict[str, Any], wrappers: Sequence[str]
+    ) -> None:
+        if kwargs or wrappers:
+            raise InputError("An atari: task follows one protocol, without env_kwargs or wrappers.")
         ale = import_extra("ale_py", "atari")
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
         self._console = ale.ALEInterface()
         self._console.setInt("random_seed", 0)
         self._console.setFloat("repeat_action_probability", 0.0)
-        self._console.loadROM(str(ale.roms.get_rom_path(_games()[name])))
+        self._console.loadROM(str(ale.roms.get_rom_path(_games()[task.removeprefix("atari:")])))
         self._switched_on = self._console.cloneState(include_rng=True)
         self._actions, self._idle = self._console.getMinimalActionSet(), ale.Action.NOOP
         self._repeat = action_repeat
@@ -51,16 +57,28 @@ class AtariEnvironment:
         ended = self._console.game_over()
         terminal = ended or self._console.lives() < lives
         over = ended or self._steps >= LONGEST_GAME
-        return Outcome(self._observe(afresh=terminal), reward, terminal, over)
+        return Outcome(self._observe(afresh=terminal), reward, terminal, over, reward)
+
+    def observe(self, observation: Any, first: bool = False) -> np.ndarray:
+        return np.asarray(observation, np.uint8)
+
+    def control(self, action: Any) -> Any:
+        return action  # Its place among the game's minimal actions.
 
     def render(self) -> np.ndarray:
         return self._console.getScreenRGB()
 
     def _hold(self, action: object, frames: int) -> float:
-        """The reward over so many frames. The last two are kept, since some sprites flicker."""
-        reward = 0.0
+        """The reward over so many frames. The last two are kept, since some sprites flicker.
+
+        As in Dopamine, a lost life or the game's end cuts them short.
+        """
+        reward, lives = 0.0, self._console.lives()
         for left in reversed(range(frames)):
             reward += self._console.act(action)
+            if self._console.game_over() or self._console.lives() < lives:
+                self._screens[:] = self._console.getScreenGrayscale()
+                break
             if left < 2:
                 self._console.getScreenGrayscale(self._screens[left])
         return reward
@@ -77,9 +95,13 @@ class AtariEnvironment:
 make = AtariEnvironment
 
 
-def check(name: str) -> None:
-    if name not in _games():
-        raise unknown_name("task", f"atari:{name}", [f"atari:{game}" for game in _games()])
+def check(task: str) -> None:
+    if task.removeprefix("atari:") not in _games():
+        raise unknown_name("task", task, [f"atari:{game}" for game in _games()])
+
+
+def defaults(task: str) -> dict[str, Any]:
+    return {}
 
 
 def shrink(screen: np.ndarray, side: int) -> np.ndarray:

@@ -1,9 +1,17 @@
 """What the training loop asks of a simulator."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from primacy.errors import InputError, PrimacyError
+
+
+class NotFiniteError(PrimacyError):
+    """The message says which of the simulator's numbers is not finite."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +38,19 @@ class Outcome(NamedTuple):
 
     Attributes:
         observation: The real next observation, also at the end of an episode.
-        reward: The raw reward, summed over the repeats of the action.
+        reward: What the learner gets, summed over the repeats of the action.
         terminal: No value follows. A time limit is not terminal; a lost Atari life is.
         over: The episode has ended, for any reason.
+        score: The reward before any wrapper has normalised it, which returns add up.
+        success: Whether the task says that its goal is met, if it says.
     """
 
     observation: np.ndarray
     reward: float
     terminal: bool
     over: bool
+    score: float
+    success: Any = None
 
 
 class Transition(NamedTuple):
@@ -52,25 +64,60 @@ class Transition(NamedTuple):
     over: Any
 
 
-class Environment(Protocol):
-    """An episode depends only on its seed and its actions, which is how checkpoints restore it."""
+class Environment(ABC):
+    """An episode depends only on its seed and its actions, which is how checkpoints restore it.
 
-    @property
-    def spaces(self) -> Spaces: ...
+    Attributes:
+        seconds_per_decision: Simulated time, which sets the pace of a video.
+        drawing_bytes: The memory of its camera, which all simulators of a process share.
+    """
 
-    @property
-    def seconds_per_decision(self) -> float:
-        """Simulated time, which sets the pace of a video."""
+    spaces: Spaces
+    seconds_per_decision: float
+    drawing_bytes = 0
 
+    @abstractmethod
     def start(self, seed: int) -> np.ndarray:
         """Begin an episode, and return its first observation."""
 
+    @abstractmethod
     def step(self, action: np.ndarray) -> Outcome: ...
 
+    @abstractmethod
     def render(self) -> np.ndarray:
         """A colour picture for people, (height, width, 3) in bytes."""
 
+    @abstractmethod
+    def observe(self, observation: Any, first: bool = False) -> np.ndarray:
+        """What the agent sees, from an observation in the simulator's own form."""
 
-def from_unit_range(action: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    @abstractmethod
+    def control(self, action: Any) -> Any:
+        """An agent's action in the simulator's own form. It also works on JAX's arrays."""
+
+    def camera(self, side: int, shadows: bool) -> Callable[[np.ndarray], np.ndarray]:
+        """Prepare to be learned from pixels. The result gives the picture for an observation."""
+        raise InputError("This task has no camera. Use a control-suite or a Gymnasium task.")
+
+    def as_picture(self, observation: Any) -> np.ndarray:
+        """The bytes of a picture that a user has taken from the simulator."""
+        return np.asarray(observation)
+
+    def statistics(self) -> dict[str, np.ndarray]:
+        """The running statistics by which it normalises. They outlast an episode."""
+        return {}
+
+    def load_statistics(self, arrays: Mapping[str, np.ndarray], frozen: bool) -> None:  # noqa: B027
+        """Go on from these, or if `frozen`, keep them as they are."""
+
+    def as_gymnasium(self) -> Any:
+        self.close()
+        raise InputError("This is no Gymnasium task. Make the simulator with its own library.")
+
+    def close(self) -> None:  # noqa: B027
+        """Release the simulator. `observe` and `control` still work."""
+
+
+def from_unit_range(action: Any, low: np.ndarray, high: np.ndarray) -> Any:
     """Map an action in [-1, 1] linearly onto a task's bounds."""
-    return np.minimum(np.maximum(low + (action + 1.0) * (high - low) / 2, low), high)
+    return (low + (action + 1.0) * (high - low) / 2).clip(low, high)

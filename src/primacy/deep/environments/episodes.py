@@ -1,5 +1,7 @@
 """The endless series of episodes in which an agent trains."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
@@ -25,20 +27,21 @@ def derived_seed(seed: int, stream: Stream, *place: int) -> int:
 class Episodes:
     """Starts the next episode when one ends.
 
-    A snapshot is the current episode's number and its actions. Playing them again restores any
-    deterministic simulator exactly, at any step, without touching its insides.
+    A snapshot is the current episode's number, its actions, and the statistics with which it began.
+    Playing them again restores any deterministic simulator exactly, without touching its insides.
     """
 
     observation: np.ndarray
 
     def __init__(self, environment: Environment, seed: int) -> None:
-        self._environment = environment
+        self.environment = environment
         self._seed = seed
         self.last_return = 0.0
+        self.repeatable = True
         self._begin(0)
 
     def step(self, action: np.ndarray) -> Transition:
-        outcome = self._environment.step(action)
+        outcome = self.environment.step(action)
         transition = Transition(
             self.observation,
             action,
@@ -48,7 +51,7 @@ class Episodes:
             np.bool_(outcome.over),
         )
         self._actions.append(action)
-        self._return += outcome.reward
+        self._return += outcome.score
         self.observation = outcome.observation
         if outcome.over:
             self.last_return = self._return
@@ -56,22 +59,40 @@ class Episodes:
         return transition
 
     def snapshot(self) -> dict[str, Any]:
-        actions = np.array(self._actions)
-        return {"number": self._number, "actions": actions, "observation": self.observation}
+        where = {"number": self._number, "actions": np.array(self._actions)}
+        return where | {"observation": self.observation} | self._statistics
 
-    def restore(self, number: np.ndarray, actions: np.ndarray, observation: np.ndarray) -> bool:
-        """Whether the simulator came back to where it was. If not, a new episode has begun."""
-        self._begin(int(number))
-        for action in actions:
-            self.step(np.asarray(action))
-        if self._number == number and np.array_equal(self.observation, observation):
-            return True
-        self._begin(int(number) + 1)
-        return False
+    def restore(
+        self, number: Any, actions: np.ndarray, observation: np.ndarray, **statistics: np.ndarray
+    ) -> None:
+        """A simulator that does not come back is no longer `repeatable`, and starts an episode."""
+        self.environment.load_statistics(statistics, frozen=False)
+        if self.repeatable:
+            self._begin(int(number))
+            for action in actions:
+                self.step(np.asarray(action))
+            same = self._number == number and np.array_equal(self.observation, observation)
+            self.repeatable = bool(same)
+        if not self.repeatable:
+            self._begin(int(number) + 1)
+
+    @contextmanager
+    def lent(self) -> Iterator[Environment]:
+        """The simulator, for other episodes. Afterwards it is restored."""
+        snapshot = self.snapshot()
+        self.environment.load_statistics({}, frozen=True)
+        try:
+            yield self.environment
+        finally:
+            self.restore(**snapshot)
+
+    @property
+    def is_starting(self) -> bool:
+        return not self._actions
 
     def _begin(self, number: int) -> None:
         self._number = number
         self._actions: list[np.ndarray] = []
-        self._return = 0.0
+        self._return, self._statistics = 0.0, self.environment.statistics()
         seed = derived_seed(self._seed, Stream.TRAINING, number)
-        self.observation = self._environment.start(seed)
+        self.observation = self.environment.start(seed)

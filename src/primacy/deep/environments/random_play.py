@@ -13,4 +13,5 @@ def random_returns(task: str, action_repeat: int, episodes: int, seed: int = 0) 
     while len(returns) < episodes:
         if series.step(environment.spaces.random_action(generator)).over:
             returns.append(series.last_return)
+    environment.close()
     return returns

@@ -1,46 +1,67 @@
-"""Choosing how MuJoCo draws on a machine without a screen."""
+"""Choosing how MuJoCo draws, on the machine that draws."""
 
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from primacy.errors import InputError, PrimacyError
 
 REMEDY = (
     "On Debian or Ubuntu run: apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri (or libosmesa6)."
 )
-_OFF = "disable"
+_OFF = ("disable", "off", "false", "0")
 _PROBE = "import mujoco; mujoco.GLContext(8, 8).make_current()"
+_VARIABLES = ("MUJOCO_GL", "PYOPENGL_PLATFORM")
 
 
-def choose_backend() -> None:
-    """Set `MUJOCO_GL`, unless the user has. MuJoCo reads it once, when it is first imported."""
-    if sys.platform == "linux" and not os.environ.get("MUJOCO_GL"):
-        os.environ["MUJOCO_GL"] = next(filter(_works, ("egl", "osmesa", "glfw")), _OFF)
+def backend() -> str:
+    """The user's `MUJOCO_GL` if it works here, or without one the first that works."""
+    wanted = os.environ.get("MUJOCO_GL", "")
+    if sys.platform != "linux" or wanted in _OFF:
+        return wanted
+    return next(filter(_works, [wanted] if wanted else ["egl", "osmesa", "glfw"]), _OFF[0])
+
+
+@contextmanager
+def chosen_backend() -> Iterator[None]:
+    """MuJoCo reads its variables on import. They are put back, since jobs inherit them."""
+    before = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    if chosen := backend():
+        os.environ["MUJOCO_GL"] = chosen
+    try:
+        yield
+    finally:
+        for name in _VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def require_rendering() -> None:
-    if os.environ.get("MUJOCO_GL") in (_OFF, "off", "false", "0"):
-        raise InputError(f"MuJoCo cannot draw here, or MUJOCO_GL turns drawing off. {REMEDY}")
+    if backend() in _OFF:
+        raise _failure("MuJoCo cannot draw here")
 
 
 @contextmanager
 def explaining_failure() -> Iterator[None]:
-    """A backend that does not work fails on import or at the first frame, in many ways."""
+    """A backend that passed the probe can still fail on import or at the first frame."""
     try:
         yield
     except PrimacyError:
         raise
     except Exception as error:
-        backend = os.environ.get("MUJOCO_GL", "")
-        raise InputError(
-            f"MuJoCo failed with MUJOCO_GL={backend} ({error}). Unset that variable, so that a "
-            f"backend that works is chosen. {REMEDY}"
-        ) from error
+        raise _failure(f"MuJoCo failed ({error})") from error
 
 
+def _failure(problem: str) -> InputError:
+    if wanted := os.environ.get("MUJOCO_GL"):
+        problem += f" with MUJOCO_GL={wanted}. Unset that, so that a backend that works is chosen"
+    return InputError(f"{problem}. {REMEDY}")
+
+
+@cache
 def _works(backend: str) -> bool:
     """Try it in a child, since a failed backend can neither be unloaded nor always be caught."""
     environment = os.environ | {"MUJOCO_GL": backend}

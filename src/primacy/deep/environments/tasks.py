@@ -1,7 +1,9 @@
 """Task names, such as `dmc:cheetah-run`, and the simulators behind them."""
 
+from collections.abc import Sequence
 from types import ModuleType
 
+from primacy.deep.environments.arguments import arguments
 from primacy.deep.environments.atari_scores import RANDOM_AND_HUMAN
 from primacy.deep.environments.environment import Environment
 from primacy.errors import InputError
@@ -9,13 +11,19 @@ from primacy.errors import InputError
 
 def check_task(task: str) -> None:
     """Refuse a task that does not exist, or whose simulator is not installed."""
-    suite, name = _split(task)
-    suite.check(name)
+    _suite_of(task).check(task)
 
 
-def make_environment(task: str, action_repeat: int) -> Environment:
-    suite, name = _split(task)
-    return suite.make(name, action_repeat)
+def make_environment(
+    task: str, action_repeat: int, kwargs: Sequence[str] = (), wrappers: Sequence[str] = ()
+) -> Environment:
+    """A new simulator, which the caller closes."""
+    return _suite_of(task).make(task, action_repeat, arguments(kwargs), wrappers)
+
+
+def default_arguments(task: str) -> dict[str, object]:
+    """Those of a user's factory. They are stored, so that an edit to one is noticed."""
+    return _suite_of(task).defaults(task)
 
 
 def scores(task: str, mean_return: float) -> dict[str, float]:
@@ -31,15 +39,13 @@ def scores(task: str, mean_return: float) -> dict[str, float]:
     return {"return": mean_return, "human_normalized": (mean_return - random) / (human - random)}
 
 
-def _split(task: str) -> tuple[ModuleType, str]:
-    """Each suite's module has `check(name)`, and `make(name, action_repeat)`."""
+def _suite_of(task: str) -> ModuleType:
     from primacy.deep.environments import atari, control, gym  # Gymnasium is slow to load.
 
-    suites = {"dmc": control, "atari": atari, "gym": gym}
     suite, _, name = str(task).partition(":")
-    if suite not in suites or not name:
+    if not name:
         raise InputError(
-            f"Unknown task {task!r}. A task starts with its suite ({', '.join(suites)}), "
-            "as in dmc:cheetah-run, atari:Pong or gym:Pendulum-v1."
+            f"Unknown task {task!r}. A task starts with its suite, as in dmc:cheetah-run, "
+            "atari:Pong or gym:Pendulum-v1, or names your factory as module:name."
         )
-    return suites[suite], name
+    return {"dmc": control, "atari": atari}.get(suite, gym)

@@ -76,6 +76,7 @@ def _observe(learner: Learner, state: LearnerState, key: jax.Array) -> tuple[Any
     batch = learner.sample(state, key, BATCH_SIZE)
     batch = jax.tree.map(lambda x: x if len(x) == BATCH_SIZE else None, batch)  # No sequences.
     newest = recent(learner.replay, state.replay, BATCH_SIZE)
+    newest = newest._replace(batch=learner.as_seen(state.agent, newest.batch))
     values = learner.agent.values(state.agent.parameters, newest.batch)
     # A soft value also holds the policy's entropy at each later step. The compiler keeps only
     # the part of this update that gives the two metrics.

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from primacy.deep.interventions.intervention import Clock, Intervention, Moment
+from primacy.deep.interventions.intervention import (
+    Clock,
+    Intervention,
+    InterventionSettings,
+    Moment,
+)
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.settings.settings import OWN, Settings
 
@@ -31,7 +36,10 @@ class _WithDefaults(Intervention):
 
 def built(objects: Mapping[str, Any], settings: Settings) -> dict[str, Intervention]:
     """Those that are on, by the names under which checkpoints hold their memory."""
-    whole = {n: x if isinstance(x, Intervention) else _WithDefaults(x) for n, x in objects.items()}
+    whole = {
+        n: x if isinstance(x, InterventionSettings) else _WithDefaults(x)
+        for n, x in objects.items()
+    }
     return {OWN + n: on for n, x in whole.items() if (on := x.build(settings)) is not None}
 
 

@@ -1,6 +1,7 @@
 """Applying a `Reset` to an agent on its schedule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import jax
 
@@ -12,7 +13,11 @@ from primacy.resets.reset import Reset
 
 @dataclass(frozen=True)
 class PeriodicReset(Intervention):
-    """Its memory is the number of resets so far. None fires at the very end of a run."""
+    """Its memory is the number of reset times that have passed. None fires at the end of a run.
+
+    Times beyond the limit count too, so that a run that is extended with a higher limit does not
+    make up for them.
+    """
 
     reset: Reset
     clear_buffer: bool = False
@@ -23,12 +28,19 @@ class PeriodicReset(Intervention):
         return 0
 
     def due(self, clock: Clock, memory: int) -> bool:
-        return resets_by(self.reset, clock) > memory and not clock.finished
+        return resets_by(self._unlimited, clock) > memory and not clock.finished
 
     def apply(self, moment: Moment, memory: int) -> tuple[LearnerState, int]:
+        passed = resets_by(self._unlimited, moment.clock)
+        if self.reset.limit and memory >= self.reset.limit:
+            return moment.state, passed
         state = hand_over(moment, redrawn(self.reset, moment), self.eval_episodes)
         if self.clear_buffer:
             state = state._replace(replay=moment.learner.empty_replay())
         chosen = len(selection(self.reset, moment.learner, state.agent))
         moment.note("reset", f"{chosen} of {len(jax.tree.leaves(state.agent.parameters))} arrays")
-        return state, resets_by(self.reset, moment.clock)
+        return state, passed
+
+    @cached_property
+    def _unlimited(self) -> Reset:
+        return replace(self.reset, limit=None)

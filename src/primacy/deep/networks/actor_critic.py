@@ -58,6 +58,7 @@ class Perceptrons:
     width: int = 256
     depth: int = 2
     normalized_critics: bool = False
+    normalized_actor: bool = False
     dropout: float = 0.0
 
     @property
@@ -96,7 +97,8 @@ class Perceptrons:
         trunk_key, mean_key, scale_key = jax.random.split(key, 3)
         shape = self.width, actions
         heads = jnp.hstack([orthogonal(mean_key, *shape), orthogonal(scale_key, *shape, gain=1.0)])
-        return Perceptron.draw(trunk_key, [inputs] + [self.width] * self.depth, heads)
+        widths = [inputs] + [self.width] * self.depth
+        return Perceptron.draw(trunk_key, widths, heads, normalized=self.normalized_actor)
 
     def _draw_critic(self, key: Array, inputs: int) -> Perceptron:
         trunk_key, head_key = jax.random.split(key)

@@ -1,7 +1,6 @@
 """Checkpoints: NumPy archives of named arrays, with a checksum on each and no pickle."""
 
 import zipfile
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from primacy.deep.runs.folder import CHECKPOINT_FILES
+from primacy.deep.runs.folder import BEST_FILE, CHECKPOINT_FILES, RunFolder
 from primacy.errors import InputError, PrimacyError
 from primacy.files import atomic_write, check_format
 from primacy.progress import log
 
 FORMAT_VERSION = 2
 Arrays = dict[str, np.ndarray]
+Parts = str | tuple[str, ...]
 
 _KEPT = 2
 _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, OSError, ValueError)
@@ -25,30 +25,35 @@ _DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, OSError,
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """The two newest checkpoints of the run folder `run`."""
+    """The two newest checkpoints of the run folder `run`, and its best policy."""
 
     run: Path
 
     def save(self, step: int, arrays: Arrays) -> None:
         path = self.run / "checkpoints" / f"step-{step:010d}.npz"
-        try:
-            path.parent.mkdir(exist_ok=True)
-            for unfinished in path.parent.glob(".step-*.npz.*.partial"):
-                unfinished.unlink()
-            with atomic_write(path) as file:
-                np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
-        except OSError as error:
-            raise PrimacyError(
-                f"Could not save {path}: {error.strerror}. Earlier checkpoints are intact. "
-                "Make room, and run the same command to resume."
-            ) from error
+        _write(path, arrays, ".step-*.npz.*.partial")
         # A later file can only be a damaged one that this run has fallen back from.
         kept = [each for each in self._newest_first() if each <= path][:_KEPT]
         for stale in set(self._newest_first()) - set(kept):
             with suppress(PermissionError):  # Windows keeps a file that someone is reading.
                 stale.unlink()
 
-    def newest(self, part: str = "") -> Arrays | None:
+    def save_best(self, arrays: Arrays) -> None:
+        RunFolder(self.run).claims.claim(BEST_FILE)
+        _write(self.run / BEST_FILE, arrays, f".{BEST_FILE}.*.partial")
+
+    def best(self) -> Arrays:
+        try:
+            return _read(self.run / BEST_FILE, "")
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(
+                f"{self.run} has no best policy to open ({error}). One is saved at each "
+                "evaluation that beats all before it, from release 0.2 on. Use the last one."
+            ) from error
+
+    def newest(self, part: Parts = "") -> Arrays | None:
         """The arrays of the newest sound checkpoint whose names start with `part`."""
         paths = self._newest_first()
         for path in paths:
@@ -65,7 +70,7 @@ class Checkpoints:
             )
         return None
 
-    def required(self, part: str) -> Arrays:
+    def required(self, part: Parts) -> Arrays:
         arrays = self.newest(part)
         if arrays is None:
             raise InputError(f"{self.run} has no checkpoint yet. Let its training go on first.")
@@ -80,7 +85,7 @@ def pack(part: str, tree: Any) -> Arrays:
     return {_name(part, path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
 
 
-def unpack(arrays: Mapping[str, np.ndarray], part: str, like: Any) -> Any:
+def unpack(arrays: Arrays, part: str, like: Any) -> Any:
     """A tree of the form of `like`. Storage that was saved short is padded with zero rows."""
 
     def restore(path: Any, blank: Any) -> Any:
@@ -96,6 +101,7 @@ def unpack(arrays: Mapping[str, np.ndarray], part: str, like: Any) -> Any:
             raise InputError(f"The checkpoint's {name} is {saved.shape}, not {blank.shape}.")
         padded = np.zeros(blank.shape, saved.dtype)
         padded[: len(saved)] = saved
+        arrays[name] = saved = padded  # This frees the short one, before the next copy.
         return jnp.array(padded)
 
     return jax.tree.map_with_path(restore, like)
@@ -111,7 +117,21 @@ def has(arrays: Arrays, part: str) -> bool:
     return part in arrays or bool(named(arrays, part))
 
 
-def _read(path: Path, part: str) -> Arrays:
+def _write(path: Path, arrays: Arrays, leftovers: str) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+        for unfinished in path.parent.glob(leftovers):
+            unfinished.unlink()
+        with atomic_write(path) as file:
+            np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
+    except OSError as error:
+        raise PrimacyError(
+            f"Could not save {path}: {error.strerror}. Earlier checkpoints are intact. "
+            "Make room, and run the same command to resume."
+        ) from error
+
+
+def _read(path: Path, part: Parts) -> Arrays:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         check_format(path, archive["format_version"].item(), FORMAT_VERSION)
         return {name: archive[name] for name in archive.files if name.startswith(part)}

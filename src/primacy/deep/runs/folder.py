@@ -36,6 +36,7 @@ TABLES = (
     "diagnostics",
 )
 CHECKPOINT_FILES = f"checkpoints/step-{'[0-9]' * 10}.npz"
+BEST_FILE = "best.npz"
 RESET_EVENTS = ("reset", "handover")  # The events after which redrawn weights act.
 _PACKAGES = ("primacy", "jax", "optax", "numpy", "gymnasium", "dm-control", "mujoco", "ale-py")
 
@@ -144,6 +145,9 @@ class RunFolder:
             shutil.copytree(
                 self.path / "checkpoints", other.path / "checkpoints", dirs_exist_ok=True
             )
+            if BEST_FILE in self.claims and (self.path / BEST_FILE).is_file():
+                other.claims.claim(BEST_FILE)
+                shutil.copyfile(self.path / BEST_FILE, other.path / BEST_FILE)
             other.write(settings, label, "interrupted")
 
     @contextmanager
@@ -158,7 +162,9 @@ class RunFolder:
 
     def check_room(self) -> None:
         """Refuse a folder in which a new run would meet files that are not primacy's."""
-        self.claims.check("run.json", CHECKPOINT_FILES, *(f"{name}.csv" for name in TABLES))
+        self.claims.check(
+            "run.json", BEST_FILE, CHECKPOINT_FILES, *(f"{name}.csv" for name in TABLES)
+        )
 
     def _way_to(self, other: str) -> str:
         target = Path(other).resolve()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -42,26 +43,30 @@ class Logbook:
             )
 
     def add(self, table: str, step: int, /, **values: Any) -> None:
+        """A new column is empty in the earlier rows."""
         row = {"env_step": step, **values}
         parts = self._texts.setdefault(_checked(table), [])
         header = next(csv.reader([parts[0].partition("\n")[0]])) if parts else [*row]
-        if set(header) != set(row):
-            raise InputError(f"{table}.csv has the columns {header}, and a new row has {[*row]}.")
+        if new := [name for name in row if name not in header]:
+            header += new
+            parts[:] = [_lines([header, *self._rows(table, header)])]
+            write_text(self._folder / f"{table}.csv", parts[0])
         if not parts:
             self._claims.claim(f"{table}.csv")
-        text = io.StringIO()
-        lines = [[row[name] for name in header]] if parts else [header, [*row.values()]]
-        csv.writer(text, lineterminator="\n").writerows(lines)
+        text = _lines([[row.get(name) for name in header]] if parts else [header, row.values()])
         with (self._folder / f"{table}.csv").open("ab" if parts else "wb") as file:
-            file.write(text.getvalue().encode())
-        parts.append(text.getvalue())
+            file.write(text.encode())
+        parts.append(text)
         for name, value in values.items() if self._board else ():
             if isinstance(value, int | float):
                 self._board.add_scalar(f"{table}/{name}", value, step)
 
     def column(self, table: str, name: str) -> list[str]:
+        return [value for (value,) in self._rows(table, [name])]
+
+    def _rows(self, table: str, names: list[str]) -> list[list[str]]:
         text = io.StringIO("".join(self._texts.get(table, [])))
-        return [row.get(name, "") for row in csv.DictReader(text)]
+        return [[row.get(name, "") for name in names] for row in csv.DictReader(text)]
 
     def snapshot(self) -> dict[str, np.ndarray]:
         texts = {name: "".join(parts).encode() for name, parts in self._texts.items() if parts}
@@ -70,6 +75,12 @@ class Logbook:
     def close(self) -> None:
         if self._board:
             self._board.close()
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def _checked(table: str) -> str:

@@ -9,9 +9,11 @@ from primacy.deep.agents.agent import Agent, Algorithm
 from primacy.deep.agents.drq import Drq
 from primacy.deep.agents.sac import Sac
 from primacy.deep.agents.spr import Spr
+from primacy.deep.interventions.continual_backprop import ContinualBackprop
 from primacy.deep.interventions.diagnostics import LogDiagnostics
 from primacy.deep.interventions.intervention import Intervention, InterventionSettings
 from primacy.deep.interventions.l2_init import L2Init
+from primacy.deep.interventions.normalize_and_project import NormalizeAndProject
 from primacy.deep.interventions.priming import Priming
 from primacy.deep.interventions.redo import ReDo
 from primacy.deep.interventions.resets import Resets
@@ -33,23 +35,24 @@ INTERVENTIONS: dict[str, type[InterventionSettings]] = {
     "reset": Resets,
 }
 
+# These go in as a user's own do, and have a short name in place of `module:Name`.
+NAMED: dict[str, type[Intervention]] = {
+    "continual-backprop": ContinualBackprop,
+    "normalize-and-project": NormalizeAndProject,
+}
+
 # Arguments of `configure`, flags of `primacy train`, and keys of a sweep's arms.
 _RESERVED = "agent task preset out label tensorboard overwrite help agents tasks seeds grid folder"
 
 
 def agent_class(given: Any) -> tuple[str, Any]:
     """The name and the class, from either of them or from an instance."""
-    if isinstance(given, str) and ":" not in given:
-        if given not in AGENTS:
-            raise unknown_name("agent", given, AGENTS)
-        return given, AGENTS[given]
-    name, cls = _own_class(given, "agent", Algorithm, Agent)
-    return next((ours for ours, each in AGENTS.items() if each is cls), name), cls
+    return _find(given, "agent", AGENTS, Algorithm, Agent)
 
 
 def intervention_classes(own: Iterable[Any]) -> dict[str, Any]:
     """Ours, and then the user's."""
-    found = [_own_class(each, "intervention", InterventionSettings, Intervention) for each in own]
+    found = [_find(each, "intervention", NAMED, InterventionSettings, Intervention) for each in own]
     if len(dict(found)) < len(found):
         raise InputError("interventions lists one class twice. Remove the repeat.")
     return INTERVENTIONS | {OWN + name: cls for name, cls in found}
@@ -84,7 +87,13 @@ def checked_values(cls: type, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: checked(field, values.get(name, field.default)) for name, field in fields.items()}
 
 
-def _own_class(given: Any, kind: str, root: type, base: type) -> tuple[str, type]:
+def _find(
+    given: Any, kind: str, ours: Mapping[str, type], root: type, base: type
+) -> tuple[str, type]:
+    if isinstance(given, str) and ":" not in given:
+        if given not in ours:
+            raise InputError(f"{unknown_name(kind, given, ours)} Name your own as module:Name.")
+        return given, ours[given]
     found = load(given, kind) if isinstance(given, str) else given
     cls: Any = found if isinstance(found, type) or isinstance(given, str) else type(found)
     if not inspect.isclass(cls):
@@ -94,7 +103,7 @@ def _own_class(given: Any, kind: str, root: type, base: type) -> tuple[str, type
     if inspect.isabstract(cls):
         lacking = ", ".join(sorted(cls.__abstractmethods__))  # type: ignore[attr-defined]
         raise InputError(f"{name} is no {kind}: it lacks {lacking}.")
-    return name, cls
+    return next((short for short, each in ours.items() if each is cls), name), cls
 
 
 @cache

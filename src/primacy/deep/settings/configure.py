@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from primacy.deep.environments.tasks import check_task
+from primacy.deep.environments.arguments import arguments, spelled_arguments
+from primacy.deep.environments.tasks import check_task, default_arguments
 from primacy.deep.interventions.resets import overlay, spelled_strengths
 from primacy.deep.settings.components import (
     agent_class,
@@ -36,6 +37,8 @@ def configure(agent: Any, task: str, preset: str = "paper", **overrides: Any) ->
     fields = settings_of([*classes.values(), algorithm])
     if unknown := sorted(overrides.keys() - fields.keys()):
         raise unknown_name(f"{name} setting", unknown[0], fields)
+    if "env_kwargs" in overrides:
+        overrides["env_kwargs"] = spelled_arguments(overrides["env_kwargs"])
     given = {n: checked(fields[n], x) for n, x in spelled_strengths(overrides).items()}
     check_task(task)
     merged = overlay(algorithm.preset(preset, task, given.get("action_repeat")), given)
@@ -43,7 +46,13 @@ def configure(agent: Any, task: str, preset: str = "paper", **overrides: Any) ->
         raise unknown_name(f"setting in the preset {preset}:", unknown[0], fields)
     # A preset may give a function of the other settings.
     values = {n: value(merged) if callable(value) else value for n, value in merged.items()}
-    values |= {"agent": name, "task": task, "preset": preset}
+    kwargs = default_arguments(task) | arguments(spelled_arguments(values.get("env_kwargs", ())))
+    values |= {
+        "agent": name,
+        "task": task,
+        "preset": preset,
+        "env_kwargs": spelled_arguments(kwargs),
+    }
     settings = _assemble(algorithm, classes, values)
     _check_together(settings)
     return settings
@@ -65,6 +74,16 @@ def recorded(values: Mapping[str, Any]) -> Settings:
             f"This primacy has no setting {unknown[0]}. Upgrade it to open the run."
         )
     return settings
+
+
+def recorded_without_lost_interventions(values: Mapping[str, Any]) -> Settings:
+    """`recorded`, for acting, which needs no intervention whose module is gone."""
+    try:
+        return recorded(values)
+    except InputError:
+        if not values.get("interventions"):
+            raise
+    return _assemble(agent_class(str(values.get("agent")))[1], intervention_classes(()), values)
 
 
 def _assemble(algorithm: type, classes: Mapping[str, type], values: Mapping[str, Any]) -> Settings:

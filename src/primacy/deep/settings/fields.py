@@ -76,7 +76,12 @@ def fields_of(cls: Any) -> dict[str, Setting]:
 
 
 def values_of(component: Any) -> dict[str, Any]:
-    return {name: getattr(component, name) for name in fields_of(component.__class__)}
+    try:
+        return {name: getattr(component, name) for name in fields_of(component.__class__)}
+    except AttributeError as error:
+        raise InputError(
+            f"{error}. Keep each argument under its own name, as a dataclass does."
+        ) from None
 
 
 def checked(field: Setting, value: Any) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from primacy.deep.environments.arguments import arguments
 from primacy.deep.settings.fields import Setting, fields_of, setting, values_of
 from primacy.resets.measures import UPDATES_BETWEEN_DIAGNOSES
 from primacy.resets.reset import Reset
@@ -42,7 +43,14 @@ class LoopSettings:
         10, "Episodes in each evaluation; 0 for none.", 0, 1_000, incidental=True
     )
     log_every: int = setting(1_000, "Steps between rows of metrics.csv.", 1, incidental=True)
-    interventions: tuple[str, ...] = setting((), "Your own interventions, as module:Name.")
+    env_kwargs: tuple[str, ...] = setting((), "Arguments of the environment, as NAME=VALUE.")
+    env_wrappers: tuple[str, ...] = setting(
+        (), "Gymnasium wrappers from the inside out, as module:Name or 'module:Name(NAME=VALUE)'."
+    )
+    normalize_observations: bool = setting(False, "Standardise them by running statistics.")
+    interventions: tuple[str, ...] = setting(
+        (), "continual-backprop, normalize-and-project, or your module:Name. Each adds its flags."
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -150,11 +158,16 @@ class Settings(LoopSettings):
 
     def label_settings(self) -> dict[str, Any]:
         """What tells this learner from others. A label does not mention what is None here."""
-        values = self.flat() | {"interventions": self.interventions or None}
+        values = self.flat() | {f"env.{name}": x for name, x in arguments(self.env_kwargs).items()}
+        values |= {n: values[n] or None for n in ("interventions", "env_wrappers")}
         values["buffer_from"] = self.buffer_from and "donor"  # Each seed has its own.
         for each in self._interventions.values():
             values |= dict.fromkeys(each.unlabelled(self))
-        skipped = {"seed", *(name for name, field in self.fields().items() if field.incidental)}
+        skipped = {
+            "seed",
+            "env_kwargs",
+            *(name for name, field in self.fields().items() if field.incidental),
+        }
         return {name: value for name, value in values.items() if name not in skipped}
 
     def warnings(self) -> list[str]:
