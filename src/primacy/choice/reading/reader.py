@@ -1,8 +1,9 @@
 """From files, folders and data frames to `Trials`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
@@ -105,6 +106,14 @@ def _tournament(settings: Settings, roster: Table | None) -> Trials:
 def _read(
     sources: Sequence[Data], settings: Settings, roster: Table | None, name: str | None = None
 ) -> Trials:
+    trials, ask_if_in_doubt = _unquestioned(sources, settings, roster, name)
+    ask_if_in_doubt()  # Only now, when the file's text no longer takes up memory.
+    return trials
+
+
+def _unquestioned(
+    sources: Sequence[Data], settings: Settings, roster: Table | None, name: str | None
+) -> tuple[Trials, Callable[[], None]]:
     notes: list[str] = []
     whole = gather(sources, settings, notes)
     if name:
@@ -130,8 +139,8 @@ def _read(
         covariates=covariates.join(listed),
         source=Source(files, _roles(columns) | parts.roles, choices.spellings, tuple(notes)),
     )
-    doubts.ask_if_in_doubt(table.name, trials, parts.offers.codes[order.index], columns, settings)
-    return trials
+    offer = parts.offers.codes[order.index]
+    return trials, partial(doubts.ask_if_in_doubt, table.name, trials, offer, columns, settings)
 
 
 def _selection(
