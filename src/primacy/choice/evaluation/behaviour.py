@@ -1,5 +1,6 @@
 """Falsification: models play the task freely, and are measured just as the people were."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -10,8 +11,10 @@ from primacy.choice.checks import check_count
 from primacy.choice.evaluation.signatures import Measure, measures_for
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.intervals import Estimate
+from primacy.choice.measures.learning import mean_curves
 from primacy.choice.measures.offers import DesignError
 from primacy.choice.models.model import Model
+from primacy.choice.simulation.play import Play
 from primacy.choice.simulation.players import Given, unpack
 from primacy.choice.simulation.playing import replicate
 from primacy.choice.streams import seed_for
@@ -21,6 +24,8 @@ from primacy.choice.trials import Trials
 from primacy.progress import progress
 
 MOST_SIMULATIONS = 10_000
+# Curves average as many runs as make up this many trials, after which they are smooth.
+_TRIALS_FOR_CURVES = 200_000
 COLUMNS = {"model": str, "measure": str} | dict.fromkeys(
     ["people", "people_low", "people_high", "simulated", "simulated_low", "simulated_high", "p"],
     float,
@@ -53,11 +58,9 @@ def check_behaviour(
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     player = unpack(model, parameters)[0]
     task = (bandit or task_of(trials)).for_models([player])
+    plays = _plays(model, task, parameters, simulations, seed)
     if isinstance(model, Fit) and len(model.estimates) < len(model.table):
         trials = trials.select(trials.frame["participant"].isin(model.estimates.index))
-        task = task.recast(trials.participants)
-    own_seed = seed_for(seed, "behaviour")
-    plays = replicate(model, task, parameters, simulations=simulations, seed=own_seed)
     measures = dict(measures_for(trials))
     people, runs = _take(measures, trials), []
     with progress(f"Simulating {player.name}", simulations) as advance:
@@ -74,12 +77,29 @@ def check_behaviour(
     )
 
 
+def simulated_curves(model: Fit | Model, task: Task, simulations: int, seed: int) -> pd.DataFrame:
+    """A model's mean `learning_curves`, over the first of the runs that `check_behaviour` takes."""
+    count = min(simulations, _TRIALS_FOR_CURVES // len(task.design) + 1)
+    curves = mean_curves(play.to_trials() for play in _plays(model, task, None, count, seed))
+    return curves.assign(model=unpack(model, None)[0].name)[["model", *curves]]
+
+
 def behaviour_table(rows: list[tuple]) -> pd.DataFrame:
     """The table of `check_behaviour`, from rows with uncorrected p-values."""
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
     ascending = table["p"].sort_values(kind="stable")
     holm = (ascending * np.arange(len(table), 0, -1)).cummax().clip(upper=1)
     return table.assign(p=holm, passes=holm >= 0.05)
+
+
+def _plays(
+    model: Fit | str | Model, task: Task, parameters: Given, simulations: int, seed: int
+) -> Iterator[Play]:
+    """Participants who could not be fitted sit out."""
+    if isinstance(model, Fit) and len(model.estimates) < len(model.table):
+        task = task.recast(list(model.estimates.index))
+    own_seed = seed_for(seed, "behaviour")
+    return replicate(model, task, parameters, simulations=simulations, seed=own_seed)
 
 
 def _compare(people: Estimate, runs: pd.Series) -> tuple[float, ...]:

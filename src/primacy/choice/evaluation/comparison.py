@@ -10,7 +10,12 @@ import pandas as pd
 from primacy.choice.analysis import Analysis, analysis_files, analyze
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.absolute import calibration, residuals
-from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, behaviour_table, check_behaviour
+from primacy.choice.evaluation.behaviour import (
+    MOST_SIMULATIONS,
+    behaviour_table,
+    check_behaviour,
+    simulated_curves,
+)
 from primacy.choice.evaluation.selection import random_effects
 from primacy.choice.evaluation.signatures import MEASURES
 from primacy.choice.evaluation.splitting import (
@@ -49,6 +54,7 @@ class Comparison:
             the behavioural measures that the model misses.
         scores: The same likelihoods, by participant and model.
         behaviour: `check_behaviour` for each model. It is empty if the `task` has a `doubt`.
+        simulated_curves: Each `model`'s mean `learning_curves`; None if it could not play.
         calibration, residuals: Those of each model.
         reliability, group: For the best model, split-half reliability, and the hierarchical fit's
             distribution (None if there are too few participants).
@@ -63,6 +69,7 @@ class Comparison:
     table: pd.DataFrame
     scores: pd.DataFrame
     behaviour: pd.DataFrame
+    simulated_curves: pd.DataFrame | None
     calibration: pd.DataFrame
     residuals: pd.DataFrame
     reliability: pd.DataFrame
@@ -87,7 +94,7 @@ class Comparison:
         """Write the analysis, the fits, every table and `comparison.json` to the folder `out`."""
         files = analysis_files(self.analysis) | fit_files(self.fits.values())
         files |= tables_of(self, "scores", "behaviour", "calibration", "residuals")
-        files |= tables_of(self, "reliability", "group")
+        files |= tables_of(self, "reliability", "group", "simulated_curves")
         files["comparison.csv"] = self.table
         files["comparison.json"] = {
             "omnibus_risk": self.omnibus_risk,
@@ -134,12 +141,15 @@ def compare(
     }
     scores = _scores(fits, folds, checkpoints)
     table, risk = _table(scores)
+    players = {m.name: fits.get(m.name, m) for m in found if not task.doubt}
     checks = [
-        check_behaviour(
-            trials, fits.get(m.name, m), bandit=task, simulations=simulations, seed=seed
-        )
-        for m in found
-        if not task.doubt
+        check_behaviour(trials, each, bandit=task, simulations=simulations, seed=seed)
+        for each in players.values()
+    ]
+    curves = [
+        simulated_curves(players[name], task, simulations, seed)
+        for name in dict.fromkeys([*table["model"], *players])
+        if players and analysis.learning_curves is not None
     ]
     behaviour = pd.concat(checks or [behaviour_table([])], ignore_index=True)
     missed = behaviour[~behaviour["passes"]].groupby("model")["measure"].agg(" ".join)
@@ -154,6 +164,7 @@ def compare(
         table=table,
         scores=scores,
         behaviour=behaviour,
+        simulated_curves=pd.concat(curves, ignore_index=True) if curves else None,
         calibration=pd.concat(map(calibration, fits.values()), ignore_index=True),
         residuals=pd.concat(map(residuals, fits.values()), ignore_index=True),
         reliability=reliability(best, checkpoints=checkpoints),

@@ -22,7 +22,7 @@ _HIERARCHICAL = (
 
 def page(result: Comparison) -> Page:
     sections = [
-        *analysis.sections(result.analysis),
+        *analysis.sections(result.analysis, result.simulated_curves),
         Section("Models by likelihood", list(_likelihood(result))),
         Section("Models by behaviour", list(_behaviour(result))),
         Section("Absolute fit", list(_absolute_fit(result))),
