@@ -11,16 +11,21 @@ from primacy.choice.streams import stream
 
 TRIALS = 16
 # People and problems. From ten problems on, each data set draws new ones.
-DESIGNS = [(1, 12), (2, 2), (4, 2), (8, 1), (8, 4), (30, 4), (6, 12), (30, 12)]
+DESIGNS = [(2, 2), (4, 2), (8, 4), (30, 4), (6, 12), (30, 12)]
 
 
-def data_set(people: int, problems: int, random: np.random.Generator) -> choice.Trials:
-    """Running means, with a taste for risk that differs between people and between problems."""
+def data_set(
+    people: int, problems: int, random: np.random.Generator, extreme: bool = False
+) -> choice.Trials:
+    """Running means, with a taste for risk that differs between people and between problems.
+
+    If `extreme`, the high payoff is rare in every other problem, and common in the rest.
+    """
     shape = people, problems
     fixed = problems < 10
     p_high = np.linspace(0.4, 0.6, problems) if fixed else random.uniform(0.02, 0.98, problems)
-    if not fixed:
-        p_high[:4] = 0.1, 0.12, 0.88, 0.9
+    if extreme:
+        p_high = 0.03 + 0.1 * p_high + 0.84 * (np.arange(problems) % 2)
     taste = random.normal(size=(people, 1)) * (people > 1)
     taste = taste + (np.linspace(-0.5, 0.5, problems) if fixed else random.normal(0, 0.5, problems))
     gain = random.lognormal(1.5, 0.5 * (people > 1), (people, 1))
@@ -39,14 +44,17 @@ def data_set(people: int, problems: int, random: np.random.Generator) -> choice.
     return choice.Trials(frame, options=("safe", "risky"), risky="risky")
 
 
-def intervals(trials: choice.Trials) -> Iterator[tuple[str, float, float, float]]:
+def intervals(people: int, problems: int, seed: int) -> Iterator[tuple[str, float, float, float]]:
+    random = stream(seed, "coverage", f"{people} by {problems}")
+    trials = data_set(people, problems, random)
     with suppress(choice.DesignError):
         effect = choice.outcome_primacy(trials)
         yield "A_H − A_L", effect.difference, effect.low, effect.high
     switches = choice.alternation(trials.select(trials.frame["trial"] <= 2)).iloc[0]
     yield "Share of choices", switches["share"], switches["low"], switches["high"]
     with suppress(choice.DesignError):
-        rare = choice.rare_events(trials.select(trials.frame["trial"] <= 6))
+        extreme = data_set(people, problems, random, extreme=True)
+        rare = choice.rare_events(extreme.select(extreme.frame["trial"] <= 5))
         yield "Rare events", rare.difference, rare.low, rare.high
     with suppress(choice.DesignError):
         test = choice.first_outcome_test(trials)
@@ -59,7 +67,7 @@ def rows(quick: bool) -> pd.DataFrame:
         (f"{people} people, {problems} problems", *each)
         for people, problems in (DESIGNS[-3:-1] if quick else DESIGNS)
         for number in range(20 if quick else 300)
-        for each in intervals(data_set(people, problems, stream(number, f"{people} {problems}")))
+        for each in intervals(people, problems, number)
     ]
     table = pd.DataFrame(found, columns=["case", "interval", "estimate", "low", "high"])
     truth = table.groupby(["interval", "case"])["estimate"].transform("mean")

@@ -10,7 +10,8 @@ METHODS = (
     "Whether the first outcome weighs more than the second was tested on the choices made while an "
     f"option had shown 2 to {LAST_OUTCOME} outcomes, of which the first two differed. A mixed "
     "logit with lapses predicted each choice from values at several rates, the running mean, "
-    "the initial values and traces of past choices, all blind to the order of those two outcomes. "
+    "the initial values and traces of past choices, all blind to the order of those two outcomes, "
+    "and from the option's usual share and payoff in that problem. "
     "Its residuals were regressed on that order within each problem, after taking out what the "
     "model could absorb. The test is one-sided at 2.5%, with cluster-robust errors."
 )
@@ -24,8 +25,6 @@ def sentences(result: Analysis) -> str:
         return f"These data cannot tell whether the first outcome is special. {reason}"
     if test.special:
         verdict = "The first outcome is special: it weighs more than the second."
-    elif test.high < 0:
-        verdict = "No evidence that the first outcome is special: it weighs less than the second."
     else:
         verdict = "No evidence that the first outcome is special, or weighs more than the second."
     return f"{verdict} {_evidence(test)}"
