@@ -1,5 +1,6 @@
 """Whether the estimates depend on choices that the data did not make: bounds and priors."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,8 @@ def robustness(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.Data
     check_maximum_likelihood(fitted, "robustness")
     variants = {"as fitted": fitted}
     for name, change in ("wider bounds", 1 / 6), ("narrower bounds", -1 / 6):
-        model = fitted.model.bound(**{p.name: _stretched(p, change) for p in fitted.model.free})
+        stretched = [_stretched(p.declared or p, change) for p in fitted.model.parameters]
+        model = replace(fitted.model, parameters=stretched)
         settings = {"starts": fitted.starts, "seed": fitted.seed}
         variants[name] = fit(fitted.trials, model, checkpoints=checkpoints, **settings)
     if len(fitted.estimates) >= FEWEST_PARTICIPANTS:
@@ -49,12 +51,12 @@ def robustness(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.Data
     return pd.DataFrame(rows, columns=[*names, "correlation", "negative_log_likelihood"])
 
 
-def _stretched(parameter: Parameter, change: float) -> tuple[float, float]:
-    """The bounds, each moved outwards by a share of the range unless it ends the domain."""
-    if parameter.scale == "logit":
-        return parameter.bounds
+def _stretched(parameter: Parameter, change: float) -> Parameter:
+    """With each bound moved outwards by a share of the range, unless it ends the domain."""
+    if parameter.scale == "logit" or parameter.is_fixed:
+        return parameter
     ends = np.log(parameter.bounds) if parameter.scale == "log" else np.array(parameter.bounds)
     moved = ends + np.diff(ends) * [-change, change]
     moved = np.clip(np.exp(moved) if parameter.scale == "log" else moved, *parameter.domain)
     low, high = np.where(np.equal(parameter.bounds, parameter.domain), parameter.bounds, moved)
-    return float(low), float(high)
+    return replace(parameter, low=float(low), high=float(high))

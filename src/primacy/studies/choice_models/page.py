@@ -48,12 +48,13 @@ def _scores(tables: Tables) -> Iterator[Block]:
     yield Table(
         _named(pd.concat([observed.to_frame("People").T, _behaviour(tables).reindex(_MODELS)])),
         f"The fit to each competition person plays their problems freely, {effort['simulations']} "
-        "times. A value marked ✗ lies outside the people's 95% interval.",
+        "times. A value marked ✗ differs from the people's at p < .05, corrected for the number "
+        "of measures.",
     )
     yield Plot(
         "behaviour",
         _behaviour_figure(behaviour),
-        "The same values. The band is the people's interval, and crosses lie outside it.",
+        "The same values. The band is the people's 95% interval, and crosses mark failures.",
     )
 
 

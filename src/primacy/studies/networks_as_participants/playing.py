@@ -75,7 +75,8 @@ def _fit(trials: choice.Trials, learner: str, effort: Effort, checkpoints: Path)
     count = effort.fitted_participants
     sample = trials.participants[:: max(1, len(trials.participants) // count)][:count]
     chosen = trials.select(trials.frame["participant"].isin(sample))
-    fitted = choice.fit(chosen, FITTED, starts=effort.starts, checkpoints=checkpoints)
+    model = choice.get_model(FITTED).on(reward_scale=30, most_offered=2)  # As for the paper.
+    fitted = choice.fit(chosen, model, starts=effort.starts, checkpoints=checkpoints)
     return fitted.table.assign(learner=learner)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from primacy.studies.study import Tables
 
@@ -27,12 +28,14 @@ def measures_over(learner: str, runs: Iterable[Mapping[str, float]]) -> pd.DataF
 
 
 def spread(runs: pd.DataFrame | ArrayLike) -> pd.DataFrame:
-    """For each column, the mean of simulated experiments, their SD and their middle 95%.
+    """For each column, the mean of simulated experiments, their SD and a 95% prediction interval.
 
     The SD is the standard error of one experiment with these participants and problems.
     """
     table = pd.DataFrame(runs)
-    columns = table.mean(), table.std(), table.quantile(0.025), table.quantile(0.975)
+    mean, count = table.mean(), table.count()
+    margin = stdtrit(count - 1, 0.975) * table.std() * np.sqrt(1 + 1 / count)
+    columns = mean, table.std(), mean - margin, mean + margin
     return pd.DataFrame(dict(zip(SPREAD, columns, strict=True)))
 
 

@@ -32,7 +32,7 @@ def beside_published(measured: pd.DataFrame) -> pd.DataFrame:
     table = table.sort_values(_KEYS, key=_in_order, ignore_index=True)
     table["quantity"] = table["learner"].map(LEARNERS) + ": " + table["measure"].map(MEASURES)
     table["note"] = [_NOTES.get(key, "") for key in table[_KEYS].itertuples(index=False)]
-    table.loc[outside_range(table), "note"] = "Outside the middle 95% of our simulations."
+    table.loc[outside_range(table), "note"] = "Outside the range of 95% of our simulations."
     return table[["quantity", "published", *SPREAD, "note", *_KEYS]]
 
 

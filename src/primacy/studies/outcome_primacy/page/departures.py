@@ -65,7 +65,7 @@ def _in_the_models(found: Findings) -> Iterator[str]:
     yield (
         f"The paper's simulated results seem to come from one experiment each, so ours are means "
         f"with a range. Of its {len(simulated)} values, {outside_range(simulated).sum()} lie "
-        f"outside the middle 95% of ours; their rows say so."
+        f"outside the range of 95% of ours; their rows say so."
     )
 
 
