@@ -62,7 +62,7 @@ def profiles(share: float) -> Iterator[Row]:
     cases += [(model, "8 gambles of 25 trials", gambles(few)) for model in ("ric", "arbitrary")]
     for model, design, task in cases:
         truth = learners(task) if model == "q-learning" else spread(model, task)
-        fitted = choice.fit(choice.simulate(model, task, truth, seed=SEED), model)
+        fitted = choice.fit(choice.simulate(model, task, truth, seed=SEED + 1), model)
         for name, ends in choice.profile_intervals(fitted).groupby("parameter", sort=False):
             true = truth.loc[ends["participant"], name].to_numpy()
             covered = (ends["low"] <= true) & (true <= ends["high"])

@@ -29,6 +29,8 @@ _STRETCHES, _PEOPLE_A_BATCH = 8, 256
 _JUMPS = 0.03, 0.01, 0.03, 0.003
 # A walk ends when its step is this share of the way that it has come, or after so many steps.
 _PRECISION, _MOST_STEPS = 0.003, 30
+# A fit is near chance if the most exploration adds less than this to its loss.
+_NEAR_CHANCE = 10
 
 
 def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
@@ -49,12 +51,7 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
     ).to_frame(index=False)
     if table.empty:
         return table.assign(estimate=np.nan, low=np.nan, high=np.nan)
-    # The lowest of many steps fits more noise than χ² allows for. The critical value of a
-    # threshold parameter (Hansen 2000) restores the coverage.
-    critical = np.where(
-        is_staircase(free, positions), -2 * np.log1p(-(confidence**0.5)), chdtri(1, 1 - confidence)
-    )
-    limits = likelihood.loss(people, positions) + critical / 2
+    limits = _limits(likelihood, people, positions, confidence)
     batches, edges = np.array_split(np.arange(len(people)), -(-len(people) // _PEOPLE_A_BATCH)), []
     with progress(f"Profiling {fitted.model.name}", len(batches)) as advance:
         for some in batches:
@@ -69,6 +66,22 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
     return table.assign(
         estimate=estimate, low=np.minimum(low, estimate), high=np.maximum(high, estimate)
     )
+
+
+def _limits(
+    likelihood: Likelihood, people: np.ndarray, positions: np.ndarray, confidence: float
+) -> np.ndarray:
+    """The highest loss that is accepted for each participant.
+
+    A fit takes in more noise than χ² allows for where it picks the lowest of many steps, or where
+    exploration can make the other parameters vanish. There, the critical value of a threshold
+    parameter (Hansen 2000) restores the coverage.
+    """
+    free, best = likelihood.model.free, likelihood.loss(people, positions)
+    explores = np.array([each.per_option for each in free])
+    exploring = likelihood.loss(people, np.where(explores, 1, positions))
+    irregular = is_staircase(free, positions) | (explores.any() & (exploring < best + _NEAR_CHANCE))
+    return best + np.where(irregular, -np.log1p(-(confidence**0.5)), chdtri(1, 1 - confidence) / 2)
 
 
 class _Region:

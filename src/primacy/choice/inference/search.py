@@ -28,6 +28,8 @@ _STEEP = 0.6
 # A step is worth a descent if its loss is within this of the best.
 _WORTH_A_DESCENT = 10
 _MOST_ROUNDS = 5
+# With fewer starts than this, as in the refits of a comparison, the costliest searches are cut.
+_THOROUGH = 8
 
 
 class Objective(Protocol):
@@ -62,10 +64,11 @@ def search(
     if not free:
         loss = objective.loss(people, race.best.positions)
         return Optima(race.best.positions, loss, np.isfinite(loss), np.full(len(loss), starts))
-    for_start, for_stairs, for_hops = np.random.default_rng(seed).spawn(3)
+    for_start, for_stairs, for_hops, for_blind = np.random.default_rng(seed).spawn(4)
     anywhere = latin_hypercube(for_start, starts * _ANYWHERE, len(free))
     ranked = race.rank(everyone, np.tile(anywhere, (len(people), 1, 1)))
     first_losses = race.descend(everyone, _spaced(ranked, starts, 0.25))
+    _descend_blind(race, free, starts, for_blind)
     advance(0.3)
 
     def agreeing() -> np.ndarray:
@@ -132,6 +135,19 @@ def _roles(free: Sequence[Parameter]) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return sharp, smooth, ~(sharp | smooth)
 
 
+def _descend_blind(race: _Race, free: Sequence[Parameter], starts: int, random: Generator) -> None:
+    """With many parameters, the best screened points can all lie in one broad, shallow basin.
+
+    So descend from unscreened points too, at the moderate temperatures where slopes are useful.
+    A model with exploration always gets the search of the staircase, and needs no more.
+    """
+    count = starts * (len(free) - 3) // 2
+    if count > 0 and starts >= _THOROUGH and not any(parameter.per_option for parameter in free):
+        low, high = np.transpose([(0.2, 0.5) if p.scale == "log" else (0.1, 0.9) for p in free])
+        origins = low + (high - low) * latin_hypercube(random, count, len(free))
+        race.descend(np.arange(len(race.people)), np.tile(origins, (len(race.people), 1, 1)))
+
+
 def _search_staircase(
     race: _Race, who: np.ndarray, free: Sequence[Parameter], starts: int, random: Generator
 ) -> None:
@@ -155,7 +171,7 @@ def _search_staircase(
         return race.objective.loss(race.people[who[some]], points)
 
     count, descents = _screens(starts * min(rugged.sum(), 2)), (starts + 3) // 4
-    generations = starts if starts >= 8 else starts // 2
+    generations = starts if starts >= _THOROUGH else starts // 2
     levels, owners, origins = _SHARPNESS if sharp.any() else [1], [], []
     for level, own_random in zip(levels, random.spawn(len(levels)), strict=True):
         spread = np.where(sharp, level, latin_hypercube(own_random, count, len(free)))
