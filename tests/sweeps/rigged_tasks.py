@@ -30,6 +30,19 @@ class Rigged(PendulumEnv):
         return super().step(action)
 
 
+class Stalling(gymnasium.Wrapper):
+    """From its 250th step it waits for the file `$GATE`, and says so with `$GATE.stalled`."""
+
+    taken = 0
+
+    def step(self, action):
+        self.taken, gate = self.taken + 1, Path(os.environ["GATE"])
+        if self.taken >= 250 and not gate.exists():
+            gate.with_suffix(".stalled").touch()
+            wait_until(gate.exists)
+        return super().step(action)
+
+
 for name, fault in {"Slow": None, "Raising": "raise", "Dying": "die", "Telling": "tell"}.items():
     gymnasium.register(f"{name}-v0", Rigged, max_episode_steps=5, kwargs={"fault": fault})
 
