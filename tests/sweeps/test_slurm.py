@@ -1,5 +1,6 @@
 """The Slurm executor, against a real cluster of one machine."""
 
+import os
 import subprocess
 import sys
 
@@ -8,8 +9,10 @@ import pytest
 from sweeps.rigged_tasks import tiny_sweep, wait_until
 
 from primacy.errors import InputError
-from primacy.studies import sweep_states
+from primacy.studies import Sweep, sweep_states
 from primacy.sweeps.slurm import SlurmOptions
+
+GL_VARIABLES = ("MUJOCO_GL", "PYOPENGL_PLATFORM")
 
 
 def test_jobs_resume_after_a_time_out_and_after_a_pre_emption(slurm, gate, tmp_path):
@@ -60,3 +63,26 @@ def test_options_become_sbatch_parameters():
     assert [options.for_submitit(1, seeds)["cpus_per_task"] for seeds in (1, 3, 30)] == [1, 3, 8]
     with pytest.raises(InputError, match="no time to train"):
         SlurmOptions.of({"minutes": 1})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize("renderer", [None, "egl"])
+def test_jobs_get_the_users_environment_and_not_this_nodes_renderer(renderer, tmp_path):
+    """A stand-in for sbatch shows what it was given. This node has no EGL that works."""
+    for program in ("sbatch", "srun", "squeue"):
+        script = 'env > "$0.env"; exit 1' if program == "sbatch" else ""
+        (tmp_path / program).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / program).chmod(0o755)
+    small = {"settings": {"buffer_size": 100}, "preset": "small"}
+    Sweep(agents=["sac", "drq"], tasks=["dmc:cartpole-swingup"], seeds=1, **small).write(
+        tmp_path / "plan.toml"
+    )
+    given = {name: value for name, value in os.environ.items() if name not in GL_VARIABLES}
+    given |= {"PATH": f"{tmp_path}:{given['PATH']}", "__EGL_VENDOR_LIBRARY_FILENAMES": "none"}
+    given |= {"MUJOCO_GL": renderer} if renderer else {}
+    command = [sys.executable, "-m", "primacy", "sweep", "plan.toml", "--executor", "slurm"]
+    done = subprocess.run(command, cwd=tmp_path, env=given, capture_output=True, text=True)
+    assert "Slurm refused the jobs" in done.stderr
+    submitted = (tmp_path / "sbatch.env").read_text().splitlines()
+    chosen = [line for line in submitted if line.startswith(GL_VARIABLES)]
+    assert chosen == ([f"MUJOCO_GL={renderer}"] if renderer else [])
