@@ -87,6 +87,17 @@ def test_a_newer_or_straying_manifest_is_refused(tmp_path, change, message):
     assert visible(tmp_path) == OLD
 
 
+def test_a_manifest_of_version_1_is_read(tmp_path):
+    sha256_of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+    (tmp_path / ".primacy").mkdir()
+    (tmp_path / ".primacy/page.html.manifest").write_text(
+        json.dumps({"format_version": 1, "files": {"stale.csv": sha256_of_abc}})
+    )
+    (tmp_path / "stale.csv").write_text("abc")
+    publish(tmp_path, NEW, overwrite=True)
+    assert visible(tmp_path) == NEW
+
+
 def test_a_failure_leaves_no_new_folder(tmp_path):
     with pytest.raises(KeyboardInterrupt), publishing(tmp_path / "a/b", "page.html") as folder:
         (folder / "a.csv").touch()

@@ -75,6 +75,6 @@ def run_study(
     run = importlib.import_module(STUDIES[study]).run
     takes = inspect.signature(run).parameters.keys()
     options |= {"overwrite": overwrite} if "overwrite" in takes else {}
-    for option in options.keys() - takes:
-        raise InputError(f"The study {study} has no option --{option.replace('_', '-')}.")
+    if unknown := options.keys() - takes:
+        raise InputError(f"The study {study} has no option --{min(unknown).replace('_', '-')}.")
     return StudyResult(study, scale, run(out, scale, **options))
