@@ -77,7 +77,7 @@ class Choices:
         """The probabilities' derivatives by the weights, each over √p, and that 1/√p."""
         softmax, lapse, probabilities = policy
         whiten = self.offered / np.sqrt(probabilities + ~self.offered)
-        slopes = np.empty((*softmax.shape, self.predictors.shape[-1] + 1))
+        slopes = np.zeros((*softmax.shape, self.predictors.shape[-1] + 1))
         expected = np.einsum("opt,optw->ptw", softmax, self.predictors)
         np.subtract(self.predictors, expected, out=slopes[..., :-1])
         slopes *= ((1 - lapse) * softmax * whiten)[..., None]
