@@ -66,6 +66,11 @@ def test_the_papers_buffers_hold_each_frame_once(agent, most):
     assert sum(size(x) * x.dtype.itemsize for x in arrays) < most
 
 
+@pytest.mark.parametrize(("agent", "peak"), [("sac", 1.39e9), ("drq", 2.41e9)])
+def test_memory_estimates_are_near_the_peaks_that_the_benchmark_measured(agent, peak):
+    assert 0.8 < estimate_memory(configure(agent, "dmc:walker-run")).on_cpu() / peak < 1.25
+
+
 def test_a_buffer_that_cannot_fit_is_refused():
     with pytest.raises(InputError, match=r"need 70\d\d\.\d GB.*Lower buffer_size"):
         require_memory(built("spr", steps=10**9, buffer_size=10**9)[1])

@@ -8,6 +8,7 @@ The examples of a release are never changed or removed.
 import sys
 from pathlib import Path
 
+from deep.own_parts import Plain
 from deep.tiny_runs import tiny
 
 from primacy import choice, deep, studies
@@ -18,7 +19,22 @@ DRQ |= {"buffer_size": 16, "channels": 2, "image_size": 8, "encoder_layers": 1, 
 SPR = {"steps": 120, "warmup_steps": 50, "eval_every": 60, "atoms": 5}
 
 
+def store_own_parts(out):
+    """A run with running statistics, normalising wrappers, and both kinds of own intervention."""
+    settings = tiny(
+        "deep.quirky_tasks:normalised",
+        env_wrappers="deep.quirky_tasks:Bonus(amount=2)",
+        normalize_observations=True,
+        interventions="deep.own_parts:Shrink",
+        shrink_rate=0.02,
+    )
+    deep.train(settings, out, interventions={"plain": Plain(0.25)})
+    for spare in [out / ".primacy" / "folder.lock", *sorted(out.glob("checkpoints/*"))[:-1]]:
+        spare.unlink(missing_ok=True)
+
+
 def store(out):
+    store_own_parts(out / "own-parts")
     runs = {
         "sac": tiny("gym:deep.toy_tasks:Ledge-v0", reset="auto", reset_budget=5, seed=3),
         "drq": deep.configure(

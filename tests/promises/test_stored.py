@@ -9,15 +9,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from deep.own_parts import Plain
 from deep.tiny_runs import final
 
 from primacy import InputError, choice, deep, studies
+from primacy.deep.environments.episodes import Stream, derived_seed
 from primacy.deep.run import Run
 from primacy.deep.runs.folder import RunFolder
 from primacy.deep.runs.logbook import Logbook
 from primacy.sweeps.plan import plan_runs
 
-RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
+STORED = Path(__file__).with_name("stored")
+# A release stores examples only of the formats that it changed.
+RELEASES = sorted(path.parent for path in STORED.glob("*/sac"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -49,6 +53,28 @@ def test_a_run_can_be_reported_evaluated_and_extended(stored):
     assert 2 <= policy.evaluate(1)["return"].item() <= 26
     later = deep.train(replace(policy.settings, steps=400), run)
     pd.testing.assert_frame_equal(later.iloc[:-1], earlier)
+
+
+def test_a_run_with_statistics_wrappers_and_own_interventions_opens_whole(tmp_path, caplog):
+    run = shutil.copytree(STORED / "0.2.0" / "own-parts", tmp_path / "run")
+    folder, parts = RunFolder(run), ("learner", "replay", "interventions", "wrappers", "episode")
+    before, settings, labelled = final(run, *parts), folder.settings(), folder.label_settings()
+    assert (settings.shrink_rate, labelled["plain.strength"]) == (0.02, 0.25)
+    assert before["learner/agent/statistics/observations/samples"] == 300
+
+    best = deep.load_policy(run, "best")
+    seed = derived_seed(0, Stream.EVALUATION, best.step)
+    highest = folder.table("evaluations")["return"].max()
+    assert best.evaluate(1, seed=seed)["return"].item() == pytest.approx(highest, rel=1e-4)
+
+    with pytest.raises(InputError, match=r"plain\.strength was 0\.25"):
+        deep.train(settings, run, interventions={"plain": Plain(0.5)})
+    objects = {"plain": Plain(0.25)}
+    folder.write(settings, None, "interrupted")
+    deep.train(settings, run, interventions=objects)  # It resumes at its end, and saves again.
+    np.testing.assert_equal(final(run, *parts), before)
+    assert len(deep.train(replace(settings, steps=400), run, interventions=objects)) == 4
+    assert "did not repeat" not in caplog.text
 
 
 def test_trials_and_fits_mean_what_they_did(stored):

@@ -20,7 +20,7 @@ from primacy.errors import InputError, import_extra, unknown_name
 EPISODE_STEPS = 1_000
 
 # A GL context holds a model's meshes, textures and shadow map. In software, its driver too.
-_CONTEXT_BYTES = 300_000_000
+_CONTEXT_BYTES = 500_000_000
 _contexts: dict[object, Any] = {}
 
 
