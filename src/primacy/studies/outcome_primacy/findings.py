@@ -35,10 +35,7 @@ def spread(runs: pd.DataFrame | ArrayLike) -> pd.DataFrame:
     table = pd.DataFrame(runs)
     mean, count = table.mean(), table.count()
     margin = stdtrit(count - 1, 0.975) * table.std() * np.sqrt(1 + 1 / count)
-    # Quantiles respect a skewed measure, but under 39 runs even the extremes hold less than 95%.
-    low, high = np.nanquantile(table, [0.025, 0.975], axis=0, method="weibull")
-    ends = (mean - margin).where(count < 39, low), (mean + margin).where(count < 39, high)
-    columns = mean, table.std(), *ends
+    columns = mean, table.std(), mean - margin, mean + margin
     return pd.DataFrame(dict(zip(SPREAD, columns, strict=True)))
 
 
