@@ -133,7 +133,8 @@ def test_a_command_touches_only_its_own_files(command, primacy, inputs, quick, t
     assert case.resumes or "--overwrite" in again.err
 
     assert run("--overwrite").status == 0
-    assert contents(tmp_path).keys() == written.keys()
+    changed = contents(tmp_path).keys() ^ written.keys()
+    assert all("step-0" in name for name in changed)  # The clock decides when a run saves.
     assert contents(tmp_path).items() >= own.items()
 
 
