@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from typing import ClassVar
 
 import jax
 import numpy as np
@@ -13,6 +14,9 @@ from deep.own_parts import Ddpg, Plain, Shrink
 from deep.tiny_runs import TINY, final, flags, tiny
 
 from primacy import InputError, deep, studies
+from primacy.deep.agents.agent import with_data_statistics
+from primacy.deep.conformance.checking import short_run
+from primacy.deep.learner import build_learner, spaces_of
 from primacy.deep.runs.folder import RunFolder
 
 SHRINK = "deep.own_parts:Shrink"
@@ -88,9 +92,20 @@ class WithAFunction(Shrink):
     rule: object = print
 
 
+class Undecorated(Shrink):
+    period: int = 100
+
+
+@dataclass(frozen=True)
+class Untyped(Shrink):
+    shrink_rate = 0.9
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [
+        (Undecorated, "Undecorated.period is no setting"),
+        (Untyped, "Untyped.shrink_rate is no setting"),
         ("absent_module:Mine", "Cannot load the intervention absent_module:Mine"),
         ("deep.own_parts:Absent", "has no attribute 'Absent'"),
         ("mine.py:Mine", "without a folder or .py"),
@@ -115,6 +130,74 @@ def test_a_reset_restarts_a_layers_statistics_and_keeps_those_of_the_data(tmp_pa
     assert saved[f"{where}/critic/head/passes"] == 200
     assert RunFolder(tmp_path).settings() == ddpg(reset_at=200, reset_last_layers=1)
     assert abs(deep.load_policy(tmp_path).act(np.zeros(3))) <= 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class WideSac(deep.Sac):
+    hidden_width: int = 512
+    no_op_steps: int = 0
+    unit: ClassVar[str] = "steps"
+    LIMIT = 3
+
+
+def test_a_subclass_keeps_its_own_default_under_an_inherited_preset():
+    settings = deep.configure(WideSac, "gym:Pendulum-v1", "small")
+    assert (settings.hidden_width, settings.learning_rate) == (512, 1e-3)
+    assert deep.configure(WideSac, "gym:Pendulum-v1", "small", hidden_width=4).hidden_width == 4
+
+
+def test_no_flag_is_lost_or_taken_for_another(primacy, monkeypatch):
+    asked = []
+    monkeypatch.setattr(deep, "train", lambda settings, *_, **__: asked.append(settings))
+    command = "train", f"{__name__}:WideSac", "gym:Pendulum-v1"
+    assert primacy(*command, "--no-op-steps", 5, "--no-layer-norm").status == 0
+    assert (asked[0].no_op_steps, asked[0].layer_norm) == (5, False)
+    twice = primacy(*command, "--env-kwargs", "g=5", "--env_kwargs", "render_mode=None")
+    assert twice.status == 2
+    assert "--env-kwargs once" in twice.err
+
+
+class Scaled(Ddpg):
+    """The `==` that it inherits knows nothing of `scale`."""
+
+    def __init__(self, scale=1.0):
+        super().__init__()
+        self.scale = scale
+
+    def act(self, state, observations, key, step):
+        return self.scale * jax.numpy.ones((len(observations), 1))
+
+
+def test_agents_with_other_settings_share_no_compiled_function():
+    for scale in (0.25, 0.5):
+        settings = deep.configure(Scaled, "gym:Pendulum-v1", scale=scale)
+        learner = build_learner(settings, spaces_of(settings))
+        assert learner.exploit({}, np.zeros((1, 3)), np.zeros(2, np.uint32)).item() == scale
+
+
+class Redraw(Shrink):
+    def apply(self, moment, memory):
+        return moment.state._replace(agent=moment.fresh_agent()), moment.clock.step
+
+
+def test_a_fresh_agent_keeps_the_statistics_of_the_data(tmp_path):
+    deep.train(ddpg(interventions=Redraw, normalize_observations=True), tmp_path)
+    saved, where = final(tmp_path, "learner"), "learner/agent/statistics"
+    assert saved[f"{where}/observations/samples"] == 300
+    assert saved[f"{where}/critic/head/passes"] == 0
+
+
+def test_statistics_under_a_layers_dotted_name_stay_with_their_agent():
+    ours, theirs = (
+        deep.AgentState({"critic": {}}, {}, {}, {"critic.0": {"mean": x}, "rewards": x})
+        for x in (1.0, 2.0)
+    )
+    assert with_data_statistics(ours, theirs).statistics == {"critic.0": {"mean": 1}, "rewards": 2}
+
+
+def test_the_checks_choose_a_task_that_suits_the_agent():
+    assert short_run("spr", None, "vector", {}).task == "gym:CartPole-v1"
+    assert short_run("sac", None, "small", {}).task == "gym:Pendulum-v1"
 
 
 def test_twins_share_the_statistics_of_the_data(tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,11 +17,13 @@ from primacy.deep.settings.components import (
     settings_of,
 )
 from primacy.deep.settings.fields import Setting
+from primacy.errors import InputError
 
 
 def main_for(arguments: Sequence[str]) -> Callable[..., None]:
     """The command, with flags for the settings of the classes that `arguments` name too."""
-    flags: Any = dataclasses.make_dataclass("Overrides", _flags(_settings(arguments)))
+    fields = _settings(arguments)
+    flags: Any = dataclasses.make_dataclass("Overrides", _flags(fields))
 
     def main(
         agent: str,
@@ -48,10 +51,8 @@ def main_for(arguments: Sequence[str]) -> Callable[..., None]:
             tensorboard: Also write every number to OUT/tensorboard.
             overwrite: Discard any run that the folder holds. Other files there are kept.
         """
-        given = {name: value for name, value in vars(settings).items() if value is not None}
-        given |= {name.removeprefix("no_"): False for name in given if name.startswith("no_")}
-        given = {name: value for name, value in given.items() if not name.startswith("no_")}
-        chosen = deep.configure(agent, task, preset, **given)
+        _refuse_repeats(vars(settings), arguments)
+        chosen = deep.configure(agent, task, preset, **_given(fields, vars(settings)))
         name = "".join(
             c if c.isalnum() or c == "_" else "-" for c in f"{agent}-{task}-{chosen.seed}"
         )
@@ -69,6 +70,21 @@ def _settings(arguments: Sequence[str]) -> dict[str, Setting]:
     if arguments and ":" in arguments[0]:
         return settings_of([*classes, agent_class(arguments[0])[1]])
     return all_settings() | settings_of(classes)
+
+
+def _given(fields: Mapping[str, Setting], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that flags gave. A flag that is no setting is the twin of a switch."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    off = {name.removeprefix("no_"): False for name in given.keys() - fields.keys()}
+    return {name: value for name, value in given.items() if name in fields} | off
+
+
+def _refuse_repeats(flags: Mapping[str, Any], arguments: Sequence[str]) -> None:
+    """The parser would keep only the last list."""
+    typed = Counter(each.partition("=")[0].replace("_", "-") for each in arguments)
+    for name, value in flags.items():
+        if isinstance(value, tuple | list) and typed[flag := f"--{name.replace('_', '-')}"] > 1:
+            raise InputError(f"Give {flag} once, followed by all its values.")
 
 
 def _flags(fields: Mapping[str, Setting]) -> Iterator[tuple[str, Any, None]]:

@@ -12,6 +12,7 @@ from primacy.deep.agents.agent import Agent, AgentState
 from primacy.deep.environments.environment import Environment, Spaces, Transition
 from primacy.deep.normalization import Moments
 from primacy.deep.replay.replay import Replay
+from primacy.deep.settings.fields import values_of
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
 
@@ -38,6 +39,7 @@ class Learner:
     replay: Replay
     batch_size: int
     normalize_observations: bool = False
+    _agent_settings: tuple[Any, ...] = ()  # The `==` of a user's agent may overlook some.
 
     def init(self, seed: int) -> LearnerState:
         """A fresh agent and an empty buffer."""
@@ -154,4 +156,5 @@ def build_learner(settings: Settings, spaces: Spaces) -> Learner:
         algorithm.replay(settings, spaces),
         settings.batch_size,
         settings.normalize_observations,
+        tuple(values_of(algorithm).values()) if agent is algorithm else (),
     )

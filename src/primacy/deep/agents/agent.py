@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
@@ -85,9 +87,12 @@ class Algorithm(ABC):
 
     @classmethod
     def preset(cls, name: str, task: str, action_repeat: int | None) -> dict[str, Any]:
-        """The settings that a preset gives."""
+        """The settings that a preset gives, less those that a subclass has since declared anew."""
         preset = cls.presets[name]
-        return dict(preset(task, action_repeat) if callable(preset) else preset)
+        values = preset(task, action_repeat) if callable(preset) else preset
+        heirs = takewhile(lambda each: "presets" not in vars(each), cls.__mro__)
+        redeclared = {field for each in heirs for field in inspect.get_annotations(each)}
+        return {field: value for field, value in values.items() if field not in redeclared}
 
     @abstractmethod
     def build(self, settings: Settings, spaces: Spaces) -> Agent:
@@ -174,5 +179,9 @@ def update_targets(state: AgentState, rate: float | jax.Array) -> AgentState:
 
 def with_data_statistics(state: AgentState, source: AgentState) -> AgentState:
     """`state` with what `source` has collected about the data, which all agents of a run share."""
-    shared = {name: x for name, x in source.statistics.items() if name not in source.parameters}
+    shared = {
+        name: x
+        for name, x in source.statistics.items()
+        if name.partition(".")[0] not in source.parameters
+    }
     return state._replace(statistics=state.statistics | jax.tree.map(jax.numpy.copy, shared))

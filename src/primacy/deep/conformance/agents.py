@@ -21,12 +21,13 @@ _TRANSITIONS, _UPDATES = 32, 8
 
 
 def check_agent(
-    agent: Any, task: str = "gym:Pendulum-v1", preset: str = "paper", **overrides: Any
+    agent: Any, task: str | None = None, preset: str = "paper", **overrides: Any
 ) -> list[str]:
     """Try an agent on a few transitions of `task`, and return the checks that it passed.
 
     The arguments are those of `configure`. An `InputError` names the first check that fails, and
-    what to do about it. It does not check that the agent learns well.
+    what to do about it. It does not check that the agent learns well. The task is by default
+    Pendulum, or CartPole for discrete actions.
     """
     settings = short_run(agent, task, preset, overrides)
     return run_checks(settings.agent, _CHECKS, _Trial(settings))

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 
+from primacy.deep.settings.components import agent_class
 from primacy.deep.settings.configure import configure
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
@@ -13,7 +14,8 @@ from primacy.errors import InputError
 Check = Callable[[Any], Iterator[str]]
 
 
-def short_run(agent: Any, task: str, preset: str, overrides: Mapping[str, Any]) -> Settings:
+def short_run(agent: Any, task: str | None, preset: str, overrides: Mapping[str, Any]) -> Settings:
+    task = task or ("gym:CartPole-v1" if agent_class(agent)[1].discrete else "gym:Pendulum-v1")
     repeat = configure(agent, task, preset, **overrides).action_repeat
     steps = {"steps": 300, "warmup_steps": 50, "eval_every": 150}
     short = {name: count * repeat for name, count in steps.items()}

@@ -25,7 +25,7 @@ _MOST_IN_A_ROW = 1_000
 def check_intervention(
     intervention: Any = None,
     agent: Any = "sac",
-    task: str = "gym:Pendulum-v1",
+    task: str | None = None,
     preset: str = "small",
     **overrides: Any,
 ) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from primacy.deep.agents.agent import AgentState
+from primacy.deep.agents.agent import AgentState, with_data_statistics
 from primacy.deep.learner import Learner, LearnerState
 from primacy.deep.settings.settings import Settings
 
@@ -53,6 +53,10 @@ class Moment:
     def note(self, event: str, detail: str) -> None:
         """Add a row to the run's `events.csv`."""
         self.record("events", event=event, detail=detail)
+
+    def fresh_agent(self) -> AgentState:
+        """A newly drawn agent, with the statistics that the run has collected about its data."""
+        return with_data_statistics(self.learner.draw(self.key), self.state.agent)
 
     def activations(self, samples: int = 256) -> dict[str, jax.Array]:
         """Each hidden layer's output on samples from the buffer, with units on the last axis."""

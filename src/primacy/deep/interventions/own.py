@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from pydantic_core import to_jsonable_python
 
 from primacy.deep.interventions.intervention import (
@@ -15,6 +14,7 @@ from primacy.deep.interventions.intervention import (
     Moment,
 )
 from primacy.deep.learner import Learner, LearnerState
+from primacy.deep.settings.fields import is_plain
 from primacy.deep.settings.settings import OWN, Settings
 
 
@@ -55,17 +55,11 @@ def _settings_of(given: Any) -> dict[str, Any]:
     attributes = {
         name: value
         for name, value in inspect.getmembers_static(given)
-        if name.lstrip("_") in named or (_is_plain(value) and not name.startswith("__"))
+        if name.lstrip("_") in named or (is_plain(value) and not name.startswith("__"))
     }
     values = {name: getattr(given, name) for name in attributes}  # Slots hide theirs.
     stored = to_jsonable_python(values, fallback=_stored_form, inf_nan_mode="strings")
     return {"class": type(given).__qualname__, **stored}
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, int | float | str | np.number)
 
 
 def _stored_form(value: Any) -> Any:

@@ -19,7 +19,7 @@ from primacy.deep.interventions.redo import ReDo
 from primacy.deep.interventions.resets import Resets
 from primacy.deep.interventions.transfer import BufferTransfer
 from primacy.deep.lookup import load, name_of
-from primacy.deep.settings.fields import REQUIRED, Setting, checked, fields_of
+from primacy.deep.settings.fields import REQUIRED, Setting, checked, fields_of, require_declared
 from primacy.deep.settings.settings import OWN, LoopSettings
 from primacy.errors import InputError, unknown_name
 
@@ -103,6 +103,7 @@ def _find(
     if inspect.isabstract(cls):
         lacking = ", ".join(sorted(cls.__abstractmethods__))  # type: ignore[attr-defined]
         raise InputError(f"{name} is no {kind}: it lacks {lacking}.")
+    require_declared(cls, base)
     return next((short for short, each in ours.items() if each is cls), name), cls
 
 

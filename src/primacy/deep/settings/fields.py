@@ -5,6 +5,7 @@ import inspect
 from functools import cache
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
+import numpy as np
 import pydantic
 
 from primacy.errors import InputError, unknown_name
@@ -73,6 +74,28 @@ def fields_of(cls: Any) -> dict[str, Setting]:
         kind = guessed if each.annotation is REQUIRED else each.annotation
         fields[name] = Setting(name, kind, default, *details.get(name, ()))
     return fields
+
+
+def require_declared(cls: type, base: type) -> None:
+    """Refuse what looks like a setting and is none, since a change to it would go unnoticed."""
+    for each in cls.__mro__:
+        hints = inspect.get_annotations(each)
+        declared = vars(each).get("__dataclass_fields__", {}).keys() & hints.keys()
+        for name, value in vars(each).items():
+            constant = name[0] == "_" or name.isupper() or "ClassVar" in str(hints.get(name))
+            plain = is_plain(value) or isinstance(value, dataclasses.Field)
+            if plain and not (constant or name in declared or name in dir(base)):
+                raise InputError(
+                    f"{each.__name__}.{name} is no setting, so a change to it would go unnoticed. "
+                    "Give it a type, in a class with @dataclass(frozen=True). Annotate a constant "
+                    "as ClassVar."
+                )
+
+
+def is_plain(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(is_plain, value))
+    return isinstance(value, int | float | str | np.number)
 
 
 def values_of(component: Any) -> dict[str, Any]:
