@@ -14,10 +14,12 @@ from primacy import choice
 from primacy.cli.main import COMMANDS
 from primacy.deep import train
 from primacy.files import write_csv
-from primacy.outputs import sole_writer
+from primacy.outputs import own_log, sole_writer
+from primacy.progress import log
 from primacy.reports.figures import panels
 from primacy.reports.page import Page, Plot, Section
 from primacy.studies import StudyResult, Sweep
+from primacy.sweeps.jobs import _logging_to
 
 STORED = Path(__file__).parents[1] / "promises" / "stored" / "0.1.0"
 OWN = [
@@ -135,6 +137,16 @@ def test_a_command_touches_only_its_own_files(command, primacy, inputs, quick, t
     assert run("--overwrite").status == 0
     changed = contents(tmp_path).keys() ^ written.keys()
     assert all("step-0" in name for name in changed)  # The clock decides when a run saves.
+    assert contents(tmp_path).items() >= own.items()
+
+
+def test_a_sweep_adds_to_no_log_but_its_own(tmp_path):
+    own = place(tmp_path, "workers.log", "run/log.txt", "run/log-1.txt")
+    for _ in range(2):
+        with _logging_to([tmp_path / "run"]):
+            log.info("A line.")
+    assert (tmp_path / "run/log-2.txt").read_text() == "A line.\n" * 2
+    assert own_log(tmp_path / "workers.log") == tmp_path / "workers-1.log"
     assert contents(tmp_path).items() >= own.items()
 
 

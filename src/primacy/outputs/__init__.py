@@ -4,10 +4,19 @@ A result that is computed and then written goes through `publishing`. A run, who
 claims each as one of its `Claims`. Both keep a manifest in the folder's `.primacy`.
 """
 
-from primacy.outputs.claims import Claims
+from primacy.outputs.claims import Claims, own_log
 from primacy.outputs.locks import has_writer, sole_writer
 from primacy.outputs.manifests import PRIVATE, is_intact
 from primacy.outputs.publishing import publishing
 from primacy.outputs.unlisted import set_aside
 
-__all__ = ["PRIVATE", "Claims", "has_writer", "is_intact", "publishing", "set_aside", "sole_writer"]
+__all__ = [
+    "PRIVATE",
+    "Claims",
+    "has_writer",
+    "is_intact",
+    "own_log",
+    "publishing",
+    "set_aside",
+    "sole_writer",
+]

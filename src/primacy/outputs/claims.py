@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from primacy.outputs.manifests import Manifest, not_ours
@@ -63,3 +64,12 @@ class Claims:
         """A broken link counts too, since writing would follow it."""
         path = self.folder / pattern
         return [path] if path.is_symlink() else sorted(self.folder.glob(pattern))
+
+
+def own_log(wanted: Path) -> Path:
+    """A log to add to. Where `log.txt` is not ours it is `log-1.txt`, and so on."""
+    claims, path, numbers = Claims(wanted.parent, wanted.name), wanted, count(1)
+    while path.is_symlink() or (path.exists() and path.name not in claims):
+        path = wanted.with_stem(f"{wanted.stem}-{next(numbers)}")
+    claims.adopt(path.name)
+    return path

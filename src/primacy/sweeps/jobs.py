@@ -16,7 +16,7 @@ from typing import Any
 
 from primacy.deep.settings.configure import configure
 from primacy.errors import PrimacyError
-from primacy.outputs import has_writer
+from primacy.outputs import has_writer, own_log
 from primacy.progress import log
 from primacy.sweeps.plan import PlannedRun
 from primacy.sweeps.states import mark_failed, state_of, step_of
@@ -111,7 +111,7 @@ def _logging_to(folders: Sequence[Path]) -> Iterator[None]:
     try:
         for folder in folders:
             folder.mkdir(parents=True, exist_ok=True)
-            handlers.append(logging.FileHandler(folder / "log.txt", encoding="utf-8"))
+            handlers.append(logging.FileHandler(own_log(folder / "log.txt"), encoding="utf-8"))
             log.addHandler(handlers[-1])
         yield
     except Exception:

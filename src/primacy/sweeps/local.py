@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from primacy.outputs import own_log
 from primacy.progress import log
 from primacy.sweeps.jobs import Job, Monitor
 from primacy.sweeps.machine import Slot
@@ -14,7 +15,7 @@ from primacy.sweeps.worker import Replies, Worker
 
 def run_locally(jobs: Sequence[Job], slots: Sequence[Slot], out: Path, monitor: Monitor) -> None:
     """A worker takes one job after another, and so compiles once for all seeds."""
-    waiting, log_file = deque(jobs), out / "workers.log"
+    waiting, log_file = deque(jobs), own_log(out / "workers.log")
     replies: Replies = queue.Queue()
     slot_of: dict[Worker, Slot] = {}
     job_of: dict[Worker, Job] = {}
