@@ -12,8 +12,8 @@ from primacy.choice.auditing import is_running_total
 from primacy.choice.reading.carryover import carryover
 from primacy.choice.trials import Trials
 
-DATA_SETS = 200
-SIZES = [(5, 4, 20), (20, 4, 40), (60, 12, 20)]  # People, blocks, trials.
+DATA_SETS = 100
+SIZES = [(5, 4, 20), (20, 4, 40)]  # People, blocks, trials.
 # `kept` is the share of their values that learners take into a new block.
 CASES: dict[str, dict[str, float | str]] = {
     "Afresh; a random option is better": {"better": "random"},

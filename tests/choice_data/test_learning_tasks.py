@@ -317,3 +317,77 @@ def test_a_simulation_reads_back_without_flags(name, tmp_path):
     read = read_trials(tmp_path / "trials.csv")
     assert (read.task, read.options) == (name, played.options)
     pd.testing.assert_frame_equal(read.frame, played.frame, check_like=True, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", ["image", "cue_file", "StimColour", "fractal", "symbol_id"])
+def test_a_picture_may_be_a_stimulus(save, name):
+    with pytest.raises(InputError, match=f"--context {name}"):
+        read_trials(save(SIDES.replace("pair", name)))
+
+
+@pytest.mark.parametrize("task", ["go-no-go", "pairs"])
+def test_a_task_with_cues_asks_for_their_column(task):
+    frame = pd.DataFrame({"robot": list("xyxy"), "key": [1, 0, 0, 1], "outcome": [1, 0, -1, 0]})
+    with pytest.raises(InputError, match="--context COLUMN"):
+        read_trials(frame, task=task)
+    assert read_trials(frame, task=task, context="robot").contexts == ("x", "y")
+
+
+def test_any_column_that_says_forced_is_asked_about():
+    frame = pd.DataFrame({"choice": list("aba"), "reward": 1, "Kind": [2, 2, 1]})
+    labelled = frame.assign(Kind_label=["Forced", "Forced", "free"])  # As from SPSS.
+    with pytest.raises(InputError, match="--forced Kind_label=VALUE"):
+        read_trials(labelled)
+    assert list(read_trials(labelled, forced="Kind=2").scored) == [False, False, True]
+    assert read_trials(frame.assign(text=["You are not forced to go on", "", ""])).scored.all()
+
+
+def test_psychopy_with_one_response_key():
+    frame = pd.DataFrame({"cue": list("xy" * 6), "outcome": [1, 0, -1] * 4})
+    frame["key_resp.keys"] = ["space", "None", ""] * 4
+    frame["start.keys"], frame["next.keys"] = ["space"] + [""] * 11, "return"
+    with pytest.raises(InputError, match="--task go-no-go"):
+        read_trials(frame)
+    assert column(read_trials(frame, task="go-no-go"), "choice") == ["go", "no-go", "no-go"] * 4
+
+
+def test_nine_may_be_a_code_for_a_miss():
+    frame = pd.DataFrame({"choice": [1, 2] * 10 + [9] * 2, "reward": [1, 1, 0, 0] * 5 + [0, 0]})
+    with pytest.raises(InputError, match="--missed=9"):
+        read_trials(frame)
+
+
+def test_a_code_for_a_loss_is_not_taken_for_the_larger_reward():
+    wins = np.random.default_rng(0).random(200) < 0.5
+    frame = pd.DataFrame({"choice": np.append(0, np.cumsum(~wins)[:-1] % 2)})  # Lose-shift.
+    coded = frame.assign(outcome=np.where(wins, 1, 2))
+    with pytest.raises(InputError, match=r"--reward-codes=1=1,2=0.*--reward-codes=2=2"):
+        read_trials(coded)
+    assert column(read_trials(coded, reward_codes="1=1,2=0"), "reward") == list(wins * 1.0)
+    assert read_trials(coded, reward_codes="2=2").frame["reward"].max() == 2
+    assert read_trials(frame.assign(outcome=1 + wins)).frame["reward"].max() == 2
+
+
+def test_the_right_answer_of_go_no_go_may_be_a_key_or_none():
+    frame = pd.DataFrame({"cue": list("xyxy"), "key": ["space", "", "", "space"], "outcome": 1})
+    frame["corrAns"] = ["space", "None", "space", ""]
+    trials = read_trials(frame, task="go-no-go", better="corrAns")
+    assert column(trials, "better") == ["go", "no-go"] * 2
+
+
+@pytest.mark.parametrize("given", ["p1,p2,p3,p4", "3_2=p4,3_1=p3,2_2=p2,2_1=p1"])
+def test_the_probabilities_of_two_stages_are_those_of_the_second(given):
+    frame = pd.DataFrame({"choice1": [1, 2, 1, 2], "state": [2, 3, 3, 2], "choice2": [1, 1, 2, 2]})
+    frame = frame.assign(reward=[1, 0, 0, 0], p1=1, p2=0, p3=0, p4=0)
+    trials = read_trials(frame, task="two-step", probabilities=given)
+    played = choice.simulate("chance", choice.task_of(trials)).frame
+    assert column(trials, "probability_2_1") == [1] * 4
+    assert list(played["reward"] == 1) == list(played["state"] + played["second_choice"] == "21")
+
+
+def test_the_blocks_of_one_long_game_are_asked_about():
+    frame = pd.DataFrame({"block": [1, 1, 2, 2], "deck": list("ABCD"), "gain": 50, "loss": 0})
+    with pytest.raises(InputError, match=r"--block none.*--block block"):
+        read_trials(frame, task="iowa")
+    assert column(read_trials(frame, task="iowa", block="none"), "trial") == [1, 2, 3, 4]
+    assert len(read_trials(frame.assign(block=1), task="iowa")) == 4

@@ -195,3 +195,12 @@ def test_the_first_outcome_parts_compose_with_every_value_learner():
 def test_a_model_that_makes_no_sense_or_does_not_suit_the_trials_is_refused(name, task, message):
     with pytest.raises(InputError, match=message):
         fit(session(task)[0], name)
+
+
+def test_a_fit_does_not_plan_with_transitions_that_the_trials_deny():
+    frame = pd.DataFrame({"participant": 1, "choice": [1, 2] * 100, "second_choice": 1})
+    trials = Trials(frame.assign(reward=1, state=frame["choice"].mask(frame.index < 20, 1)))
+    with pytest.raises(InputError, match="95% are"):
+        History.of(trials, get_model("hybrid+free-first-rate"))
+    for name in "hybrid+common_probability=0.7", "model-free":
+        assert History.of(trials, get_model(name)).lengths == [200]

@@ -81,6 +81,25 @@ def test_reversals_by_an_unknown_criterion_are_not_replayed_by_the_clock():
     assert "waited for correct choices" in task_of(Trials(mixed)).doubt
 
 
+@pytest.mark.parametrize("waits", [True, False])
+def test_reversals_among_three_options_are_not_replayed_by_the_clock_if_they_waited(waits):
+    random, rows = np.random.default_rng(0), []
+    for person in range(10):
+        better, chosen, streak = 0, 0, 0
+        for trial in range(1, 121):
+            won = random.random() < (0.8 if chosen == better else 0.2)
+            rows.append((person, chosen, 1.0 * won, better))
+            streak = (streak + 1) * (chosen == better)
+            if streak == 5 if waits else trial % 20 == 0:
+                better, streak = (better + random.integers(1, 3)) % 3, 0
+            chosen = chosen if won else random.integers(3)
+    task = task_of(
+        Trials(pd.DataFrame(rows, columns=["participant", "choice", "reward", "better"]))
+    )
+    assert task.name == "reversal"
+    assert "waited for correct choices" in task.doubt if waits else task.doubt is None
+
+
 def test_the_transfer_test_shows_every_pairing_and_what_was_learned_reaches_it():
     frame = simulate("q-learning", get_task("pairs"), Q | {"learning_rate": 0.1}).frame
     test = frame[frame["phase"] == "transfer"]

@@ -87,7 +87,9 @@ def miss_codes(trials: Trials) -> list[str]:
     options = _options(trials).set_index("option")
     usual, found = options["choices"].mean(), []
     for label, row in options.iterrows() if len(options) > 2 else ():
-        if not (_MISS_CODE.fullmatch(label) or label == "0") or not 0 < row["choices"] < usual:
+        lone_nine = label == "9" and "8" not in options.index
+        coded = _MISS_CODE.fullmatch(label) or label == "0" or lone_nine
+        if not coded or not 0 < row["choices"] < usual:
             continue
         unpaid = row["distinct_rewards"] <= 1 and not row["highest"] > 0
         in_a_count = label.isdigit() and len(options) > _FEW_OPTIONS

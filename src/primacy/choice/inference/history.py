@@ -12,7 +12,7 @@ from primacy.choice.models.columns import read_columns
 from primacy.choice.models.model import Model, State, Trial, Values
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.models.stepping import Response, Stepper, by_option, pick, spans
-from primacy.choice.models.structure import common_states, layout_of
+from primacy.choice.models.structure import check_transitions, common_states, layout_of
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 
@@ -81,6 +81,7 @@ class History:
         stepper, rows = Stepper.of(model, layout_of(trials)), _rows(trials, model)
         # A model that does not suit the design says so when it starts.
         jax.eval_shape(stepper.first, dict.fromkeys(model.bounds, 1.0))
+        check_transitions(trials, model)
         first_row, lengths = spans(trials.frame["participant"])
         context = trials.context_codes * stepper.separates
         order = np.lexsort((context, np.repeat(first_row, lengths)))

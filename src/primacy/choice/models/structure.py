@@ -4,8 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from primacy.choice.models.model import Model
+from primacy.choice.models.parameters import Parameter
 from primacy.choice.models.stepping import Layout, by_option
 from primacy.choice.trials import Trials
+from primacy.errors import InputError
+
+COMMON_PROBABILITY = Parameter("common_probability", 0.7, 0.7, domain=(0, 1))
+_HARMLESS_GAP, _CLEAR_Z = 0.05, 4
 
 
 def layout_of(trials: Trials) -> Layout:
@@ -33,6 +39,23 @@ def common_states(trials: Trials) -> np.ndarray:
     else:
         common = counts.argmax(axis=2)
     return common[person].astype(np.int32)
+
+
+def check_transitions(trials: Trials, model: Model) -> None:
+    """Refuse to plan with the usual chance of a common transition where the trials deny it."""
+    known = np.flatnonzero(trials.state_codes >= 0)
+    # Setting a parameter makes a new one, so a user's own 0.7 passes.
+    if not known.size or not any(each is COMMON_PROBABILITY for each in model.parameters):
+        return
+    common = common_states(trials)[known, trials.choice_codes[known]]
+    share, usual = np.mean(common == trials.state_codes[known]), COMMON_PROBABILITY.low
+    error = np.sqrt(usual * (1 - usual) / known.size)
+    if abs(share - usual) > max(_HARMLESS_GAP, _CLEAR_Z * error):
+        raise InputError(
+            f"{model.name} assumes that {usual:.0%} of transitions are common, and in these trials "
+            f"{share:.0%} are. Give your task's own chance, as in --fix "
+            f"common_probability={share:.1f} or {model.name}+common_probability={share:.1f}."
+        )
 
 
 def _is_recombined(trials: Trials) -> bool:

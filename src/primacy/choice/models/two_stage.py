@@ -18,6 +18,7 @@ from primacy.choice.models.model import Block, Outcome, State, Trial, Values
 from primacy.choice.models.parameters import Parameter, rate
 from primacy.choice.models.parts import INVERSE_TEMPERATURE, PARTS
 from primacy.choice.models.probabilities import largest, log_softmax, total
+from primacy.choice.models.structure import COMMON_PROBABILITY
 from primacy.errors import InputError
 
 _SECOND = "second_"
@@ -153,23 +154,22 @@ _STAGE_SOFTMAX = replace(
     description="softmax choice with a temperature for each stage",
     parameters=[INVERSE_TEMPERATURE, _SECOND_TEMPERATURE],
 )
-_COMMON = Parameter("common_probability", 0.7, 0.7, domain=(0, 1))
 _PLANNING = Part(
     "first choices by planning alone",
-    [_COMMON],
+    [COMMON_PROBABILITY],
     slot="planning",
     excludes=[("eligibility", "the trace teaches only model-free values")],
     appraise=lambda p, state, values: state["model_based_values"],
 )
 _MIXING = Part(
     "a weighted mean of model-based and model-free values",
-    [rate("model_based_weight"), _COMMON],
+    [rate("model_based_weight"), COMMON_PROBABILITY],
     slot="planning",
     appraise=_mix,
 )
 _TWO_WEIGHTS = Part(
     "separate weights for model-based and model-free values",
-    [_beta("model_based_beta"), _beta("model_free_beta"), _COMMON],
+    [_beta("model_based_beta"), _beta("model_free_beta"), COMMON_PROBABILITY],
     slot="planning",
     excludes=[("inverse_temperature", "the two weights are inverse temperatures already")],
     appraise=_weigh_both,

@@ -1,6 +1,7 @@
 """From a table whose rows are trials to the columns of `Trials`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from primacy.choice.reading.labels import identifiers, respelled
 from primacy.choice.reading.options import Choices
 from primacy.choice.reading.settings import Settings
 from primacy.choice.reading.stages import read_stages
+from primacy.choice.trials import natural_order
 from primacy.errors import InputError
 from primacy.tables.table import Table, name_key
 
@@ -121,12 +123,21 @@ def _add_outcomes(
 
 
 def _add_schedule(parts: Assembly, table: Table, choices: Choices, settings: Settings) -> None:
-    if chances := schedule.read_probabilities(table, choices, settings):
-        parts.by_option["probability"] = chances
+    arms = _second_stage_arms(parts) if settings.two_stages and settings.probabilities else ()
+    paying = replace(choices, labels=arms, slots={}) if arms else choices
+    if chances := schedule.read_probabilities(table, paying, settings):
+        parts.columns |= {f"probability_{arm}": chances.of(code) for code, arm in enumerate(arms)}
+        parts.by_option |= {} if arms else {"probability": chances}
         parts.roles["probabilities"] = ",".join(chances.columns)
         parts.spent.update(chances.columns)
     if better := schedule.read_better(table, choices, settings):
         parts.add("better", *better)
+
+
+def _second_stage_arms(parts: Assembly) -> tuple[str, ...]:
+    """`STATE_LABEL` for each second choice in each state."""
+    stages = (natural_order(parts.columns[role].dropna()) for role in ("state", "second_choice"))
+    return tuple(map("_".join, product(*stages)))
 
 
 def _add_design(

@@ -13,8 +13,8 @@ from primacy.choice.trials import Trials
 # stay on its key where nothing else carries over.
 _LAGS = np.array([1, 2, 3])
 _LEAST_BORDERS = 6
-_LEAST_SHARE = 0.75  # Of the way from the agreement otherwise to that within a block.
-_LEVEL = 0.001
+_LEAST_SHARE = 2 / 3  # Of the way from the agreement otherwise to that within a block.
+_LEVEL = 0.05  # A needless question costs a flag, and a missed one the fit.
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def _usual(table: Table, role: str, taken: Collection[str] = ()) -> tuple[str, .
         own = [name for tier in tiers for name in tier if name in _JSPSYCH_OWN]
         tiers = [*([name for name in tier if name not in own] for tier in tiers), own]
     if role == "choice":
-        tiers.append([name for name in table.columns if name.endswith(".keys")])
+        tiers += _key_columns(table)
     for tier in tiers:
         found = [name for name in tier if name not in taken and not table.missing(name).all()]
         found = [name for name in found if not _implausible(table, name, role)]
@@ -110,13 +110,21 @@ def _usual(table: Table, role: str, taken: Collection[str] = ()) -> tuple[str, .
 
 
 def _implausible(table: Table, name: str, role: str) -> bool:
-    """Row numbers called id, a trial_id of words, and PsychoPy's press-space-to-go-on."""
+    """Row numbers called id, and a trial_id of words."""
     cells = table.cells[name]
     if role == "participant":
         return name_key(name) == "id" and len(cells) > 1 and cells.is_unique
-    if role == "trial":
-        return not cells.str.contains("[0-9]").any()
-    return name.endswith(".keys") and cells[~table.missing(name)].nunique() < 2
+    return role == "trial" and not cells.str.contains("[0-9]").any()
+
+
+def _key_columns(table: Table) -> list[list[str]]:
+    """PsychoPy's responses with several keys, and then those whose one key is often withheld.
+
+    That leaves out its press-space-to-go-on, which is on few rows or on nearly all.
+    """
+    keys = {n: table.cells[n][~table.missing(n)] for n in table.columns if n.endswith(".keys")}
+    several = [name for name, pressed in keys.items() if pressed.nunique() > 1]
+    return [several, [name for name, each in keys.items() if 0.1 < len(each) / len(table) < 0.9]]
 
 
 def _through_blocks(table: Table, trial: tuple[str, ...]) -> tuple[str, ...]:

@@ -76,6 +76,12 @@ def context_columns(
             stimuli = [",".join(columns.condition)]
     if stimuli:
         raise _question(table, stimuli)
+    if settings.task in (GO_NO_GO, "pairs") and one_offer and not alike and not columns.problem:
+        raise InputError(
+            f"{table.name}: --task {settings.task} has several cues or pairs, and no column here "
+            "has a usual name for them. Name it with --context COLUMN. If each block has only one, "
+            "pass --context none."
+        )
     for name, reason in reasons.items():
         if table.cells[name][made].nunique() > 1:
             notes.append(f"The column {name!r} is not a context, as {reason}; see --context.")

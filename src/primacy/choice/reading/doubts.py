@@ -3,17 +3,21 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from primacy.choice.auditing import extreme_reward, is_running_total, miss_codes
 from primacy.choice.reading.carryover import carryover
 from primacy.choice.reading.columns import Columns
+from primacy.choice.reading.labels import groups_of
 from primacy.choice.reading.options import Choices
-from primacy.choice.reading.settings import Settings
+from primacy.choice.reading.settings import TWO_STEP, Settings
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.tables.table import Table
 
 _ENOUGH_WITHHELD = 3
+_PLAYED_IN_ONE_GO = ("iowa", TWO_STEP)
+_ENOUGH_OUTCOMES, _CLEAR_GAP, _CLEAR_Z = 20, 0.1, 3
 
 
 def ask_about_labels(table: Table, columns: Columns, choices: Choices, settings: Settings) -> None:
@@ -60,12 +64,47 @@ def ask_if_in_doubt(
             f"{name}: the column {column!r} moves like a running total. Name the column with each "
             f"trial's own reward with --reward. If this is it, pass --reward {column}."
         )
-    if settings.block is None and columns.block and (found := carryover(trials, offer)):
+    unsaid = settings.reward is None and settings.reward_codes is None
+    if unsaid and not settings.multiply_rewards and (codes := _inverted_rewards(trials)):
+        low, high = codes
+        raise InputError(
+            f"{name}: people repeat a choice less after the reward {high} than after {low}, as if "
+            f"{high} were a code for a loss. If it is, pass --reward-codes={low}=1,{high}=0. If it "
+            f"is the better outcome, pass --reward-codes={high}={high}."
+        )
+    if settings.block is None and columns.block and (sign := _sign_of_carryover(trials, offer)):
         block = ",".join(column.strip("()") for column in columns.block)
         raise InputError(
-            f"{name}: choices carry across blocks. A block's first choice agrees with the late "
-            f"choices of the block before {found.across:.0%} of the time, against "
-            f"{found.within:.0%} within a block and {found.otherwise:.0%} otherwise. If learning "
-            "goes on, as where blocks mark reversals or rests, pass --block none. If it starts "
-            f"afresh in each, pass --block {block}."
+            f"{name}: {sign}. If learning goes on, as where blocks mark reversals or rests, pass "
+            f"--block none. If it starts afresh in each, pass --block {block}."
         )
+
+
+def _sign_of_carryover(trials: Trials, offer: np.ndarray) -> str | None:
+    several = trials.block_codes.max() >= trials.frame["participant"].nunique()
+    if several and trials.task in _PLAYED_IN_ONE_GO:
+        return f"the blocks of the {trials.task} task are usually parts of one game"
+    if found := carryover(trials, offer):
+        return (
+            "choices carry across blocks. A block's first choice agrees with the late choices of "
+            f"the block before {found.across:.0%} of the time, against {found.within:.0%} within "
+            f"a block and {found.otherwise:.0%} otherwise"
+        )
+    return None
+
+
+def _inverted_rewards(trials: Trials) -> list[str]:
+    """The two rewards, if the larger plainly drives people away, as with 1 = win and 2 = loss."""
+    rewards = trials.frame["reward"]
+    if rewards.nunique() != 2:
+        return []
+    rows = pd.DataFrame({"choice": trials.choice_codes, "reward": rewards.to_numpy()})
+    last = rows.groupby(groups_of(trials.block_codes, trials.context_codes)).shift()
+    counted = trials.scored & last["reward"].notna()
+    stays = (rows["choice"] == last["choice"])[counted].groupby(last["reward"])
+    share, count = stays.mean().to_numpy(), stays.size().to_numpy()
+    if len(count) < 2 or count.min() < _ENOUGH_OUTCOMES:
+        return []
+    error = np.sqrt((share * (1 - share) / count).sum())
+    clear = share[0] - share[1] > max(_CLEAR_GAP, _CLEAR_Z * error)
+    return [f"{each:.15g}" for each in (rewards.min(), rewards.max())] if clear else []

@@ -1,6 +1,7 @@
 """Which choices were imposed. A column that may say so is used or asked about."""
 
 import numpy as np
+import pandas as pd
 
 from primacy.choice.auditing import listing
 from primacy.choice.reading import names
@@ -43,10 +44,9 @@ def _evident(table: Table, columns: Columns, made: np.ndarray) -> str | None:
         return flags[0]
     doubtful = [name for name in (*flags, *matching(table, names.MAYBE_FORCED)) if varies(name)]
     tags = [*matching(table, names.TAGS), *table.cells.columns.intersection(columns.condition)]
-    for tag in filter(varies, tags):
-        values = table.cells[tag][made].unique()
-        if any(names.FORCED_WORD.search(value) for value in values):
-            doubtful.append(tag)
+    for name in table.columns:
+        if name != columns.choice and _says_forced(table.cells[name][made], name in tags):
+            doubtful += [name] * varies(name)
     if doubtful:
         name = doubtful[0]
         raise InputError(
@@ -55,6 +55,13 @@ def _evident(table: Table, columns: Columns, made: np.ndarray) -> str | None:
             f"{name}=VALUE with the value that marks them. If not, pass --forced none."
         )
     return None
+
+
+def _says_forced(cells: pd.Series, is_tag: bool) -> bool:
+    """In a tag the word may stand anywhere. Elsewhere it could be part of a screen's text."""
+    if is_tag:
+        return any(map(names.FORCED_WORD.search, cells.unique()))
+    return bool(cells.str.fullmatch(names.FORCED_LABEL, case=False).any())
 
 
 def _truth(table: Table, column: str, made: np.ndarray) -> np.ndarray | None:

@@ -54,9 +54,13 @@ USUAL = {
 FIRST_CHOICES = _words("level1choice choice1 firstchoice stage1choice choicestage1 action1 c1 a1")
 SECOND_CHOICES = _words("level2choice choice2 secondchoice stage2choice choicestage2 action2 c2 a2")
 STATES = _words("state state2 secondstate stage2state level2state s2")
-CONTEXTS = _numbered("context", "cue", "stimulus", "stim", "pair", "state") | _words(
-    "stimuli cues cuetype cuename stimtype stimulustype stimname stimulusname stimpair "
-    "stimuluspair pairtype"
+_PICTURES = ("image", "img", "picture", "pic", "symbol", "fractal")
+_CUES = ("context", "cue", "stimulus", "stim", "pair", "state", *_PICTURES)
+_ASPECTS = _words("type name label code file filename path pair colour color shape category")
+CONTEXTS = (
+    _numbered(*_CUES)
+    | {cue + aspect for cue, aspect in product(_CUES, _ASPECTS | {*_PICTURES})}
+    | _words("stimuli cues")
 )
 FORCED = _words("forced isforced forcedchoice forcedtrial isforcedtrial")
 MAYBE_FORCED = _words(
@@ -64,6 +68,7 @@ MAYBE_FORCED = _words(
     "imposed free isfree freechoice freetrial"
 )
 FORCED_WORD = re.compile(r"(?<![a-z])(forced?|instructed)(?![a-z])|forced(choice|trial)", re.I)
+FORCED_LABEL = "(forced?|instructed)([ _-]?[a-z]+)?"
 TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 MISS_WORD = re.compile(r"miss(ed|ing)?|timed?.?out|too.?(slow|late)|no.?resp(onse)?", re.I)
 NO_GO = re.compile(r"0|false|no|no.?(go|press)|withh[eo]ld", re.I)

@@ -12,7 +12,7 @@ from primacy.choice.reading.conditions import meets
 from primacy.choice.reading.formats import OWN_COLUMNS
 from primacy.choice.reading.labels import option_label, relabel
 from primacy.choice.reading.options import Choices, labelled_columns
-from primacy.choice.reading.settings import Settings
+from primacy.choice.reading.settings import GO_NO_GO, Settings
 from primacy.errors import InputError, unknown_name
 from primacy.tables import limits
 from primacy.tables.table import Table
@@ -116,6 +116,9 @@ def read_better(
     keys = {key.casefold(): slot for key, slot in choices.slots.items()}
     if keys and set(cells.str.casefold().unique()) <= {"", *keys} and settings.offered:
         codes = np.select([cells.str.casefold() == key for key in keys], list(keys.values()), -1)
+    if settings.task == GO_NO_GO:  # The go response may be named by its key, and no-go by none.
+        key = cells.isin(map(option_label, choices.spellings.get("go", ()))) & (codes < 0)
+        codes = np.select([key, key.any() & (cells == "")], [len(choices.labels) - 1, 0], codes)
     if (unknown := (codes < 0) & (cells != "")).any():
         if settings.better is None:
             return None

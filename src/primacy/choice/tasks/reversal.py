@@ -23,6 +23,7 @@ from primacy.choice.tasks.task import Columns, Task
 from primacy.choice.trials import Trials
 
 _OPTIONS = ("A", "B")
+_MOST_REVERSALS = 0.2  # A trial.
 
 
 class Reversal(Paradigm):
@@ -92,7 +93,12 @@ class Reversal(Paradigm):
 
     @staticmethod
     def is_shown_by(trials: Trials) -> bool:
-        return len(trials.options) == 2 and bool(Reversals.of(trials).after.any())
+        changes = Reversals.of(trials).after
+        if len(trials.options) == 2 or not changes.any():
+            return bool(changes.any())
+        # Among more options, the better one also changes with the offer, and as payoffs drift.
+        offers = trials.frame.filter([f"offered_{label}" for label in trials.options])
+        return offers.empty and bool(changes.mean() < _MOST_REVERSALS)
 
     @classmethod
     def replay(cls, trials: Trials) -> Task:
@@ -108,9 +114,10 @@ class Reversal(Paradigm):
                 "did, name the column of the better option with --better."
             )
         waited = (
-            "The reversals waited for correct choices, by a rule that is not so many correct of "
-            "the last so many. On the people's trials they would come at the wrong time for a "
-            "model. To simulate this experiment, give its rule as a Task in Python."
+            "The reversals waited for correct choices. Such a rule can be replayed only if it is "
+            "so many correct of the last so many, with two options and one context. On the "
+            "people's trials they would come at the wrong time for a model. To simulate this "
+            "experiment, give its rule as a Task in Python."
         )
         return replace(
             bandit,
