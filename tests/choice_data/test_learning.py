@@ -1,5 +1,6 @@
 """Learning curves, reversals and staying, against counts made by hand."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,3 +71,13 @@ def test_a_report_speaks_of_a_risky_option_only_where_there_is_one(cohort, tmp_p
     page = reports.report(analyze(Trials(both_vary)), tmp_path).read_text("utf-8")
     text = " ".join(line for line in page.splitlines() if "base64" not in line)
     assert "risky" not in text.lower() and text.index("Learning") < text.index("Is the first")
+
+
+def test_learning_shows_where_each_cue_has_its_own_key_and_ends_where_few_go_on():
+    person, step, cue = (each.ravel() for each in np.indices((6, 5, 3)))
+    frame = pd.DataFrame({"participant": person, "context": cue, "choice": (cue + (step < 2)) % 3})
+    frame = frame.assign(reward=1.0 * (step >= 2))[(step < 4) | (person == 0)]
+    curves = learning_curves(Trials(frame))
+    assert set(curves["measure"]) == {"wins", "stay"}
+    wins = curves.query("measure == 'wins' and series == '0'")
+    assert wins[["trial", "share"]].to_numpy().tolist() == [[1, 0], [2, 0], [3, 1], [4, 1]]

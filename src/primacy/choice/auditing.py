@@ -145,7 +145,9 @@ def _options(trials: Trials) -> pd.DataFrame:
     table[counts] = table[counts].fillna(0).astype(int)
     spellings = [trials.source.spellings.get(label, (label,)) for label in trials.options]
     table.insert(0, "option", trials.options)
-    table.insert(1, "written_as", [", ".join(each) for each in spellings])
+    table.insert(
+        1, "written_as", [", ".join(cell or "(empty)" for cell in each) for each in spellings]
+    )
     return table
 
 

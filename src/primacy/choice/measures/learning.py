@@ -19,6 +19,7 @@ BEFORE_REVERSAL, AFTER_REVERSAL = 5, 10
 # Options that trade places more often than this drift, and do not reverse.
 _SHORTEST_USUAL_RUN = 5
 _LEAST_TRANSFER_CHOICES = 20
+_THINNEST_STRETCH = 0.2  # Of the choices in the fullest.
 
 
 def learning_curves(trials: Trials) -> pd.DataFrame:
@@ -32,6 +33,7 @@ def learning_curves(trials: Trials) -> pd.DataFrame:
     - `reversal`: choosing the better option, by trial from a reversal, which falls on trial 1.
     - `accuracy`: choosing the better option; `paid_more`, where only payoffs are known.
     - `preference`: choosing each option, or one option in each context.
+    - `wins`: winning, in each context, where nothing says which option was better.
     - `transfer`: choosing each option where it was offered without feedback.
     - `stay`: repeating a choice after a win, which beats the mean reward, and after a loss.
 
@@ -101,6 +103,12 @@ class _Choices:
         return (step // width + 1) * width
 
     @cached_property
+    def charted(self) -> NDArray[np.bool_]:
+        """`taught`, less the stretches that few episodes reach, as when cues come at random."""
+        counts = np.bincount(self.stretch, self.taught)
+        return self.taught & (counts >= _THINNEST_STRETCH * counts.max())[self.stretch]
+
+    @cached_property
     def kinds(self) -> pd.Series | None:
         """The contexts or else the conditions, if they are few enough to draw."""
         for _, labels in self.trials.frame.filter(["context", "condition"]).items():
@@ -122,11 +130,16 @@ class _Choices:
         return (self.better != before) & (np.minimum(self.better, before) >= 0)
 
     @cached_property
-    def last_outcome(self) -> pd.Categorical:
-        """Whether the choice before won or lost; missing if it showed no reward."""
+    def side(self) -> NDArray[np.float64]:
+        """1 for a win, which beats the mean reward of its problem and context; -1 for a loss."""
         reward = self.trials.frame["reward"].reset_index(drop=True)
         usual = reward.groupby([self.units["problem"], self.trials.context_codes]).transform("mean")
-        side = np.sign((reward - usual).round(9)).to_numpy()[self.previous]
+        return np.sign((reward - usual).round(9)).to_numpy()
+
+    @cached_property
+    def last_outcome(self) -> pd.Categorical:
+        """Whether the choice before won or lost; missing if it showed no reward."""
+        side = self.side[self.previous]
         codes = np.select([self.previous < 0, side > 0, side < 0], [-1, 0, 1], -1)
         return pd.Categorical.from_codes(codes, ["win", "loss"])
 
@@ -151,7 +164,7 @@ class _Choices:
     def accuracy(self, best: np.ndarray) -> pd.DataFrame:
         series = "all" if self.kinds is None else self.kinds
         correct = self.trials.choice_codes == best
-        return self.events(self.taught & (best >= 0), correct, series, self.stretch)
+        return self.events(self.charted & (best >= 0), correct, series, self.stretch)
 
     def staying(self, series: Any, rows: Any = True) -> pd.DataFrame:
         choice = self.trials.choice_codes
@@ -199,6 +212,13 @@ def _paid_more(choices: _Choices) -> Iterator[pd.DataFrame]:
         yield choices.accuracy(np.maximum(choices.largest("payoff"), choices.largest("forgone")))
 
 
+def _wins(choices: _Choices) -> Iterator[pd.DataFrame]:
+    trials = choices.trials
+    if len(trials.contexts) > 1 and trials.risky is None and (choices.better < 0).all():
+        series = "all" if choices.kinds is None else choices.kinds
+        yield choices.events(choices.charted, choices.side > 0, series, choices.stretch)
+
+
 def _preference(choices: _Choices) -> Iterator[pd.DataFrame]:
     trials, kinds = choices.trials, choices.kinds
     if trials.states or len(trials.options) > MOST_SERIES or choices.reverses.any():
@@ -207,9 +227,10 @@ def _preference(choices: _Choices) -> Iterator[pd.DataFrame]:
         label = trials.risky or trials.options[-1]
         series = label if kinds is None else f"{label} in " + kinds
         chosen = trials.choice_codes == trials.options.index(label)
-        yield choices.events(choices.taught, chosen, series, choices.stretch)
-    elif not has_offers(trials) or (choices.better < 0).all():
-        yield from _each_option(choices, choices.taught, choices.stretch)
+        yield choices.events(choices.charted, chosen, series, choices.stretch)
+    # Over contexts that favour different options, the same options' shares would hide all learning.
+    elif (choices.better < 0).all() if has_offers(trials) else len(trials.contexts) < 2:
+        yield from _each_option(choices, choices.charted, choices.stretch)
 
 
 def _transfer(choices: _Choices) -> Iterator[pd.DataFrame]:
@@ -238,6 +259,7 @@ _MEASURES: dict[str, Callable[[_Choices], Iterator[pd.DataFrame]]] = {
     "accuracy": _accuracy,
     "paid_more": _paid_more,
     "preference": _preference,
+    "wins": _wins,
     "transfer": _transfer,
     "stay": _stay,
 }

@@ -112,6 +112,8 @@ def _primacy(result: Analysis) -> Iterator[Block]:
         )
         yield Plot("outcome_primacy", figure, caption)
     if result.primacy_by_condition is not None:
+        if effect is None and result.primacy_by_condition["unsupported"].notna().all():
+            return  # The table would only repeat the reason.
         shown = ["level", "after_low", "after_high", "difference", "low", "high"]
         levels = result.primacy_by_condition[[*shown, "problems", "blocks", "unsupported"]]
         yield table(levels.dropna(axis=1, how="all"), "Outcome primacy in each condition (95% CI).")

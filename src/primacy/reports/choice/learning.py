@@ -27,6 +27,11 @@ _WORDS = {
     ),
     "accuracy": (_TRIAL, _BETTER, "Learning: choices of the better option."),
     "paid_more": (_TRIAL, "Choices that paid most", "Choices of the option that paid most."),
+    "wins": (
+        _TRIAL,
+        "Choices that won",
+        "Learning: rewards above the mean of their problem and context.",
+    ),
     "preference": (_TRIAL, "Share of choices", "Preferences: each share of the choices on offer."),
     "transfer": (
         "Option",
