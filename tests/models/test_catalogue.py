@@ -4,14 +4,31 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import pytest
 
 from primacy import InputError
 from primacy.choice import Part, check_model, compose, get_model
-from primacy.choice.models.catalogue import PARTS, RECIPES
+from primacy.choice.models.catalogue import PARTS, RECIPES, WHOLE
 
 PAGE = (Path(__file__).parents[2] / "docs/catalogue.md").read_text(encoding="utf-8")
+# Between them, these have the parts that no named model has.
+OTHER_PARTS = (
+    "forgone-rate+forgetting+trace+side-bias",
+    "running-mean+lasting-first",
+    "recent-mean+epsilon-greedy",
+)
+SIMULATED_ONLY = {"basic-rl", "normalized-rl", "normalized-rl-inertia"}
+
+
+@pytest.fixture
+def quick_compilation():
+    """Most of `check_model`'s time goes on compiling code that then runs for milliseconds."""
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)
 
 
 def test_the_examples_run():
@@ -25,11 +42,10 @@ def test_the_page_names_every_model_and_part():
     assert [name for name in {*RECIPES, *PARTS} - elsewhere if f"`{name}`" not in PAGE] == []
 
 
-@pytest.mark.parametrize(
-    ("name", "checks"), [("model-based", 4), ("go-by-valence", 4), ("vpp", 4), ("basic-rl", 2)]
-)
-def test_check_model_finds_a_task_that_suits_the_model(name, checks):
-    assert len(check_model(name)) == checks
+@pytest.mark.parametrize("name", [*WHOLE, *RECIPES, *OTHER_PARTS])
+def test_every_model_passes_check_model(name, quick_compilation):
+    has_likelihood = get_model(name).policy and name not in SIMULATED_ONLY
+    assert len(check_model(name)) == (4 if has_likelihood else 2)
 
 
 @pytest.mark.parametrize("hook", ["observe", "after_trial"])
