@@ -45,3 +45,15 @@ def test_ahn_is_read_with_flags_alone_and_fitted_in_the_published_unit(labs):
     table = fit(first(trials, 8), "pvl-delta").table
     assert (table["payoff_unit"] == 100).all()
     assert table["negative_log_likelihood"].sum() < table["trials"].sum() * np.log(4) - 8 * 4
+
+
+@pytest.mark.parametrize(
+    ("model", "people", "best"),
+    [("vpp", [4, 26, 32], [124.903, 102.405, 126.829]), ("orl", [13, 47], [108.394, 120.508])],
+)
+def test_default_starts_find_optima_that_lie_on_or_near_a_bound(labs, model, people, best):
+    """The best losses are those that 64 starts found for these controls."""
+    trials = anchors.ahn(labs)
+    controls = trials.covariates.index[trials.covariates["file"].str.endswith("control")]
+    few = trials.select(trials.frame["participant"].isin(controls[people]))
+    np.testing.assert_allclose(fit(few, model).table[anchors.LOSS], best, rtol=0, atol=0.05)

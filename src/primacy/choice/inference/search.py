@@ -2,11 +2,13 @@
 
 Where choice is nearly deterministic, the likelihood is a staircase in the learning parameters,
 and its lowest step can be narrow. Descents alone miss it. So that region gets a search of
-its own, and rounds of hops along one axis at a time follow.
+its own, and rounds of hops along one axis at a time follow. A model with many parameters is also
+searched on each bound.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -30,6 +32,7 @@ _WORTH_A_DESCENT = 10
 _MOST_ROUNDS = 5
 # With fewer starts than this, as in the refits of a comparison, the costliest searches are cut.
 _THOROUGH = 8
+_FEW_PARAMETERS = 3
 
 
 class Objective(Protocol):
@@ -64,27 +67,34 @@ def search(
     if not free:
         loss = objective.loss(people, race.best.positions)
         return Optima(race.best.positions, loss, np.isfinite(loss), np.full(len(loss), starts))
-    for_start, for_stairs, for_hops, for_blind = np.random.default_rng(seed).spawn(4)
+    for_start, for_stairs, for_hops, for_blind, for_faces = np.random.default_rng(seed).spawn(5)
     anywhere = latin_hypercube(for_start, starts * _ANYWHERE, len(free))
     ranked = race.rank(everyone, np.tile(anywhere, (len(people), 1, 1)))
     first_losses = race.descend(everyone, _spaced(ranked, starts, 0.25))
-    _descend_blind(race, free, starts, for_blind)
+    # A model with exploration always gets the search of the staircase, and needs no more.
+    explores = any(parameter.per_option for parameter in free)
+    wide = len(free) > _FEW_PARAMETERS and starts >= _THOROUGH and not explores
+    if wide:
+        _descend_blind(race, free, starts, for_blind)
     advance(0.3)
 
     def agreeing() -> np.ndarray:
         return (first_losses < race.best.loss[:, None] + AGREEMENT).sum(axis=1)
 
     # With exploration, all starts can agree on a plateau at chance that hides a lower step.
-    doubtful = (agreeing() < max(starts, 2)) | any(parameter.per_option for parameter in free)
+    doubtful = (agreeing() < max(starts, 2)) | explores
     unsure = np.flatnonzero(doubtful & np.isfinite(race.best.loss))
     _search_staircase(race, unsure, free, starts, for_stairs)
-    advance(0.6)
+    advance(0.2 if wide else 0.6)
     for _ in range(_MOST_ROUNDS):
         before = race.best.loss[unsure]
         hops = _hops(for_hops, race.best.positions[unsure], starts * _PER_AXIS)
         race.descend(unsure, _spaced(race.rank(unsure, hops), 2, 0.004))
         unsure = unsure[race.best.loss[unsure] < before - 0.01]
     advance(0.1)
+    if wide:
+        _search_faces(race, doubtful, starts, for_faces)
+        advance(0.4)
     return Optima(*race.best, agreeing())
 
 
@@ -139,13 +149,36 @@ def _descend_blind(race: _Race, free: Sequence[Parameter], starts: int, random: 
     """With many parameters, the best screened points can all lie in one broad, shallow basin.
 
     So descend from unscreened points too, at the moderate temperatures where slopes are useful.
-    A model with exploration always gets the search of the staircase, and needs no more.
     """
-    count = starts * (len(free) - 3) // 2
-    if count > 0 and starts >= _THOROUGH and not any(parameter.per_option for parameter in free):
-        low, high = np.transpose([(0.2, 0.5) if p.scale == "log" else (0.1, 0.9) for p in free])
-        origins = low + (high - low) * latin_hypercube(random, count, len(free))
-        race.descend(np.arange(len(race.people)), np.tile(origins, (len(race.people), 1, 1)))
+    count = starts * (len(free) - _FEW_PARAMETERS) // 2
+    low, high = np.transpose([(0.2, 0.5) if p.scale == "log" else (0.1, 0.9) for p in free])
+    origins = low + (high - low) * latin_hypercube(random, count, len(free))
+    race.descend(np.arange(len(race.people)), np.tile(origins, (len(race.people), 1, 1)))
+
+
+def _search_faces(race: _Race, doubtful: np.ndarray, starts: int, random: Generator) -> None:
+    """Hold each parameter on each of its bounds, fit the others, and then let it go.
+
+    On a bound a model often becomes another one, as when a trace stops decaying, and the basin
+    of that model's optimum hardly reaches inside. Everyone descends from their best point, and
+    the `doubtful` also from the best of a screen.
+    """
+    finite, dimensions = np.isfinite(race.best.loss), race.best.positions.shape[1]
+    known, unsure = np.flatnonzero(finite), np.flatnonzero(finite & doubtful)
+    if not known.size:
+        return
+    count, origins, held = 1 + starts // 8, [], []
+    owners = np.concatenate([known, unsure.repeat(count)])
+    for axis, bound in product(np.eye(dimensions, dtype=bool), (0.0, 1.0)):
+        spread = np.where(axis, bound, latin_hypercube(random, _screens(starts), dimensions))
+        screened = race.rank(unsure, np.tile(spread, (len(unsure), 1, 1)))[:, :count]
+        moved = np.where(axis, bound, race.best.positions[known])
+        origins.append(np.vstack([moved, *screened]))
+        held.append(np.tile(axis, (len(owners), 1)))
+    who = np.tile(owners, len(origins))
+    # These descents have no rival, since a start far above the best can still end below it.
+    found = descend(race.objective.surface, race.people[who], np.vstack(origins), np.vstack(held))
+    race.descend_each(who, found.positions)
 
 
 def _search_staircase(
