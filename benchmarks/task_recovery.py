@@ -13,6 +13,12 @@ from primacy import choice
 from primacy.choice.streams import stream
 
 RATE = 0.1, 0.7
+ORL = {
+    "reward_learning_rate": (0.05, 0.4),
+    "punishment_learning_rate": (0.02, 0.2),
+    "frequency_weight": (0, 3),
+    "perseverance_fading": (0.2, 1.5),
+}
 CASES = {
     "reversal": ("fictitious", {"learning_rate": RATE, "inverse_temperature": (0.5, 3)}),
     "pairs": (
@@ -45,16 +51,8 @@ CASES = {
             "model_based_weight": (0, 1),
         },
     ),
-    "iowa": (
-        "orl",
-        {
-            "reward_learning_rate": (0.05, 0.4),
-            "punishment_learning_rate": (0.02, 0.2),
-            "frequency_weight": (0, 3),
-            "perseverance_fading": (0.2, 1.5),
-            "perseverance_weight": (-2, 3),
-        },
-    ),
+    "iowa": ("orl", ORL | {"perseverance_weight": (-2, 3)}),
+    "iowa, with strong perseverance": ("orl", ORL | {"perseverance_weight": (3, 6)}),
     "drifting": (
         "kalman+initial_sd=4+initial_value=50+decay_centre=50",
         {"drift_sd": (0.2, 2), "inverse_temperature": (0.05, 0.3), "decay": (0.8, 1)},
@@ -69,7 +67,8 @@ def main() -> None:
     arguments = parser.parse_args()
     seed = arguments.seed
     print("| Task | Model | Rank correlation of truth and estimate |\n|---|---|---|")
-    for name, (model, ranges) in CASES.items():
+    for case, (model, ranges) in CASES.items():
+        name, comma, remark = case.partition(",")
         task = choice.get_task(name, participants=arguments.participants, seed=seed)
         random, people = stream(seed, "truth", name), task.participants
         values = {each: random.uniform(*ends, len(people)) for each, ends in ranges.items()}
@@ -77,7 +76,7 @@ def main() -> None:
         estimates = choice.fit(choice.simulate(model, task, truth, seed=seed), model).estimates
         correlations = truth.corrwith(estimates[list(ranges)], method="spearman")
         cells = ", ".join(f"`{each}` {value:.2f}" for each, value in correlations.items())
-        print(f"| `{name}` | `{model}` | {cells} |", flush=True)
+        print(f"| `{name}`{comma}{remark} | `{model}` | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
