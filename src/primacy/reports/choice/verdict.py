@@ -13,7 +13,7 @@ METHODS = (
     "the initial values and traces of past choices, all blind to the order of those two outcomes, "
     "and from the option's usual share and payoff in that problem. "
     "Its residuals were regressed on that order within each problem, after taking out what the "
-    "model could absorb. The test is one-sided at 2.5%, with cluster-robust errors."
+    "model could absorb. The first outcome is special if the cluster-robust 95% interval lies above zero."
 )
 
 
@@ -41,7 +41,7 @@ def blocks(result: Analysis) -> Iterator[Block]:
         f"This rests on {test.high_then_low:,} openings of high then low and "
         f"{test.low_then_high:,} of low then high, from {test.participants:,} "
         f"participant{'s' * (test.participants != 1)} (t = "
-        f"{test.difference / test.standard_error:.2f}, df = {test.df:.0f}, one-sided {_p(test.p)})."
+        f"{test.difference / test.standard_error:.2f}, df = {test.df:.0f}, two-sided {_p(test.p)})."
     )
     if test.clusters == "blocks":
         yield "The participants are too few to speak for others, so blocks are the clusters."
@@ -58,5 +58,7 @@ def _evidence(test: FirstOutcomeTest) -> str:
     )
 
 
-def _p(p: float) -> str:
-    return "p < 0.0001" if p < 1e-4 else "p > 0.99" if p > 0.99 else f"p = {p:.2g}"
+def _p(one_sided: float) -> str:
+    """The p-value that goes with the interval."""
+    p = 2 * min(one_sided, 1 - one_sided)
+    return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
