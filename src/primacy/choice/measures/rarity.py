@@ -1,6 +1,6 @@
 """The underweighting of rare events, and how much of it outcome primacy explains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -108,7 +108,13 @@ def _problems(trials: Trials, drawn: pd.DataFrame) -> pd.DataFrame:
 
 def common_minus_rare(rare: pd.DataFrame, common: pd.DataFrame) -> Estimate:
     """The gap in `rate` between two sets of blocks, in each of which problems weigh equally."""
-    less, more = (mean_over(each, each["rate"], each["problem"]) for each in (rare, common))
+    sizes = np.array([each["problem"].nunique() for each in (rare, common)])
+    # Each mean costs its own problems a degree of freedom, where an `Estimate` allows for one.
+    unshrink = np.sqrt(sizes / (sizes - 1).clip(1) * (1 - 1 / sizes.sum())).clip(1)
+    means = (mean_over(each, each["rate"], each["problem"]) for each in (rare, common))
+    less, more = (
+        replace(m, residuals=m.residuals * k) for m, k in zip(means, unshrink, strict=True)
+    )
     return more - less
 
 

@@ -13,7 +13,8 @@ METHODS = (
     "the initial values and traces of past choices, all blind to the order of those two outcomes, "
     "and from the option's usual share and payoff in that problem. "
     "Its residuals were regressed on that order within each problem, after taking out what the "
-    "model could absorb. The first outcome is special if the cluster-robust 95% interval lies above zero."
+    "model could absorb. The first outcome is special if the cluster-robust 95% interval lies "
+    "above zero."
 )
 
 
