@@ -65,7 +65,7 @@ def test_own_settings_label_the_runs(tmp_path):
     assert set(studies.read_scores(tmp_path).runs["agent"]) == {
         "sac",
         *(f"sac interventions={SHRINK} shrink_rate={rate}" for rate in (0.1, 0.2)),
-        *(f"sac interventions=mine mine.strength={rate}" for rate in (0.1, 0.2)),
+        *(f"sac interventions=mine mine.class=Plain mine.strength={rate}" for rate in (0.1, 0.2)),
     }
 
 

@@ -80,7 +80,7 @@ def test_the_model_that_made_the_data_wins_the_contest(tmp_path, monkeypatch):
     monkeypatch.setattr(scoring, "RECOVERED", (OURS,))
     monkeypatch.setattr(scoring, "VARIANTS", {lasting: VARIANTS[lasting]})
     (seen, _), (unseen, problems) = cohort(0), cohort(1)
-    effort = scoring.Effort(1, 2, 2, 0.05, 100, 3)
+    effort = scoring.Effort(1, 2, 8, 0.05, 100, 3)
     tables = scoring.Judge(seen, unseen, problems, tmp_path, effort).tables()
     ric = tables["likelihoods"].set_index("model").loc["ric"]
     assert ric["excess"] > 0

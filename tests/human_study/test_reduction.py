@@ -28,7 +28,9 @@ def test_a_block_without_choices_does_not_count():
 
 
 def test_the_spread_is_that_of_one_experiment():
-    assert list(spread(np.array([[0.0], [1.0], [2.0]])).iloc[0]) == [1, 1, 0.05, 1.95]
+    margin = 4.302653 * np.sqrt(1 + 1 / 3)  # Student's t with 2 degrees of freedom.
+    found = spread(np.array([[0.0], [1.0], [2.0]])).iloc[0]
+    assert list(found) == pytest.approx([1, 1, 1 - margin, 1 + margin])
 
 
 @pytest.fixture(scope="module")

@@ -132,7 +132,8 @@ def test_bad_input_leaves_one_message_and_no_folder(primacy, data, tmp_path, arg
 def test_a_result_is_saved_with_a_version_and_once(cohort, bandit, tmp_path, make, settings):
     result = make(cohort, bandit)
     result.save(tmp_path)
-    assert json.loads((tmp_path / settings).read_text(encoding="utf-8"))["format_version"] == 1
+    version = json.loads((tmp_path / settings).read_text(encoding="utf-8"))["format_version"]
+    assert version == (2 if settings == "recovery.json" else 1)
     with pytest.raises(InputError, match="already exists"):
         result.save(tmp_path)
     result.save(tmp_path, overwrite=True)
