@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import Likelihood
 from primacy.choice.inference.maximum import STARTS, Maximiser
@@ -37,6 +38,7 @@ class Fit:
             there are no estimates).
         trials: The data that were fitted.
         group: For a hierarchical fit, each parameter's distribution over participants.
+        posterior: For a fit by NUTS, its draws.
     """
 
     model: Model
@@ -45,6 +47,7 @@ class Fit:
     starts: int
     seed: int
     group: pd.DataFrame | None = None
+    posterior: Draws | None = None
 
     def __repr__(self) -> str:
         total, summary = self.table["negative_log_likelihood"].sum(), self.summary()
