@@ -22,7 +22,7 @@ SIMULATIONS = 100
 def fit_in_a_process(model: str, out: str) -> tuple[float, float]:
     """Seconds and peak GB, with nothing compiled beforehand."""
     command = [sys.executable, "-m", "primacy", "fit", "tournament", "--model", model, "--out", out]
-    cold = {name: value for name, value in os.environ.items() if "JAX_COMPILATION" not in name}
+    cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
     began = time.perf_counter()
     process = subprocess.Popen(command, env=cold, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

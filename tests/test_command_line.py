@@ -1,4 +1,5 @@
 import errno
+import importlib
 import subprocess
 import sys
 from unittest.mock import Mock
@@ -7,6 +8,7 @@ import pyarrow
 import pytest
 
 from primacy.cli.main import COMMANDS
+from primacy.cli.repeats import merged
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -68,3 +70,25 @@ def test_a_folder_that_cannot_be_made_is_refused_before_the_work(primacy, tmp_pa
     result = primacy(command, "absent", "--out", tmp_path / "file" / "new")
     assert result.status == 2
     assert "Cannot write to" in result.err
+
+
+@pytest.mark.parametrize(
+    ("command", "typed", "meant"),
+    [
+        ("report", "runs --agents a --at 5 --agents b c", "runs --at 5 --agents a b c"),
+        ("report", "--tasks=a runs --tasks=b", "runs --tasks a b"),
+        ("recover", "--sample-sizes 5 --sample_sizes 9", "--sample-sizes 5 9"),
+        ("report", "runs --column seed=a --column task=b", None),
+        ("fit", "x --model ric --where a=1 --model chance --where b=2", None),
+        ("fit", "x --block a --seed 1 --block a --seed 2", None),
+    ],
+)
+def test_a_list_that_is_given_twice_keeps_all_its_values(command, typed, meant):
+    function = importlib.import_module(f"primacy.cli.{command}").main
+    assert merged(function, typed.split()) == (meant or typed).split()
+
+
+def test_two_texts_for_one_flag_are_refused(primacy):
+    result = primacy("analyze", "x.csv", "--context", "cue", "--context", "side")
+    assert result.status == 2
+    assert "--context is given twice" in result.err

@@ -153,8 +153,7 @@ def test_no_flag_is_lost_or_taken_for_another(primacy, monkeypatch):
     assert primacy(*command, "--no-op-steps", 5, "--no-layer-norm").status == 0
     assert (asked[0].no_op_steps, asked[0].layer_norm) == (5, False)
     twice = primacy(*command, "--env-kwargs", "g=5", "--env_kwargs", "render_mode=None")
-    assert twice.status == 2
-    assert "--env-kwargs once" in twice.err
+    assert (twice.status, asked[1].env_kwargs) == (0, ("g=5", "render_mode=null"))
 
 
 class Scaled(Ddpg):

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from primacy.compilation import keep_compiled_code
 from primacy.errors import InputError, PrimacyError, unknown_name
 from primacy.progress import log
 
@@ -34,6 +35,7 @@ GROUPS = {
     },
 }
 COMMANDS = [name for group in GROUPS.values() for name in group]
+_WITHOUT_JAX = ("report", "diagnose", "fetch", "doctor")  # `doctor` must survive a broken JAX.
 _BAD_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 
 
@@ -87,6 +89,10 @@ def _dispatch(command: str = "--help", *arguments: str) -> None:
     elif command in COMMANDS:
         import tyro
 
+        from primacy.cli.repeats import merged
+
+        if command not in _WITHOUT_JAX:
+            keep_compiled_code()
         module = importlib.import_module(f"primacy.cli.{command}")
         # The flags of `train` depend on the classes that its arguments name.
         function = module.main_for(arguments) if command == "train" else module.main
@@ -95,7 +101,9 @@ def _dispatch(command: str = "--help", *arguments: str) -> None:
             tyro.conf.PositionalMetavarFromFieldName,
             tyro.conf.DisallowNone,
         )
-        tyro.cli(function, prog=f"primacy {command}", args=arguments, config=config)
+        tyro.cli(
+            function, prog=f"primacy {command}", args=merged(function, arguments), config=config
+        )
     else:
         raise unknown_name("command", command, COMMANDS)
 

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +16,6 @@ from primacy.deep.settings.components import (
     settings_of,
 )
 from primacy.deep.settings.fields import Setting
-from primacy.errors import InputError
 
 
 def main_for(arguments: Sequence[str]) -> Callable[..., None]:
@@ -51,7 +49,6 @@ def main_for(arguments: Sequence[str]) -> Callable[..., None]:
             tensorboard: Also write every number to OUT/tensorboard.
             overwrite: Discard any run that the folder holds. Other files there are kept.
         """
-        _refuse_repeats(vars(settings), arguments)
         chosen = deep.configure(agent, task, preset, **_given(fields, vars(settings)))
         name = "".join(
             c if c.isalnum() or c == "_" else "-" for c in f"{agent}-{task}-{chosen.seed}"
@@ -65,7 +62,7 @@ def main_for(arguments: Sequence[str]) -> Callable[..., None]:
 
 def _settings(arguments: Sequence[str]) -> dict[str, Setting]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--interventions", nargs="*", default=[])
+    parser.add_argument("--interventions", nargs="*", action="extend", default=[])
     classes = [*intervention_classes(parser.parse_known_args(arguments)[0].interventions).values()]
     if arguments and ":" in arguments[0]:
         return settings_of([*classes, agent_class(arguments[0])[1]])
@@ -77,14 +74,6 @@ def _given(fields: Mapping[str, Setting], flags: Mapping[str, Any]) -> dict[str,
     given = {name: value for name, value in flags.items() if value is not None}
     off = {name.removeprefix("no_"): False for name in given.keys() - fields.keys()}
     return {name: value for name, value in given.items() if name in fields} | off
-
-
-def _refuse_repeats(flags: Mapping[str, Any], arguments: Sequence[str]) -> None:
-    """The parser would keep only the last list."""
-    typed = Counter(each.partition("=")[0].replace("_", "-") for each in arguments)
-    for name, value in flags.items():
-        if isinstance(value, tuple | list) and typed[flag := f"--{name.replace('_', '-')}"] > 1:
-            raise InputError(f"Give {flag} once, followed by all its values.")
 
 
 def _flags(fields: Mapping[str, Setting]) -> Iterator[tuple[str, Any, None]]:

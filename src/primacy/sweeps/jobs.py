@@ -14,6 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from primacy.compilation import keep_compiled_code
 from primacy.deep.settings.configure import configure
 from primacy.errors import PrimacyError
 from primacy.outputs import has_writer, own_log
@@ -42,6 +43,7 @@ class Job:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         from primacy.deep.training import train_together
 
+        keep_compiled_code()
         folders = [run.folder for run in self.runs]
         deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_A_WRITER
         while any(map(has_writer, folders)) and time.monotonic() < deadline:
