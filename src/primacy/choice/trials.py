@@ -28,6 +28,7 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    keep_case: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -137,7 +137,13 @@ def _unquestioned(
         risky=_risky(choices.labels, settings),
         task=settings.task or (TWO_STEP if settings.two_stages else None),
         covariates=covariates.join(listed),
-        source=Source(files, _roles(columns) | parts.roles, choices.spellings, tuple(notes)),
+        source=Source(
+            files,
+            _roles(columns) | parts.roles,
+            choices.spellings,
+            tuple(notes),
+            settings.keep_case,
+        ),
     )
     offer = parts.offers.codes[order.index]
     return trials, partial(doubts.ask_if_in_doubt, table.name, trials, offer, columns, settings)
