@@ -53,12 +53,12 @@ def check_behaviour(
 
     Args:
         model: A `Fit`, or a model with `parameters` as for `simulate`. Sampling models work too.
+            A fit by NUTS plays each repetition with another draw from its posterior.
         bandit: The experiment; by default, `task_of(trials)`. One with a `doubt` is refused.
     """
     check_count("simulations", simulations, 2, MOST_SIMULATIONS)
     player = unpack(model, parameters)[0]
-    task = (bandit or task_of(trials)).for_models([player])
-    plays = _plays(model, task, parameters, simulations, seed)
+    plays = plays_of(model, replayed(trials, model, bandit), parameters, simulations, seed)
     if isinstance(model, Fit) and len(model.estimates) < len(model.table):
         trials = trials.select(trials.frame["participant"].isin(model.estimates.index))
     measures = dict(measures_for(trials))
@@ -77,11 +77,18 @@ def check_behaviour(
     )
 
 
+def replayed(trials: Trials, model: Fit | str | Model, bandit: Task | None = None) -> Task:
+    """The experiment as this model plays it. Its `doubt` covers the columns that a fit reads."""
+    task = (bandit or task_of(trials)).for_models([unpack(model, {})[0]])
+    posterior = model.posterior if isinstance(model, Fit) else None
+    return task.keeping(posterior.design.cells) if posterior else task
+
+
 def simulated_curves(model: Fit | Model, task: Task, simulations: int, seed: int) -> pd.DataFrame:
     """A model's mean `learning_curves`, over the first of the runs that `check_behaviour` takes."""
     count = min(simulations, _TRIALS_FOR_CURVES // len(task.design) + 1)
-    curves = mean_curves(play.to_trials() for play in _plays(model, task, None, count, seed))
-    return curves.assign(model=unpack(model, None)[0].name)[["model", *curves]]
+    curves = mean_curves(play.to_trials() for play in plays_of(model, task, None, count, seed))
+    return curves.assign(model=unpack(model, {})[0].name)[["model", *curves]]
 
 
 def behaviour_table(rows: list[tuple]) -> pd.DataFrame:
@@ -92,7 +99,7 @@ def behaviour_table(rows: list[tuple]) -> pd.DataFrame:
     return table.assign(p=holm, passes=holm >= 0.05)
 
 
-def _plays(
+def plays_of(
     model: Fit | str | Model, task: Task, parameters: Given, simulations: int, seed: int
 ) -> Iterator[Play]:
     """Participants who could not be fitted sit out."""

@@ -16,6 +16,7 @@ from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.offers import DesignError
 from primacy.choice.measures.order.effect import first_outcome_test
 from primacy.choice.models.model import Model
+from primacy.choice.simulation.cells import ParameterDraws
 from primacy.choice.simulation.players import Given, unpack
 from primacy.choice.simulation.playing import simulate
 from primacy.choice.streams import stream
@@ -71,10 +72,25 @@ def cohort(bandit: Task, size: int, random: np.random.Generator) -> Task:
 
 def _experiment(model: Model, cast: Task, parameters: Given, seed: int, number: int) -> Trials:
     random, names = stream(seed, "power", str(number)), cast.participants
+    if isinstance(parameters, ParameterDraws):
+        parameters.check_suits(cast)
+        parameters = parameters.table(int(random.integers(parameters.count)))
     if isinstance(parameters, pd.DataFrame):
-        drawn = parameters.sample(len(names), replace=True, random_state=random)
-        parameters = drawn.assign(participant=names)
+        parameters = _resampled(parameters, names, random)
     return simulate(model, cast, parameters, seed=int(random.integers(2**32)))
+
+
+def _resampled(
+    table: pd.DataFrame, names: Sequence[str], random: np.random.Generator
+) -> pd.DataFrame:
+    """People drawn with replacement, under new names. Each brings all of their cells."""
+    if "participant" not in table and table.index.name == "participant":
+        table = table.reset_index()
+    person = pd.factorize(table["participant"])[0] if "participant" in table else range(len(table))
+    rows = pd.Series(range(len(table))).groupby(np.asarray(person)).agg(list)
+    drawn = rows.sample(len(names), replace=True, random_state=random).set_axis(list(names))
+    cells = drawn.explode()
+    return table.iloc[cells.to_numpy(int)].assign(participant=cells.index)
 
 
 def _test_each(

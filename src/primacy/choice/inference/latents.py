@@ -1,5 +1,6 @@
 """What a fitted model holds and expects on each trial."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.history import History, Rows, follow
 from primacy.choice.models.lanes import across_lanes, in_groups
 from primacy.choice.models.stepping import Layout, Stepper, double_precision, pick
+from primacy.progress import progress
 
+_POSTERIOR_DRAWS = 200
 _SINGULAR = {
     plural: plural.removesuffix("s")
     for plural in ("values", "counts", "second_values", "second_counts", "model_based_values")
@@ -28,6 +32,8 @@ def latent_variables(fitted: Fit) -> pd.DataFrame:
     before the choice. `prediction_error` is the reward minus the chosen option's value, or
     the model's own `prediction_error`, where it learns from something else. With two stages there
     are also `second_choice_probability` and `second_value_STATE_OPTION`.
+
+    For a fit by NUTS, each is its mean over 200 evenly spaced draws from the posterior.
 
     Rows are sorted by that index. If it has repeats, they stay in playing order.
     """
@@ -61,24 +67,48 @@ def in_playing_order(fitted: Fit) -> pd.DataFrame:
 def _entries(fitted: Fit) -> dict[str, np.ndarray]:
     """The probabilities and the state, by row. They are missing for a failed participant."""
     history = History.of(fitted.trials, fitted.model)
+    if fitted.posterior is None:
+        values = {name: fitted.table[name].to_numpy() for name in fitted.model.bounds}
+        entries = _entries_at(history, values, np.arange(len(fitted.table)).repeat(history.lengths))
+    else:
+        entries = _posterior_means(history, fitted.posterior)
+    failed = (fitted.table["failure"] != "").to_numpy().repeat(history.lengths)
+    for each in entries.values():
+        each[failed] = np.nan
+    return {"probability": entries.pop("probability")} | entries
+
+
+def _posterior_means(history: History, posterior: Draws) -> dict[str, np.ndarray]:
+    count = min(int(np.prod(posterior.shape)), _POSTERIOR_DRAWS)
+    values, sums = posterior.values(count), {}
+    with progress("Latent variables", count) as advance:
+        for draw in range(count):
+            p = {name: each[draw] for name, each in values.items()}
+            for name, each in _entries_at(history, p, posterior.design.cell_of_row).items():
+                sums[name] = sums.get(name, 0) + each
+            advance(1)
+    return {name: each / count for name, each in sums.items()}
+
+
+def _entries_at(
+    history: History, values: Mapping[str, np.ndarray], cell_of_row: np.ndarray
+) -> dict[str, np.ndarray]:
     stepper, longest = history.stepper, int(history.lengths.max())
-    values = {name: fitted.table[name].to_numpy() for name in fitted.model.bounds}
+    p = {name: each[cell_of_row[history.order]] for name, each in values.items()}
     names: list[str] = []
+    with double_precision():
+        inputs = jax.device_put((p, history.rows))
 
     def follow_group(lanes: np.ndarray) -> list[np.ndarray]:
-        p = {name: value[lanes] for name, value in values.items()}
         with double_precision():
-            entries = _follow(stepper, longest, p, history.rows, history.first_row[lanes])
+            entries = _follow(stepper, longest, inputs, history.first_row[lanes])
         names[:] = entries
         return [np.moveaxis(np.asarray(each, float), -1, 0) for each in entries.values()]
 
     by_participant = in_groups(follow_group, history.lengths)
-    for each in by_participant:
-        each[fitted.table["failure"] != ""] = np.nan
     played = np.arange(longest) < history.lengths[:, None]
     by_row = [history.in_playing_order(each[played]) for each in by_participant]
-    entries = dict(zip(names, by_row, strict=True))
-    return {"probability": entries.pop("probability")} | entries
+    return dict(zip(names, by_row, strict=True))
 
 
 def _is_second(name: str, states: int) -> bool:
@@ -93,8 +123,10 @@ def _is_kept(layout: Layout, name: str, entry: Any) -> bool:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _follow(stepper: Stepper, length: int, p: Any, rows: Rows, first: Any) -> Any:
-    def trial(p: Any, state: Any, row: Rows) -> Any:
+def _follow(stepper: Stepper, length: int, inputs: tuple[Any, Rows], first: Any) -> Any:
+    """`inputs` has the parameters and the trial on every row."""
+
+    def trial(state: Any, p: Any, row: Rows) -> Any:
         step = follow(stepper, p, state, row)
         kept = {name: x for name, x in step.before.items() if _is_kept(stepper.layout, name, x)}
         if stepper.model.prediction_error:
@@ -106,9 +138,11 @@ def _follow(stepper: Stepper, length: int, p: Any, rows: Rows, first: Any) -> An
             kept["second_choice_probability"] = jnp.where(row.second_choice >= 0, second, jnp.nan)
         return step.after, kept | {"probability": jnp.exp(step.log_policy)}
 
-    def step(state: Any, t: Any) -> Any:
-        row = jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, rows)
-        return across_lanes(trial)(p, state, row)
+    def inputs_at(t: Any) -> Any:
+        return jax.tree.map(lambda a: a.at[first + t].get(mode="clip").T, inputs)
 
-    state = across_lanes(lambda p, _: stepper.first(p))(p, first)
+    def step(state: Any, t: Any) -> Any:
+        return across_lanes(trial)(state, *inputs_at(t))
+
+    state = across_lanes(lambda p, _: stepper.first(p))(inputs_at(0)[0], first)
     return jax.lax.scan(step, state, np.arange(length))[1]

@@ -22,17 +22,22 @@ SCREEN = 256
 """Multiples of this many points for one participant are the cheapest to evaluate."""
 
 
-def log_likelihoods(history: History, parameters: Mapping[str, ArrayLike]) -> Array:
+def log_likelihoods(
+    history: History, parameters: Mapping[str, ArrayLike], cell_of_row: np.ndarray | None = None
+) -> Array:
     """Each trial's log-likelihood under the history's model, in the order of the trials' frame.
 
     It is pure, and can be compiled and differentiated in either mode. A missed or forced trial
     gives 0. Call it within `double_precision()`.
 
     Args:
-        parameters: Every parameter's value, for everyone or by participant.
+        parameters: Every parameter's value, for everyone or by participant; or else by cell.
+        cell_of_row: Each row's cell, where parameters change within a person. All that happens on
+            a trial, from the start of its block to the update, takes the values of its cell.
     """
     lengths = history.lengths
-    values = {name: jnp.broadcast_to(x, len(lengths)) for name, x in parameters.items()}
+    count = len(lengths) if cell_of_row is None else cell_of_row.max() + 1
+    values = {name: jnp.broadcast_to(x, count) for name, x in parameters.items()}
     # Grouping participants by length keeps the padding below the size of the data.
     size_class = np.log2(lengths.max() / lengths).astype(int)
     terms, origins = [], []
@@ -40,7 +45,8 @@ def log_likelihoods(history: History, parameters: Mapping[str, ArrayLike]) -> Ar
         steps = np.arange(lengths[people].max())[:, None]
         index = history.first_row[people] + np.minimum(steps, lengths[people] - 1)
         rows = jax.tree.map(lambda a, index=index: a[index], history.rows)
-        by_step = _scan(history.stepper, {name: x[people] for name, x in values.items()}, rows)
+        cells = people if cell_of_row is None else cell_of_row[history.order[index]]
+        by_step = _scan(history.stepper, {name: x[cells] for name, x in values.items()}, rows)
         terms.append(by_step.ravel())
         origins.append(np.where(steps < lengths[people], history.order[index], lengths.sum()))
     in_frame_order = np.argsort(np.concatenate(origins, axis=None))[: lengths.sum()]
@@ -49,15 +55,19 @@ def log_likelihoods(history: History, parameters: Mapping[str, ArrayLike]) -> Ar
 
 @partial(jax.jit, static_argnums=0)
 def _scan(stepper: Stepper, values: Any, rows: Rows) -> Array:
+    """Each of `values` is by participant, or by step and participant."""
+
     def participant(p: Any, rows: Rows) -> Array:
-        def trial(state: Any, row: Rows) -> Any:
-            step = follow(stepper, p, state, row)
+        def trial(state: Any, inputs: tuple[Any, Rows]) -> Any:
+            step = follow(stepper, p | inputs[0], state, inputs[1])
             return step.after, step.log_likelihood
 
-        state = jax.tree.map(lambda a: a.astype(a.dtype), stepper.first(p))
-        return jax.lax.scan(trial, state, rows)[1]
+        changing = {name: x for name, x in p.items() if x.ndim}
+        state = stepper.first(p | {name: x[0] for name, x in changing.items()})
+        state = jax.tree.map(lambda a: a.astype(a.dtype), state)
+        return jax.lax.scan(trial, state, (changing, rows))[1]
 
-    return jax.vmap(participant, (0, 1), 1, axis_size=rows.choice.shape[1])(values, rows)
+    return jax.vmap(participant, (-1, 1), 1, axis_size=rows.choice.shape[1])(values, rows)
 
 
 class Surface(NamedTuple):

@@ -44,7 +44,7 @@ def learning_curves(trials: Trials) -> pd.DataFrame:
     """
     rows = [
         (name, *key, each["event"].mean(), *share_interval(each, each["event"])[1:], len(each))
-        for name, events in _events(trials)
+        for name, events in events_of(trials)
         for key, each in events.groupby(KEYS[1:], dropna=False, observed=True)
     ]
     if not rows:
@@ -60,7 +60,7 @@ def mean_curves(runs: Iterable[Trials]) -> pd.DataFrame:
         .astype({"series": "str", "after": "str"})
         .assign(measure=name)
         for trials in runs
-        for name, events in _events(trials)
+        for name, events in events_of(trials)
     ]
     return pd.concat(shares).groupby(KEYS, dropna=False, sort=False, as_index=False).mean()
 
@@ -265,7 +265,8 @@ _MEASURES: dict[str, Callable[[_Choices], Iterator[pd.DataFrame]]] = {
 }
 
 
-def _events(trials: Trials) -> Iterator[tuple[str, pd.DataFrame]]:
+def events_of(trials: Trials) -> Iterator[tuple[str, pd.DataFrame]]:
+    """By measure, the rows that count, indexed by position, with their `event` and `KEYS`."""
     choices = _Choices(trials)
     for name, measure in _MEASURES.items():
         yield from ((name, events) for events in measure(choices) if len(events))

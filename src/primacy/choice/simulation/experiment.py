@@ -9,8 +9,9 @@ from primacy.choice.analysis import Analysis, analyze
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.models.model import Model
 from primacy.choice.saving import Files, save_files
+from primacy.choice.simulation.cells import ParameterDraws
 from primacy.choice.simulation.players import Given, unpack
-from primacy.choice.simulation.playing import parameter_table, simulate
+from primacy.choice.simulation.playing import parameter_tables, simulate
 from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
@@ -21,7 +22,9 @@ class Simulation:
     """What `simulate_and_analyze` made.
 
     Attributes:
-        parameters: The value of every parameter, indexed by participant.
+        parameters: The value of every parameter, indexed by participant. Where values change within
+            a person, there is a row for each of their cells, after the columns that name it.
+        from_posterior: Whether those values are one draw from a posterior.
         trials: The choices that `model` made on `bandit`.
         analysis: Those choices, measured as people's would be.
     """
@@ -32,21 +35,25 @@ class Simulation:
     trials: Trials
     analysis: Analysis
     seed: int
+    from_posterior: bool = False
 
     def __repr__(self) -> str:
         return f"Simulated {self.trials.describe()}."
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the trials, the parameters, any table of problems and the settings to `out`."""
+        frame, people = self.trials.frame, self.trials.covariates
+        frame = frame.join(people.drop(columns=frame.columns, errors="ignore"), on="participant")
         files: Files = {
             "problems.csv": self.bandit.problems if isinstance(self.bandit, Bandit) else None,
             "parameters.csv": self.parameters.reset_index().assign(model=self.model.name),
-            "trials.csv": self.trials.frame.assign(task=self.bandit.name),
+            "trials.csv": frame.assign(task=self.bandit.name),
             "simulation.json": {
                 "model": self.model.name,
                 "task": self.bandit.name,
                 "payoff_description": self.bandit.payoff_description,
                 "seed": int(self.seed),
+                "from_posterior": self.from_posterior,
             },
         }
         save_files(files, out, overwrite)
@@ -67,8 +74,9 @@ def simulate_and_analyze(
     return Simulation(
         model=model,
         bandit=bandit,
-        parameters=parameter_table(model, bandit, parameters),
+        parameters=next(parameter_tables(model, bandit, parameters, seed)),
         trials=trials,
         analysis=analyze(trials, seed=seed),
         seed=seed,
+        from_posterior=isinstance(parameters, ParameterDraws),
     )

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import chain, cycle, islice, repeat
 from typing import Any
 
 import jax
@@ -15,6 +16,7 @@ from primacy.choice.models.baselines import CHANCE
 from primacy.choice.models.lanes import in_groups
 from primacy.choice.models.model import Model
 from primacy.choice.models.stepping import Stepper, double_precision
+from primacy.choice.simulation.cells import ParameterDraws, cell_of_row
 from primacy.choice.simulation.inputs import model_columns, task_layout, task_rows
 from primacy.choice.simulation.play import Play
 from primacy.choice.simulation.players import Given, checked_parameters, fitted_to, unpack
@@ -32,9 +34,12 @@ def simulate(
     """Let a model play a task once.
 
     Args:
-        model: A model, or a `Fit`, whose participants then play with their own estimates.
+        model: A model, or a `Fit`, whose participants then play with their own estimates. Those
+            of a fit by NUTS play with one draw from the posterior, within-person effects included.
         bandit: A `Bandit`, or any other `Task`.
-        parameters: A value by name for everyone, or a table with a row a `participant`.
+        parameters: A value by name for everyone, or a table with a row a `participant`. For values
+            that change within a person, give several rows, and a column of the task's design
+            (such as `block` or `condition`) that says which trials each is for.
         seed: With a participant's name, it fixes all that happens to that participant.
 
     >>> from primacy.choice import Bandit, draw_problems
@@ -58,6 +63,7 @@ def replicate(
     The first run is that of `simulate`. One seed gives the same random numbers whatever the model,
     its parameters and the payoffs, so differences between conditions have little noise. A replay
     of trials, or of fits to them, never shares numbers with a simulation that made those trials.
+    With a fit by NUTS, each run takes another draw from the posterior, of at most 1,000.
 
     >>> from primacy.choice import Bandit, draw_problems
     >>> bandit = Bandit.from_problems(draw_problems(3), participants=50)
@@ -74,14 +80,26 @@ def replicate(
     task = bandit.for_models([model])
     task.check_playable()
     stepper = Stepper.of(model, task_layout(task))
-    table = parameter_table(model, task, parameters)
+    tables = parameter_tables(model, task, parameters, seed)
+    first = next(tables)
+    columns = [str(name) for name in first if name not in model.bounds]
+    task = task.keeping(parameters.cells if isinstance(parameters, ParameterDraws) else columns)
+    task.check_playable()
+    cells = cell_of_row(first, task, columns) if columns else None
     streams = [_stream(seed, name, digests) for name in task.participants]
-    return _plays(model, stepper, task, table, streams, simulations)
+    return _plays(model, stepper, task, islice(chain([first], tables), simulations), cells, streams)
 
 
-def parameter_table(model: Model, task: Task, given: Given) -> pd.DataFrame:
-    """Every parameter's checked values, indexed by the task's participants in their order."""
-    return checked_parameters(model, task, given, partial(_payoffs_by_participant, task))
+def parameter_tables(model: Model, task: Task, given: Given, seed: int) -> Iterator[pd.DataFrame]:
+    """For one repetition after another, the table of `checked_parameters`."""
+    checked = partial(
+        checked_parameters, model, task, sample=partial(_payoffs_by_participant, task)
+    )
+    if not isinstance(given, ParameterDraws):
+        return repeat(checked(given))
+    given.check_suits(task)
+    order = stream(seed, "posterior draws").permutation(given.count)
+    return (checked(given.table(draw)) for draw in cycle(order))
 
 
 def sample_payoffs(task: Task) -> np.ndarray:
@@ -108,33 +126,39 @@ def _plays(
     model: Model,
     stepper: Stepper,
     task: Task,
-    parameters: pd.DataFrame,
+    tables: Iterator[pd.DataFrame],
+    cells: np.ndarray | None,
     streams: list[np.random.Generator],
-    simulations: int,
 ) -> Iterator[Play]:
+    """Each of `tables` has a row a participant, unless `cells` gives its row for every trial."""
     first_row, lengths = task.spans
     rules, rows, longest = Rules.of(task), task_rows(task), int(lengths.max())
-    values = {name: column.to_numpy() for name, column in parameters.items()}
     played = np.arange(longest) < lengths[:, None]
     with double_precision():
         own = model_columns(model, task, rows)
         rows, own, settings = jax.device_put((rows, own, task.settings))
 
-    def play_group(names: list[str], inputs: Any, lanes: np.ndarray) -> list[np.ndarray]:
+    def play_group(
+        names: list[str], values: Columns, inputs: Any, lanes: np.ndarray
+    ) -> list[np.ndarray]:
         p = {name: value[lanes] for name, value in values.items()}
         with double_precision():
             made = roll_out(stepper, rules, longest, p, settings, inputs, first_row[lanes])
         names[:] = made
         return [np.moveaxis(np.asarray(each), -1, 0) for each in made.values()]
 
-    for _ in range(simulations):
+    for table in tables:
+        values, by_row = {name: table[name].to_numpy() for name in model.bounds}, {}
+        if cells is not None:
+            values, by_row = {}, {name: each[cells] for name, each in values.items()}
         uniform = np.empty((len(task.design), sum(rules.needs.values())))
         for each, part in zip(streams, np.split(uniform, first_row[1:]), strict=True):
             each.random(out=part)
         with double_precision():
             random, presented = prepare(rules, settings, rows, uniform)
         names: list[str] = []
-        made = in_groups(partial(play_group, names, (rows | presented, own, random)), lengths)
+        inputs = by_row, rows | presented, own, random
+        made = in_groups(partial(play_group, names, values, inputs), lengths)
         columns = {name: np.asarray(each) for name, each in presented.items()}
         columns |= {name: each[played] for name, each in zip(names, made, strict=True)}
         _check_choices(model, task, columns)

@@ -37,8 +37,8 @@ def roll_out(
 ) -> Columns:
     """The choices of a group of learners and the columns that follow, by trial, with lanes last.
 
-    `inputs` has every row's columns, the model's own columns and the uniform numbers. `first`
-    is each learner's first row.
+    `inputs` has every row's parameters, as far as they change within a learner; its columns; the
+    model's own columns; and the uniform numbers. `first` is each learner's first row.
     """
 
     def begin(p: Any, row: Columns, own: Columns, random: Columns) -> Any:
@@ -55,10 +55,12 @@ def roll_out(
 
     def step(carried: Any, t: Any) -> Any:
         play = vectorise(partial(_trial, stepper, rules, settings))
-        carried, columns = play(p, *carried, *inputs_at(t))
+        changing, *others = inputs_at(t)
+        carried, columns = play(p | changing, *carried, *others)
         return carried, jax.tree.map(lambda a: jnp.moveaxis(a, axis, -1), columns)
 
-    return jax.lax.scan(step, vectorise(begin)(p, *inputs_at(0)), jnp.arange(length))[1]
+    changing, *others = inputs_at(0)
+    return jax.lax.scan(step, vectorise(begin)(p | changing, *others), jnp.arange(length))[1]
 
 
 def _trial(

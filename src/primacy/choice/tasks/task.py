@@ -169,7 +169,11 @@ class Task:
     def for_models(self, models: Iterable[Model]) -> Self:
         """The same experiment, whose simulated trials keep the columns that these models read."""
         entries = [entry for model in models for entry in model.columns]
-        read = self.withheld.keys() & {*entries, *(each.partition("=")[0] for each in entries)}
+        return self.keeping([*entries, *(each.partition("=")[0] for each in entries)])
+
+    def keeping(self, columns: Iterable[str]) -> Self:
+        """The same experiment, whose simulated trials keep these of the people's own columns."""
+        read = self.withheld.keys() & set(columns)
         if not read:
             return self
         doubts = [self.doubt, *(self.withheld[name] for name in sorted(read))]

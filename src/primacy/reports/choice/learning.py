@@ -13,7 +13,7 @@ from primacy.reports.page import Block, Plot
 
 _BETTER, _TRIAL = "Choices of the better option", "Trial"
 # For each measure: the labels of its x and y axes, and its caption.
-_WORDS = {
+WORDS = {
     "two_step_stay": (
         "Last outcome",
         "First choice repeated",
@@ -53,7 +53,7 @@ def plots(
 ) -> Iterator[Block]:
     """A figure for each measure in `learning_curves`. `models` has their mean shares by `model`."""
     for measure, observed in people.groupby("measure", sort=False):
-        x, y, caption = _WORDS[str(measure)]
+        x, y, caption = WORDS[str(measure)]
         shown = {who: observed}
         if models is not None:
             own = models[(models["measure"] == measure) & models["series"].isin(observed["series"])]

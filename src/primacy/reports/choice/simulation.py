@@ -13,8 +13,12 @@ def page(simulation: Simulation) -> Page:
         f"{model.name} is {model.description or 'defined by the user'}. "
         f"{simulation.bandit.payoff_description}",
     ]
-    if not parameters.empty:
-        spread = parameters.agg(["min", "median", "max"]).T.reset_index(names="parameter")
+    if simulation.from_posterior:
+        blocks.append("The parameters are one draw from the posterior of a fit.")
+    if columns := [str(name) for name in parameters if name not in model.bounds]:
+        blocks.append(f"Parameters change within a person, with {' and '.join(columns)}.")
+    if values := list(model.bounds):
+        spread = parameters[values].agg(["min", "median", "max"]).T.reset_index(names="parameter")
         blocks.append(table(spread, "The parameters, over participants."))
     methods = Section("Methods", [analysis.methods(result)])
     sections = [Section("The simulation", blocks), *analysis.sections(result), methods]
