@@ -11,9 +11,12 @@ from scipy.special import softmax
 
 from primacy import choice
 from primacy.choice.evaluation.predictive import predictive_checks
+from primacy.choice.hierarchy.design import Design
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import log_likelihoods
 from primacy.choice.models.stepping import double_precision
+from primacy.choice.simulation.cells import ParameterDraws
+from primacy.choice.trials import Source
 from primacy.errors import InputError
 from primacy.reports.choice import predictive
 
@@ -144,3 +147,17 @@ def test_predictive_checks_tell_the_levels_apart(played):
     assert (stay["simulated_low"] == 1).all()
     assert stay["choices"].sum() == (played.frame.query("trial < 25")["choice"] == "risky").sum()
     assert len(predictive.blocks(checks)) == 1 + checks["measure"].nunique()
+
+
+def test_draws_follow_the_trials_own_spelling_of_levels(played):
+    """A design merges "ON " with "on", and knows a column by its name on file."""
+    spelled = played.frame["drug"].where(played.frame["block"] != "3", "ON ")
+    frame = played.frame.drop(columns="drug").assign(condition=spelled)
+    trials = replace(played, frame=frame, source=Source(columns={"condition": "Pill"}))
+    cells = Design.of(trials, ["learning_rate"], ["learning_rate ~ Pill"]).cells
+    values = {"learning_rate": np.ones((1, 40)), "inverse_temperature": np.zeros((1, 40))}
+    values["inverse_temperature"][0, cells["Pill"] == "on"] = 99
+    draws = ParameterDraws(cells, values, 1).for_trials(trials)
+    again = choice.simulate("q-learning", choice.task_of(trials), draws)
+    again = replace(again, frame=again.frame.assign(drug=played.frame["drug"]))
+    assert accuracy(again) == {"on": 1, "off": pytest.approx(0.5, abs=0.04)}

@@ -1,17 +1,15 @@
 """The power to show that the first outcome is special, with a given design and sample size."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from primacy.choice.checks import check_count, check_seed
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS
+from primacy.choice.evaluation.repetition import analyse_each, exact_interval
 from primacy.choice.inference.fitting import Fit
 from primacy.choice.measures.offers import DesignError
 from primacy.choice.measures.order.effect import first_outcome_test
@@ -23,7 +21,6 @@ from primacy.choice.streams import stream
 from primacy.choice.tasks.task import Task
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
-from primacy.files import atomic_write
 from primacy.progress import progress
 
 MOST_PARTICIPANTS = 100_000
@@ -57,9 +54,9 @@ def power(
     with progress(f"Power of {model.name}", simulations * len(casts)) as advance:
         for cast in casts:
             experiment = partial(_experiment, model, cast, parameters, seed)
-            results = _test_each(experiment, simulations, checkpoints, advance)
+            tested = analyse_each(experiment, _test, simulations, "power-v1", checkpoints, advance)
             size = len(cast.participants)
-            rows.append({"model": model.name, "participants": size} | _summary(results))
+            rows.append({"model": model.name, "participants": size} | _summary(tested))
     return pd.DataFrame(rows)
 
 
@@ -93,49 +90,21 @@ def _resampled(
     return table.iloc[cells.to_numpy(int)].assign(participant=cells.index)
 
 
-def _test_each(
-    experiment: Callable[[int], Trials],
-    count: int,
-    checkpoints: str | Path | None,
-    advance: Callable[[float], None],
-) -> np.ndarray:
-    """Each experiment's difference and the low end of its interval.
-
-    Simulating is quick and testing is slow, so a result is stored under a digest of its trials.
-    """
-    results = np.full((count, 2), np.nan)
-    for number in range(count):
-        trials = experiment(number)
-        path = Path(checkpoints, f"power-v1-{_digest(trials)}.npy") if checkpoints else None
-        if path and path.exists():
-            results[number] = np.load(path)
-        else:
-            with suppress(DesignError):
-                test = first_outcome_test(trials)
-                results[number] = test.difference, test.low
-            if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with atomic_write(path) as file:
-                    np.save(file, results[number])
-        advance(1)
-    return results
-
-
-def _digest(trials: Trials) -> str:
-    rows = pd.util.hash_pandas_object(trials.frame, index=False).to_numpy()
-    return hashlib.sha256(rows.tobytes()).hexdigest()[:32]
+def _test(trials: Trials) -> tuple[float, float]:
+    """The difference, and the low end of its interval."""
+    try:
+        test = first_outcome_test(trials)
+    except DesignError:
+        return np.nan, np.nan
+    return test.difference, test.low
 
 
 def _summary(results: np.ndarray) -> dict[str, float]:
     table = pd.DataFrame(results, columns=["difference", "low"])
     if table["difference"].isna().all():
         return dict.fromkeys(("power", "low", "high", "difference"), np.nan) | {"measurable": 0.0}
-    hits = int((table["low"] > 0).sum())
-    misses = len(table) - hits
     return {
-        "power": hits / len(table),
-        "low": betaincinv(hits, misses + 1, 0.025) if hits else 0.0,
-        "high": betaincinv(hits + 1, misses, 0.975) if misses else 1.0,
+        **dict(zip(("power", "low", "high"), exact_interval(table["low"] > 0), strict=True)),
         "difference": table["difference"].mean(),
         "measurable": table["difference"].notna().mean(),
     }

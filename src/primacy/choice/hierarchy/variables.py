@@ -28,7 +28,7 @@ _MISSING_CODES = (-9999, -999, -99, 99, 999, 9999)
 
 def column_of(trials: Trials, written: str) -> str:
     """The column that a name in a formula stands for, whatever its case."""
-    known = [*trials.covariates, *_trial_columns(trials)]
+    known = [*trials.covariates, *trial_columns(trials)]
     alike = {name for name in known if name_key(str(name)) == name_key(written) != ""}
     if written in known or len(alike) == 1:
         return written if written in known else alike.pop()
@@ -72,7 +72,7 @@ def tidy(label: str) -> str:
     return re.sub(r"^(-?[0-9]+)\.0{1,2}$", r"\1", spaced)
 
 
-def _trial_columns(trials: Trials) -> dict[str, str]:
+def trial_columns(trials: Trials) -> dict[str, str]:
     """The frame's columns by name. One that was given a role also answers to its name on file."""
     on_file = {trials.source.columns.get(role, role): role for role in _ROLES}
     own = {name: name for name in trials.frame if name not in _RESPONSES}
@@ -80,7 +80,7 @@ def _trial_columns(trials: Trials) -> dict[str, str]:
 
 
 def _column(trials: Trials, name: str) -> pd.Series:
-    column = _trial_columns(trials).get(name)
+    column = trial_columns(trials).get(name)
     own = None if column is None else trials.frame[column].reset_index(drop=True).rename(name)
     if name not in trials.covariates and own is not None:
         return own

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.hierarchy.draws import Draws
+from primacy.choice.hierarchy.variables import column_of, read_variable, trial_columns
 from primacy.choice.tasks.task import Task
-from primacy.choice.trials import as_labels
+from primacy.choice.trials import Trials, as_labels
 from primacy.errors import InputError
 
 _MOST_DRAWS, _MOST_VALUES = 1000, 5_000_000
@@ -32,10 +33,32 @@ class ParameterDraws:
     count: int
 
     @classmethod
-    def of(cls, posterior: Draws) -> "ParameterDraws":
+    def of(cls, posterior: Draws, trials: Trials) -> "ParameterDraws":
         cells = posterior.design.cells
         count = min(int(np.prod(posterior.shape)), _MOST_DRAWS, _MOST_VALUES // len(cells) + 1)
-        return cls(cells, posterior.values(count), count)
+        draws = cls(cells, posterior.values(count), count)
+        return draws._as_written_in(trials, posterior.design.cell_of_row)
+
+    def for_trials(self, trials: Trials) -> "ParameterDraws":
+        """Draws that were stored, for the cells that these trials show, when read as a fit does."""
+        names, cells = varying_within(self.cells), self.cells.set_index("participant")
+        read = {
+            name: read_variable(trials, column_of(trials, name), cells[name].dtype != float)
+            for name in names
+        }
+        rows = pd.DataFrame({"participant": trials.frame["participant"].array, **read})
+        known = rows["participant"].isin(cells.index).to_numpy()
+        if not known.any():
+            return self
+        return self._as_written_in(trials.select(known), cell_of_row(cells, rows[known], names))
+
+    def _as_written_in(self, trials: Trials, cells: np.ndarray) -> "ParameterDraws":
+        """A design tidies names and levels, and a task that replays the trials does not."""
+        in_frame = trial_columns(trials)
+        names = dict.fromkeys(in_frame[name] for name in self.cells if name in in_frame)
+        rows = trials.frame[["participant", *names]].set_axis(cells).drop_duplicates()
+        values = {name: each[:, rows.index] for name, each in self.values.items()}
+        return ParameterDraws(rows.reset_index(drop=True), values, self.count)
 
     def table(self, draw: int) -> pd.DataFrame:
         """One draw, with the variables that tell a participant's cells apart."""
@@ -73,9 +96,9 @@ def cell_columns(table: pd.DataFrame, task: Task, parameters: Collection[str]) -
     return shared
 
 
-def cell_of_row(table: pd.DataFrame, task: Task, columns: Sequence[str]) -> np.ndarray:
-    """For each row of the task's design, its row in a table that is indexed by participant."""
-    wanted = _labels(pd.Index(task.design["participant"]), task.design, columns)
+def cell_of_row(table: pd.DataFrame, design: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
+    """For each row of a design, its row in a table that is indexed by participant."""
+    wanted = _labels(pd.Index(design["participant"]), design, columns)
     found = _labels(table.index, table, columns).get_indexer(wanted)
     if (found < 0).any():
         participant, *levels = wanted[found.argmin()]

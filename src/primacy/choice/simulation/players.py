@@ -27,9 +27,9 @@ def unpack(model: str | Model | Fit, parameters: Given) -> tuple[Model, Given]:
     """A fit stands for its model and, unless others are given, its posterior or its estimates."""
     if not isinstance(model, Fit):
         return get_model(model), parameters
-    if parameters is not None:
-        return model.model, parameters
-    return model.model, ParameterDraws.of(model.posterior) if model.posterior else model.estimates
+    if parameters is None and model.posterior:
+        return model.model, ParameterDraws.of(model.posterior, model.trials)
+    return model.model, model.estimates if parameters is None else parameters
 
 
 def fitted_to(model: str | Model | Fit, parameters: Given) -> dict[str, bytes]:

@@ -85,7 +85,7 @@ def replicate(
     columns = [str(name) for name in first if name not in model.bounds]
     task = task.keeping(parameters.cells if isinstance(parameters, ParameterDraws) else columns)
     task.check_playable()
-    cells = cell_of_row(first, task, columns) if columns else None
+    cells = cell_of_row(first, task.design, columns) if columns else None
     streams = [_stream(seed, name, digests) for name in task.participants]
     return _plays(model, stepper, task, islice(chain([first], tables), simulations), cells, streams)
 
