@@ -14,7 +14,7 @@ SUBJECTS = {"trials", "models", "parameters", "column", "count"}
 MADE_BY_USERS = {"Trials", "Model", "Part", "Parameter", "Task"}
 PAGES = [
     Path(__file__).parents[2] / f"docs/{n}.md"
-    for n in ("reading-data", "measures", "models", "catalogue", "tasks")
+    for n in ("reading-data", "groups", "measures", "models", "catalogue", "tasks")
 ]
 
 

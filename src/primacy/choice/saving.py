@@ -1,6 +1,6 @@
 """Writing a result's files to a folder, without replacing any unasked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,8 +11,9 @@ from primacy.outputs import publishing
 
 FORMAT_VERSION = 1
 
-Files: TypeAlias = dict[str, pd.DataFrame | Mapping[str, Any] | None]
-"""Contents by path: a table for CSV, a mapping for JSON, and None for what this result lacks."""
+Files: TypeAlias = dict[str, pd.DataFrame | Mapping[str, Any] | Callable[[Path], None] | None]
+"""Contents by path: a table for CSV, a mapping for JSON, a function that writes any other file,
+and None for what this result lacks."""
 
 
 def save_files(files: Files, out: str | Path, overwrite: bool) -> None:
@@ -24,6 +25,8 @@ def save_files(files: Files, out: str | Path, overwrite: bool) -> None:
             (folder / name).parent.mkdir(exist_ok=True)
             if isinstance(content, pd.DataFrame):
                 write_csv(folder / name, content)
+            elif callable(content):
+                content(folder / name)
             else:
                 write_json(folder / name, {"format_version": FORMAT_VERSION, **content})
 

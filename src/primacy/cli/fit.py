@@ -2,11 +2,20 @@
 
 from pathlib import Path
 
-from primacy import choice
+from primacy import choice, reports
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
-from primacy.cli.model_options import USUAL_FITTING, FittingOptions
+from primacy.cli.model_options import (
+    USUAL_FITTING,
+    USUAL_METHOD,
+    USUAL_SAMPLER,
+    FittingOptions,
+    MethodOptions,
+    SamplerOptions,
+)
 from primacy.cli.results import paths_of, resumable
+from primacy.errors import PrimacyError
 from primacy.outputs import publishing
+from primacy.progress import log
 
 
 def main(
@@ -18,11 +27,16 @@ def main(
     latents: bool = False,
     overwrite: bool = False,
     fitting: FittingOptions = USUAL_FITTING,
+    how: MethodOptions = USUAL_METHOD,
+    sampler: SamplerOptions = USUAL_SAMPLER,
     reading: DataOptions = USUAL_COLUMNS,
 ) -> None:
-    """Fit choice models to each participant. Writes fits.csv and fits.json.
+    """Fit choice models to each participant, or test whether groups and conditions differ.
 
-    The default is ric for a bandit, and the usual models for any other task.
+    The default is ric for a bandit, and the usual models for any other task. It writes fits.csv and
+    fits.json, and with --method nuts also effects.csv, posterior.nc and report.html.
+
+    Example: primacy fit study.csv --effect 'learning_rate ~ group' --out groups
 
     Example: primacy fit tournament --model ric arbitrary --bound initial_value=0:30 --out fits
 
@@ -30,21 +44,27 @@ def main(
         data: Files, folders, or the name tournament.
         out: Folder for the results. An interrupted fit resumes there.
         hierarchical: Also fit by empirical Bayes, into the folder hierarchical, with group.csv.
-        intervals: Also write intervals.csv, with 95% profile-likelihood intervals.
+        intervals: Also write intervals.csv, with 95% profile-likelihood or posterior intervals.
         latents: Also write latents.csv, with values, prediction errors and probabilities by trial.
         overwrite: Replace finished results.
     """
     from primacy.choice.inference.fit_set import default_models
 
-    inputs = paths_of([*data, reading.participants])
+    inputs, method = paths_of([*data, reading.participants]), how.chosen(sampler)
+    sampled = isinstance(method, choice.Nuts)
+    shown = ["fits.csv", *["effects.csv", "posterior.nc", "report.html"] * sampled]
+    if reading.condition and not how.effects:
+        log.info("All conditions share one fit. Compare them with --effect '* ~ condition'.")
     with (
         resumable(out) as checkpoints,
-        publishing(out, "fits.json", "fits.csv", overwrite=overwrite, inputs=inputs) as folder,
+        publishing(out, "fits.json", *shown, overwrite=overwrite, inputs=inputs) as folder,
     ):
         trials = reading.read(data)
         fits = choice.fit_models(
             trials,
             fitting.models(default_models(trials), task=trials),
+            method=method,
+            effects=how.effects,
             hierarchical=hierarchical,
             intervals=intervals,
             latents=latents,
@@ -53,4 +73,10 @@ def main(
             checkpoints=checkpoints,
         )
         fits.save(folder)
-    print(fits, out / "fits.csv", sep="\n\n")
+        if sampled:
+            reports.report(fits, folder)
+    print(fits, out / shown[-1], sep="\n\n")
+    if failed := [name for name, each in fits.fits.items() if each.doubt]:
+        raise PrimacyError(
+            f"{', '.join(failed)} did not converge. {out / shown[-1]} says why, and what to try."
+        )

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 
 from primacy.errors import InputError
 
 if TYPE_CHECKING:
+    from primacy.choice.hierarchy.nuts import Nuts
+    from primacy.choice.inference.methods import Method
     from primacy.choice.models.model import Model
     from primacy.choice.tasks.task import Task
     from primacy.choice.trials import Trials
@@ -46,8 +48,54 @@ class FittingFlags:
         return models_for(task, flat(self.model) or default, flat(self.fix + self.bound))
 
 
+@dataclass(frozen=True)
+class SamplerFlags:
+    """The full hierarchy's priors and chains."""
+
+    prior: Annotated[Names, tyro.conf.arg(metavar="[PARAMETER.]SETTING=VALUE")] = ()
+    """Change a prior, as in effect=0.5 or learning_rate.spread=0.2. The settings are centre, scale,
+    effect, spread, spread_df and link."""
+    chains: int = 4
+    """Chains of the sampler."""
+    draws: int = 500
+    """The least number of draws that each chain keeps. It goes on by itself if it needs more."""
+
+    def nuts(self) -> "Nuts":
+        from primacy.choice.hierarchy.nuts import Nuts
+        from primacy.choice.hierarchy.priors import parse_priors
+
+        return Nuts(priors=parse_priors(flat(self.prior)), chains=self.chains, draws=self.draws)
+
+
+@dataclass(frozen=True)
+class MethodFlags:
+    """The method of fitting, and what parameters may depend on."""
+
+    method: Literal["ml", "empirical-bayes", "nuts"] | None = None
+    """Maximum likelihood for each person (the default), or a hierarchy: nuts is the full one."""
+    effect: Annotated[Names, tyro.conf.arg(metavar="'PARAMETER ~ FORMULA'")] = ()
+    """What a parameter depends on, as in 'learning_rate ~ group + age'. Repeat it for others. It
+    implies --method nuts."""
+
+    @property
+    def effects(self) -> list[str]:
+        return flat(self.effect)
+
+    def chosen(self, sampler: SamplerFlags) -> "Method":
+        """The `method` argument of the Python functions."""
+        from primacy.choice.inference.methods import method_of
+
+        if (method := method_of(self.method, self.effects)) not in ("ml", "empirical-bayes"):
+            return sampler.nuts()
+        if sampler != USUAL_SAMPLER:
+            raise InputError("--prior, --chains and --draws need --method nuts or an --effect.")
+        return method
+
+
 FittingOptions = Annotated[FittingFlags, tyro.conf.OmitArgPrefixes]
-USUAL_FITTING = FittingFlags()
+SamplerOptions = Annotated[SamplerFlags, tyro.conf.OmitArgPrefixes]
+MethodOptions = Annotated[MethodFlags, tyro.conf.OmitArgPrefixes]
+USUAL_FITTING, USUAL_SAMPLER, USUAL_METHOD = FittingFlags(), SamplerFlags(), MethodFlags()
 
 
 def flat(groups: Sequence[Sequence[str]]) -> list[str]:

@@ -10,6 +10,7 @@ from primacy.reports.page import Page, write_page
 # The module whose `page(result)` draws each kind of result. It is loaded only when needed.
 _DRAWN_BY = {
     "Analysis": "choice.analysis",
+    "FitSet": "choice.groups",
     "Comparison": "choice.comparison",
     "Simulation": "choice.simulation",
     "Recovery": "choice.recovery",

@@ -17,7 +17,13 @@ import pandas as pd
 
 from primacy.choice.hierarchy import estimability
 from primacy.choice.hierarchy.coding import Coding, Columns, Variable, matrix
-from primacy.choice.hierarchy.formulas import Effects, Formula, parse_formula, split_effects
+from primacy.choice.hierarchy.formulas import (
+    Effects,
+    Formula,
+    as_list,
+    parse_formula,
+    split_effects,
+)
 from primacy.choice.hierarchy.variables import column_of, level_named, read_variable
 from primacy.choice.models.model import Model
 from primacy.choice.trials import Trials
@@ -74,9 +80,18 @@ class Design:
         """The design that effects such as `"learning_rate ~ group"` give to free `parameters`."""
         return _designs(trials, [parameters], effects)[0]
 
+    def matching(self, values: Mapping[str, object]) -> np.ndarray:
+        """Which cells have all these values."""
+        return (self.cells[list(values)] == list(values.values())).all(axis=1).to_numpy()
+
     def typical(self, parameter: str, values: Mapping[str, object]) -> np.ndarray:
-        """The row of `fixed` at these `values`, with other variables averaged over everyone."""
+        """The row of `fixed` at these `values`, with other variables averaged over everyone.
+
+        Without a formula that says what to hold equal, it is the mean of the cells that match.
+        """
         terms, weights = self.terms[parameter], _weights(self.participant_of_cell)
+        if not terms.formula:
+            return np.average(terms.fixed, axis=0, weights=weights * self.matching(values))
         there, usual = (
             weights @ matrix(terms.coding.as_sampled(cells), len(weights))
             for cells in (self.cells.assign(**values), self.cells)
@@ -89,7 +104,7 @@ def designs_for(trials: Trials, models: Iterable[Model], effects: Effects) -> li
     """An effect applies to the models that have its parameter, and adjusts the others."""
     models = list(models)
     free = [[each.name for each in model.free] for model in models]
-    effects = [effects] if isinstance(effects, str) else list(effects)
+    effects = as_list(effects)
     for name in sorted(split_effects(effects).keys() - {name for each in free for name in each}):
         if holders := [model.name for model in models if name in model.bounds]:
             raise InputError(

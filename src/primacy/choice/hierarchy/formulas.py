@@ -52,6 +52,10 @@ class Formula:
         return tuple(dict.fromkeys(name for term in self.terms for name in term))
 
 
+def as_list(effects: Effects) -> list[str]:
+    return [effects] if isinstance(effects, str) else list(effects)
+
+
 def split_effects(effects: Effects, every: Sequence[str] = ()) -> dict[str, str]:
     """Each parameter's right side. Those that are given for one parameter add up.
 
@@ -61,7 +65,7 @@ def split_effects(effects: Effects, every: Sequence[str] = ()) -> dict[str, str]
     {'a': 'group + age', 'b': 'group'}
     """
     sides: dict[str, list[str]] = {}
-    for effect in [effects] if isinstance(effects, str) else effects:
+    for effect in as_list(effects):
         left, _, right = str(effect).partition("~")
         names = [name.strip() for name in re.split("[+,]", left)]
         if not (all(names) and right.strip()):

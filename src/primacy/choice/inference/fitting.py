@@ -1,11 +1,14 @@
-"""`fit`, and the `Fit` that it returns."""
+"""`Fit`, and how maximum likelihood makes one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from primacy.choice.hierarchy import summaries
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import Likelihood
@@ -15,7 +18,7 @@ from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import Parameter
 from primacy.choice.trials import Trials
-from primacy.errors import InputError
+from primacy.errors import InputError, PrimacyError
 from primacy.progress import log
 
 SCORES = ("negative_log_likelihood", "trials", "free_parameters", "aic", "bic")
@@ -23,6 +26,10 @@ DIAGNOSTICS = ("converged", "starts_agreeing", "on_bounds", "unidentified", "fai
 
 # An estimate counts as on a bound within this share of its range.
 _ON_BOUND = 1e-4
+_REMEDY = (
+    "Ask for more --draws; hold a parameter that the task cannot measure with --fix; narrow a "
+    "prior, as in --prior spread=0.5; or use a simpler model or formula."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,7 +44,7 @@ class Fit:
             `on_bounds` and `unidentified` (names of parameters), and `failure` (the reason, where
             there are no estimates).
         trials: The data that were fitted.
-        group: For a hierarchical fit, each parameter's distribution over participants.
+        group: For a fit by empirical Bayes, each parameter's distribution over participants.
         posterior: For a fit by NUTS, its draws.
     """
 
@@ -55,8 +62,56 @@ class Fit:
             f"{self.model.name}: {len(self.estimates):,} of {len(self.table):,} participants "
             f"fitted, negative log-likelihood {total:,.2f}"
         )
+        if self.posterior is not None:
+            return f"{head}\n{self.doubt or summaries.as_text(self.posterior)}".rstrip()
         body = summary.drop(columns="model").to_string(index=False, float_format="{:.4g}".format)
         return f"{head}\n{body}" if len(summary) else head
+
+    @property
+    def method(self) -> str:
+        """One of "maximum likelihood", "empirical Bayes" and "nuts"."""
+        if self.posterior is not None:
+            return "nuts"
+        return "maximum likelihood" if self.group is None else "empirical Bayes"
+
+    @property
+    def doubt(self) -> str:
+        """If sampling has not converged: why, and what to do. Otherwise it is empty."""
+        if self.posterior is None or self.posterior.converged:
+            return ""
+        return (
+            f"{self.model.name} has not converged, so no effects or groups are reported, and its "
+            f"estimates cannot be trusted. {' '.join(self.posterior.problems)} {_REMEDY}"
+        )
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Each term that was asked for, on the scale of its parameter's link, with its interval."""
+        return self._finding(summaries.effects_table)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """The median person of each group and condition, in the parameters' own units."""
+        return self._finding(summaries.groups_table)
+
+    @cached_property
+    def individuals(self) -> pd.DataFrame:
+        """Each participant's parameters under each of their conditions, with intervals."""
+        return self._finding(summaries.individuals_table)
+
+    @cached_property
+    def spreads(self) -> pd.DataFrame:
+        """The standard deviations across people, on the scale of each parameter's link."""
+        return self._finding(summaries.spreads_table)
+
+    def _finding(self, tabulated: Callable[[Draws], pd.DataFrame]) -> pd.DataFrame:
+        if self.posterior is None:
+            raise InputError(f"This needs a fit by the method nuts, not by {self.method}.")
+        if self.doubt:
+            raise PrimacyError(self.doubt)
+        table = tabulated(self.posterior)
+        table.insert(0, "model", self.model.name)
+        return table
 
     @property
     def estimates(self) -> pd.DataFrame:
@@ -101,20 +156,7 @@ def fit(
     seed: int = 0,
     checkpoints: str | Path | None = None,
 ) -> Fit:
-    """Fit a model to each participant by maximum likelihood.
-
-    Default bounds follow the payoffs and offers that each participant saw, so a result depends
-    neither on the other people nor on the unit of reward. One who cannot be fitted is flagged in
-    `failure`, and the rest are finished.
-
-    Args:
-        starts: Descents for each participant. The screening around them grows in proportion.
-        checkpoints: A folder in which finished batches are kept, and from which they are reused.
-
-    >>> table = pd.DataFrame({"participant": "a", "choice": [0, 1, 1, 1], "reward": [0, 1, 1, 0]})
-    >>> fit(Trials(table), "chance").table["negative_log_likelihood"].round(3).item()
-    2.773
-    """
+    """Fit a model to each participant by maximum likelihood. `methods.fit` is the public form."""
     maximise = Maximiser(starts, seed, checkpoints)
     likelihood = likelihood_of(trials, model)
     optima = maximise(likelihood, f"Fitting {likelihood.model.name}")
@@ -138,10 +180,10 @@ def likelihood_of(trials: Trials, model: str | Model) -> Likelihood:
 
 def check_maximum_likelihood(fitted: Fit, needed_by: str) -> None:
     """Refuse a hierarchical fit, whose name would stand over the results of another method."""
-    if fitted.group is not None:
+    if fitted.group is not None or fitted.posterior is not None:
         raise InputError(
-            f"{needed_by} needs a maximum-likelihood fit, not a hierarchical one. Give it the fit "
-            "that fit_hierarchical started from."
+            f"{needed_by} needs a maximum-likelihood fit, not a hierarchical one. Give it one from "
+            "fit without a method or effects."
         )
 
 

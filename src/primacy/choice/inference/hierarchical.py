@@ -14,7 +14,7 @@ from numpy.random import Generator
 from scipy.special import logsumexp, softmax, stdtrit
 
 from primacy.choice.inference.descent import Minima, descend
-from primacy.choice.inference.fitting import Fit, positions_of, tabulate
+from primacy.choice.inference.fitting import Fit, check_maximum_likelihood, positions_of, tabulate
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import SCREEN, Likelihood
 from primacy.choice.inference.posterior import Posterior, positions_at, probits_of
@@ -39,6 +39,8 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
         prior_weight: How many imaginary participants, spread evenly over each parameter's range,
             join the real ones. They keep the group's variance from collapsing.
     """
+    if fitted.posterior is not None:
+        check_maximum_likelihood(fitted, "fit_hierarchical")
     check_enough(len(fitted.estimates))
     if not 0 < prior_weight < np.inf:
         raise InputError(f"prior_weight must be above 0; got {prior_weight}.")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from primacy.reports.page import Table
 
-_CAPITALS = {"aic": "AIC", "bic": "BIC", "rmse": "RMSE", "delta": "Δ", "sd": "SD"}
+_CAPITALS = {"aic": "AIC", "bic": "BIC", "rmse": "RMSE", "delta": "Δ", "sd": "SD", "ess": "ESS"}
 
 
 def table(frame: pd.DataFrame, caption: str) -> Table:

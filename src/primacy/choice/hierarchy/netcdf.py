@@ -1,0 +1,91 @@
+"""`posterior.nc`: one model's draws, in the layout that ArviZ opens."""
+
+import json
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from primacy.choice.hierarchy.draws import Draws
+from primacy.choice.hierarchy.summaries import effect_draws
+from primacy.errors import InputError
+from primacy.files import check_format
+
+POSTERIOR_VERSION = 1
+
+
+def as_arviz(draws: Draws, model: str) -> Any:
+    """An `xarray.DataTree` with the groups `posterior` and `sample_stats`."""
+    from arviz_base import from_dict
+
+    design, values = draws.design, draws.values()
+    arrays: dict[str, np.ndarray] = {}
+    dims: dict[str, list[str]] = {}
+    coords = {"cell": _cell_names(draws)}
+    for name, terms in design.terms.items():
+        stem, coefficients = _stem(name), draws.coefficients[name]
+        arrays[stem], dims[stem] = values[name].reshape(*draws.shape, -1), ["cell"]
+        arrays[f"{stem}_typical"] = draws.links[name].value(coefficients[..., 0])
+        labelled = {
+            "effect": (effect_draws(draws, name), "term", terms.reported * draws.converged),
+            "coefficient": (coefficients, "column", terms.fixed_names),
+            "spread": (draws.spreads[name], "source", [*dict.fromkeys(terms.random_names)]),
+        }
+        for kind, (array, axis, labels) in labelled.items():
+            if labels:
+                arrays[f"{stem}_{kind}"], dims[f"{stem}_{kind}"] = array, [f"{stem}_{axis}"]
+                coords[f"{stem}_{axis}"] = list(labels)
+    groups = {"posterior": arrays, "sample_stats": dict(draws.statistics)}
+    tree = from_dict(groups, coords=coords, dims=dims, check_conventions=False)
+    for group in tree.children.values():
+        group.attrs.pop("created_at", None)  # The same draws give the same file.
+    tree.attrs = {
+        "format_version": POSTERIOR_VERSION,
+        "primacy_version": version("primacy"),
+        "model": model,
+        "converged": int(draws.converged),
+        "problems": " ".join(draws.problems),
+        "parameters": json.dumps({name: _stem(name) for name in design.terms}),
+        "cells": json.dumps(design.cells.to_dict("list")),
+    }
+    return tree
+
+
+def write_posterior(draws: Draws, model: str, path: Path) -> None:
+    as_arviz(draws, model).to_netcdf(path, engine="h5netcdf")
+
+
+def read_cell_values(path: Path) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """The cells, and each free parameter in its own units as (draws, cells)."""
+    import xarray
+
+    try:
+        with xarray.open_datatree(path, engine="h5netcdf") as tree:
+            check_format(path, np.asarray(tree.attrs["format_version"]).item(), POSTERIOR_VERSION)
+            cells = pd.DataFrame(json.loads(tree.attrs["cells"]))
+            stems = json.loads(tree.attrs["parameters"]).items()
+            return cells, {n: tree["posterior"][s].values.reshape(-1, len(cells)) for n, s in stems}
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path} is missing, damaged or not a posterior that primacy wrote. Fit again, or "
+            "give the fits.csv beside it to use the posterior means."
+        ) from error
+
+
+def _stem(parameter: str) -> str:
+    """netCDF allows few marks in a name, and a variable may not be named like an axis."""
+    return re.sub(r"\W", "_", parameter) + "_" * (parameter in ("chain", "draw", "cell"))
+
+
+def _cell_names(draws: Draws) -> list[str]:
+    cells = draws.design.cells
+    within = [name for name, each in draws.design.variables.items() if each.within]
+    return [
+        ", ".join([row["participant"], *(f"{name}={row[name]}" for name in within)])
+        for row in cells.to_dict("records")
+    ]

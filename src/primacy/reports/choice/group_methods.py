@@ -1,0 +1,104 @@
+"""The methods paragraph of a fit by NUTS, and its priors in words."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+
+import pandas as pd
+from scipy.special import ndtri
+
+from primacy.choice.hierarchy.design import Design
+from primacy.choice.hierarchy.draws import Draws
+from primacy.choice.inference.fitting import Fit
+
+
+def methods(fits: Iterable[Fit]) -> list[str]:
+    """A paragraph on what the models share, and one on each with its design and sampling."""
+    sampled = [(each, each.posterior) for each in fits if each.posterior is not None]
+    shared = (
+        "Each model was fitted to all participants at once, as a Bayesian hierarchy. On the scale "
+        "of its link, each parameter was normally distributed across participants, independently "
+        "of the others and with the same variance in every group. Missed and forced trials did not "
+        "count towards the likelihood. The posterior was sampled with the no-U-turn sampler "
+        f"(primacy {version('primacy')}, BlackJAX {version('blackjax')}, JAX {version('jax')}), in "
+        "chains that started apart. Estimates are posterior means with central 95% credible "
+        "intervals, without a correction for the number of terms."
+    )
+    return [shared, *(_paragraph(fitted, draws) for fitted, draws in sampled)]
+
+
+def coding(design: Design) -> str:
+    """What each term counts from."""
+    asked = [terms for terms in design.terms.values() if terms.formula]
+    baselines = dict.fromkeys(f"{x} for {n}" for terms in asked for n, x in terms.baselines.items())
+    centres = [f"{v.name} at {v.mean:.4g}" for v in design.variables.values() if not v.levels]
+    crossed = any(len(term) > 1 for terms in asked for term in terms.coding.terms)
+    sentences = {
+        f"Levels are compared with a baseline: {', '.join(baselines)}.": baselines,
+        f"Numbers are centred at their mean over participants ({', '.join(centres)}), and their "
+        "effects are per one unit.": centres,
+        "A term that is also part of an interaction gives the effect where the other variables "
+        "are at their baselines or means.": crossed,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def priors_table(draws: Draws) -> pd.DataFrame:
+    """Each parameter's link and priors, and what they expect of the median person."""
+    rows = []
+    for name, prior in draws.priors.items():
+        link = draws.links[name]
+        low, high = link.value(prior.centre + prior.scale * ndtri([0.025, 0.975]))
+        rows.append((name, link.describe(), prior.describe(), f"{low:.3g} to {high:.3g}"))
+    return pd.DataFrame(rows, columns=["parameter", "link", "priors", "median_person_beforehand"])
+
+
+def sampling(draws: Draws) -> str:
+    """The size of the run, and its worst diagnostics."""
+    (chains, kept), checks = draws.shape, draws.diagnostics
+    return (
+        f"{chains} chains kept {kept:,} draws each, after {draws.warmup:,} iterations of warm-up. "
+        "Over the group-level quantities, the largest rank-normalised split R-hat was "
+        f"{checks['r_hat'].max():.3f}, and the smallest effective sample sizes were "
+        f"{checks['ess_bulk'].min():,.0f} (bulk) and {checks['ess_tail'].min():,.0f} (tail). "
+        f"{draws.statistics['diverging'].sum():,} of {chains * kept:,} transitions diverged."
+    )
+
+
+def _paragraph(fitted: Fit, draws: Draws) -> str:
+    model = f"{fitted.describe()} It was fitted to {len(fitted.estimates):,} participants."
+    if not draws.design.terms:
+        return model
+    links = "; ".join(f"for {name}, {link.describe()}" for name, link in draws.links.items())
+    alike: dict[str, list[str]] = {}
+    for name, prior in draws.priors.items():
+        alike.setdefault(prior.describe(), []).append(name)
+    priors = "; ".join(f"for {', '.join(names)}: {prior}" for prior, names in alike.items())
+    parts = (
+        f"{model} The links were: {links}.",
+        _design(draws.design),
+        f"The priors on those scales, by mean and standard deviation, were, {priors}.",
+        "That on effects is for a difference between any two levels, or for one standard deviation "
+        "of a number." * bool(draws.design.variables),
+        f"With seed {fitted.seed}, {sampling(draws)}",
+        "The run did not converge." * (not draws.converged),
+    )
+    return " ".join(filter(None, parts))
+
+
+def _design(design: Design) -> str:
+    if not design.variables:
+        return ""
+    formulas = [f"{name} ~ {t.formula}" for name, t in design.terms.items() if t.formula]
+    within = [name for name, each in design.variables.items() if each.within]
+    out = [name for name, terms in design.terms.items() if len(terms.fixed_names) == 1]
+    but = f" but {', '.join(out)}" * bool(out)
+    sentences = {
+        f"The effects of interest were {'; '.join(formulas)}.": formulas,
+        coding(design): formulas,
+        "So that a difference in one parameter would not be credited to another, every parameter"
+        f"{but} also had the terms of all the formulas "
+        f"({', '.join(design.variables)}), made orthogonal to its own.": True,
+        f"What changed within participants ({', '.join(within)}) also had a random slope for each "
+        "term, with its own standard deviation.": within,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies and sentence)

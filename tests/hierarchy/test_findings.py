@@ -1,0 +1,189 @@
+"""From draws to tables, files and pages. The sampler is replaced, so nothing here samples."""
+
+import json
+import sys
+from functools import partial
+from types import SimpleNamespace
+
+import arviz
+import numpy as np
+import pandas as pd
+import pytest
+import xarray
+from hierarchy.invented import SHAPE, invented, study
+from scipy.special import ndtr
+
+from primacy import InputError, PrimacyError, choice
+from primacy.choice.inference.storage import read_posterior
+from primacy.reports.choice import groups
+
+STUCK = ("R-hat is 1.2 for learning_rate.",)
+
+
+@pytest.fixture(autouse=True)
+def sampler(monkeypatch):
+    stand_in = SimpleNamespace(sample=invented)
+    monkeypatch.setitem(sys.modules, "primacy.choice.hierarchy.sampling", stand_in)
+    return stand_in
+
+
+@pytest.fixture
+def file(tmp_path):
+    study().to_csv(tmp_path / "study.csv", index=False)
+    return tmp_path / "study.csv"
+
+
+def fit(*effects, **settings):
+    return choice.fit(choice.Trials(study()), "q-learning", effects=effects, **settings)
+
+
+def test_effects_and_groups_match_a_hand_calculation(sampler):
+    sampler.sample = partial(invented, noise=1e-9)
+    fitted = fit("learning_rate ~ group + age")
+    sd, oldest = (
+        study()["age"].std(ddof=0),
+        np.quantile(study()["age"].unique(), 0.9, method="nearest"),
+    )
+    effects = fitted.effects.set_index("term")
+    assert effects["estimate"].to_dict() == pytest.approx({"group[T.patient]": 0.5, "age": 1 / sd})
+    assert effects["change"].tolist() == pytest.approx(
+        [ndtr(0.25) - ndtr(-0.25), (ndtr(1) - ndtr(-1)) / (2 * sd)]
+    )
+    rates = fitted.groups.query("parameter == 'learning_rate'")
+    assert rates["term"].tolist() == ["Intercept", "group", "group", "age", "age"]
+    assert rates["participants"].tolist() == [12, 6, 6, 12, 12]
+    assert rates["estimate"][[0, 1, 2, 4]].tolist() == pytest.approx(
+        ndtr([0, -0.25, 0.25, (oldest - study()["age"].mean()) / sd])
+    )
+
+
+def test_intervals_are_the_central_95_percent_of_the_draws():
+    fitted = fit("learning_rate ~ C(group, Treatment('patient'))")
+    draws, (row,) = (
+        -fitted.posterior.coefficients["learning_rate"][..., 1],
+        fitted.effects.itertuples(),
+    )
+    assert [row.low, row.high] == pytest.approx(np.quantile(draws, [0.025, 0.975]))
+    assert (row.term, row.probability_positive) == ("group[T.control]", 0)
+    assert (row.r_hat, row.ess) == pytest.approx(
+        (float(arviz.rhat(draws)), float(arviz.ess(draws)))
+    )
+    assert row.change_low < row.change < row.change_high < 0
+
+
+def test_the_table_has_a_row_a_person_and_the_likelihood_of_their_cells():
+    fitted = fit("learning_rate ~ pill")
+    cells = fitted.individuals.pivot(
+        index=["participant", "pill"], columns="parameter", values="estimate"
+    )
+    means = cells.groupby("participant").mean().loc[list(fitted.trials.participants)]
+    np.testing.assert_allclose(fitted.estimates[means.columns], means)
+    assert fitted.method == "nuts" and fitted.table[["aic", "bic"]].isna().all(axis=None)
+    loss = 0
+    for pill, values in cells.loc["p3"].iterrows():
+        own = choice.Trials(study().query(f"participant == 'p3' and pill == '{pill}'"))
+        loss += choice.fit(own, fitted.model.fix(**values)).table["negative_log_likelihood"].item()
+    assert fitted.table["negative_log_likelihood"][3] == pytest.approx(loss)
+
+
+def test_each_method_is_stated_and_what_needs_another_refuses():
+    sampled, plain = fit(method="nuts"), fit(starts=1)
+    pooled = fit(method="empirical-bayes", starts=1)
+    assert (plain.method, pooled.method) == ("maximum likelihood", "empirical Bayes")
+    pd.testing.assert_frame_equal(pooled.group, choice.fit_hierarchical(plain).group)
+    assert sampled.effects.empty and len(sampled.groups) == len(sampled.model.free)
+    for name in "profile_intervals", "robustness", "reliability", "fit_hierarchical":
+        with pytest.raises(InputError, match="needs a maximum-likelihood fit"):
+            getattr(choice, name)(sampled)
+    with pytest.raises(InputError, match="needs a fit by the method nuts"):
+        _ = plain.effects
+
+
+def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path):
+    out = tmp_path / "out"
+    effects = ["--effect", "learning_rate ~ group * pill", "--effect", "inverse_temperature ~ age"]
+    models = ["--model", "q-learning", "win-stay"]
+    done = primacy(
+        "fit", file, *models, *effects, "--prior", "effect=0.5", "--intervals", "--out", out
+    )
+    assert done.status == 0, done.err
+    table = pd.read_csv(out / "effects.csv")
+    assert list(table)[:6] == ["model", "parameter", "term", "estimate", "low", "high"]
+    terms = ["group[T.patient]", "pill[T.placebo]", "group[T.patient]:pill[T.placebo]", "age"]
+    assert table["term"].tolist() == terms
+    page = (out / "report.html").read_text()
+    assert all(term in done.out and term in page for term in terms)
+    assert "effects N(0, 0.5)" in page and "Predictive checks" in page
+    assert set(choice.read_fits(out)["method"]) == {"nuts"}
+    for name in "groups", "individuals", "spreads", "convergence", "predictive", "intervals":
+        assert set(pd.read_csv(out / f"{name}.csv")["model"]) == {"q-learning", "win-stay"}
+
+    stored = arviz.from_netcdf(out / "posterior.nc")
+    assert stored.posterior["learning_rate"].shape == (*SHAPE, 24)
+    means = stored.posterior["learning_rate_effect"].mean(["chain", "draw"]).to_series()
+    assert means.to_dict() == pytest.approx(dict(zip(terms[:3], table["estimate"], strict=False)))
+    assert len(arviz.summary(stored, var_names="learning_rate_effect")) == 3
+    cells, values = read_posterior(out, "win-stay")
+    individuals = pd.read_csv(out / "individuals.csv").query("model == 'win-stay'")
+    assert cells.to_dict("list") == individuals[:24][list(cells)].to_dict("list")
+    np.testing.assert_allclose(np.hstack([*values.values()]).mean(axis=0), individuals["estimate"])
+
+
+def test_a_run_that_has_not_converged_has_no_findings(primacy, sampler, file, tmp_path):
+    sampler.sample, out = partial(invented, problems=STUCK), tmp_path / "out"
+    done = primacy(
+        "fit", file, "--model", "q-learning", "--effect", "* ~ group", "--latents", "--out", out
+    )
+    page = (out / "report.html").read_text()
+    assert done.status == 1 and "did not converge" in done.err
+    for text in done.out, page:
+        assert STUCK[0] in text and "--draws" in text and "T.patient" not in text
+    kept = {"fits.csv", "fits.json", "convergence.csv", "posterior.nc", "report.html", ".primacy"}
+    assert {path.name for path in out.iterdir()} == kept
+    assert not choice.read_fits(out)["converged"].any()
+    assert json.loads((out / "fits.json").read_text())["models"][0]["problems"] == list(STUCK)
+    with xarray.open_datatree(out / "posterior.nc") as tree:
+        assert tree.attrs["converged"] == 0 and "learning_rate_effect" not in tree["posterior"]
+    with pytest.raises(PrimacyError, match="has not converged"):
+        _ = fit("learning_rate ~ group").effects
+
+
+def test_odd_names_and_levels_stay_text(tmp_path):
+    odd = study().assign(estimate=study()["group"].map({"control": "=1+1", "patient": "<b>/é$x$"}))
+    fitted = choice.fit(choice.Trials(odd), "q-learning", effects="learning_rate ~ estimate")
+    choice.save_fits([fitted], tmp_path)
+    assert "'=1+1" in pd.read_csv(tmp_path / "groups.csv")["file_estimate"].tolist()
+    assert set(read_posterior(tmp_path, "q-learning")[0]["estimate"]) == {"=1+1", "<b>/é$x$"}
+    assert "<b>/é$x$ for estimate" in groups.methods([fitted])[1]
+
+
+def test_a_damaged_or_newer_posterior_is_refused(tmp_path):
+    choice.save_fits([fit(method="nuts")], tmp_path)
+    with xarray.open_datatree(tmp_path / "posterior.nc") as tree:
+        newer = tree.load()
+    newer.attrs["format_version"] = 99
+    newer.to_netcdf(tmp_path / "posterior.nc")
+    with pytest.raises(InputError, match="format version 99"):
+        read_posterior(tmp_path, "q-learning")
+    (tmp_path / "posterior.nc").write_text("nothing")
+    with pytest.raises(InputError, match="damaged"):
+        read_posterior(tmp_path, "q-learning")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--method", "ml", "--effect", "learning_rate ~ group"], "Effects need the method nuts"),
+        (["--chains", "2"], "need --method nuts"),
+        (["--method", "nuts", "--hierarchical"], "hierarchical already"),
+        (["--method", "nuts", "--prior", "learning_rat.spread=1"], "Did you mean learning_rate"),
+        (["--method", "nuts", "--prior", "link=identity"], "Use the link probit"),
+        (["--effect", "learning_rate ~ grup"], "Did you mean group"),
+        (["--effect", "learning_rate", "~", "group"], "in quotes"),
+        (["--effect", "learning_rate ~ group", "--fix", "learning_rate=0.2"], "is fixed"),
+    ],
+)
+def test_bad_flags_are_refused_before_sampling(primacy, sampler, file, tmp_path, flags, message):
+    sampler.sample = None
+    done = primacy("fit", file, *flags, "--out", tmp_path / "out")
+    assert done.status == 2 and message in done.err
