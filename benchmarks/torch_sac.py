@@ -1,7 +1,7 @@
 """What does an added reset do for a primed PyTorch SAC, and what does it cost a healthy one?
 
 Each seed trains four small agents: primed or not, and with one full reset or none. Two imports and
-two lines are marked `# Added`. Finished runs are kept, so it resumes if it is run again:
+three lines are marked `# Added`. Finished runs are kept, so it resumes if it is run again:
 
     make install-torch && .venv-torch/bin/python benchmarks/torch_sac.py
 """
@@ -14,7 +14,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -29,17 +29,12 @@ from primacy.resets.torch import Resetter  # Added
 
 WIDTH, BATCH, RATE, DISCOUNT, TAU = 64, 64, 1e-3, 0.99, 0.005
 PRIMING_TRANSITIONS = 100
-ARMS = {
-    "Healthy": (False, False),
-    "Healthy, reset": (False, True),
-    "Primed": (True, False),
-    "Primed, reset": (True, True),
-}
+ARMS = "Healthy", "Primed"
 
 
 @dataclass(frozen=True)
 class Design:
-    """Steps are decisions. The reset comes at 40% of them.
+    """Steps are decisions.
 
     Attributes:
         task: A DeepMind Control domain and task.
@@ -49,10 +44,11 @@ class Design:
 
     task: str = "cartpole-swingup"
     action_repeat: int = 4
-    steps: int = 12_000
+    steps: int = 8_000
+    reset_at: int = 3_000
     random_steps: int = 1_000
     replay_ratio: int = 4
-    priming: int = 50_000
+    priming: int = 20_000
     episodes: int = 10
 
 
@@ -135,28 +131,39 @@ def apply_gradients(optimizer: optim.Optimizer, loss: Tensor) -> None:
     optimizer.step()
 
 
-def train(design: Design, seed: int, primed: bool, reset: Reset) -> Sac:
-    torch.manual_seed(seed)
-    task = Task(design, seed)
-    seen = task.start()
-    agent = Sac(len(seen), task.actions)
-    resetter = Resetter(reset, agent.networks, agent.optimizers, agent.targets)  # Added
-    shapes = seen.shape, (task.actions,), (), seen.shape
-    buffer = [torch.zeros(design.steps, *shape) for shape in shapes]
-    for step in range(1, design.steps + 1):
-        with torch.no_grad():
-            exploring = step <= design.random_steps
-            action = 2 * torch.rand(task.actions) - 1 if exploring else agent.act(seen)[0]
+class Run:
+    def __init__(self, design: Design, seed: int, primed: bool) -> None:
+        torch.manual_seed(seed)
+        self.design, self.primed, self.step = design, primed, 0
+        self.task = Task(design, seed)
+        self.seen = self.task.start()
+        self.agent = agent = Sac(len(self.seen), self.task.actions)
+        reset = Reset(at=design.reset_at)  # Added
+        self.resetter = Resetter(reset, agent.networks, agent.optimizers, agent.targets)  # Added
+        shapes = self.seen.shape, (self.task.actions,), (), self.seen.shape
+        self.buffer = [torch.zeros(design.steps, *shape) for shape in shapes]
+
+    def train(self, until: int, with_reset: bool) -> Self:
+        design = self.design
+        while self.step < until:
+            if with_reset:
+                self.resetter.step(self.step)  # Added
+            exploring = self.step < design.random_steps
+            self._collect(exploring)
+            priming = design.priming if self.primed and self.step == PRIMING_TRANSITIONS else 0
+            for _ in range(priming + (0 if exploring else design.replay_ratio)):
+                rows = torch.randint(self.step, (BATCH,))
+                self.agent.update(*(column[rows] for column in self.buffer))
+        return self
+
+    @torch.no_grad()
+    def _collect(self, exploring: bool) -> None:
+        task, seen = self.task, self.seen
+        action = 2 * torch.rand(task.actions) - 1 if exploring else self.agent.act(seen)[0]
         following, reward, over = task.step(action)
-        for column, value in zip(buffer, (seen, action, reward, following), strict=True):
-            column[step - 1] = value
-        seen = task.start() if over else following
-        priming = design.priming if primed and step == PRIMING_TRANSITIONS else 0
-        for _ in range(priming + (0 if exploring else design.replay_ratio)):
-            rows = torch.randint(step, (BATCH,))
-            agent.update(*(column[rows] for column in buffer))
-        resetter.step(step)  # Added
-    return agent
+        for column, value in zip(self.buffer, (seen, action, reward, following), strict=True):
+            column[self.step] = value
+        self.seen, self.step = task.start() if over else following, self.step + 1
 
 
 @torch.no_grad()
@@ -170,21 +177,21 @@ def evaluate(agent: Sac, design: Design, seed: int) -> float:
     return total / design.episodes
 
 
-def score(design: Design, seed: int, arm: str, out: Path) -> float:
-    path, settings = (
-        out / f"{arm.lower().replace(', ', '-')}-{seed}.json",
-        dataclasses.asdict(design),
-    )
+def scores(design: Design, seed: int, arm: str, out: Path) -> dict[str, float]:
+    """The final return without the reset and with it. The two share their run until then."""
+    path, settings = out / f"{arm.lower()}-{seed}.json", dataclasses.asdict(design)
     if not path.exists():
-        primed, with_reset = ARMS[arm]
-        reset = Reset(at=round(0.4 * design.steps) if with_reset else design.steps + 1)
-        found = evaluate(train(design, seed, primed, reset), design, seed)
-        write_json(path, {"design": settings, "return": found})
-        print(f"Seed {seed}, {arm}: {found:.0f}", file=sys.stderr)
+        trunk, found = Run(design, seed, arm == "Primed").train(design.reset_at, False), {}
+        for name, with_reset in {arm: False, f"{arm}, reset": True}.items():
+            with torch.random.fork_rng(devices=[]):
+                branch = copy.deepcopy(trunk).train(design.steps, with_reset)
+            found[name] = evaluate(branch.agent, design, seed)
+        write_json(path, {"design": settings, "returns": found})
+        print(f"Seed {seed}: {found}", file=sys.stderr)
     stored = json.loads(path.read_text())
     if stored["design"] != settings:
         sys.exit(f"{path} comes from another design. Choose another --out.")
-    return stored["return"]
+    return stored["returns"]
 
 
 def main(design: Design, seeds: int = 10, out: Path = Path("out/torch-sac")) -> None:
@@ -192,10 +199,11 @@ def main(design: Design, seeds: int = 10, out: Path = Path("out/torch-sac")) -> 
     torch.set_num_threads(1)
     out.mkdir(parents=True, exist_ok=True)
     runs = pd.DataFrame(
-        {"agent": arm, "task": design.task, "seed": seed, "return": score(design, seed, arm, out)}
+        {"agent": name, "task": design.task, "seed": seed, "return": score}
         for seed, arm in itertools.product(range(seeds), ARMS)
+        for name, score in scores(design, seed, arm, out).items()
     )
-    pairs = [(f"{arm}, reset", arm) for arm in ("Healthy", "Primed")]
+    pairs = [(f"{arm}, reset", arm) for arm in ARMS]
     means = stats.aggregate(runs).query("metric == 'mean'")
     for table in (
         runs.pivot(index="seed", columns="agent", values="return"),

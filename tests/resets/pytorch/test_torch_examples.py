@@ -21,12 +21,12 @@ def test_the_stable_baselines_example_resets_its_last_layers_once(capsys):
 
 def test_the_sac_demonstration_runs_and_resumes(tmp_path, capsys):
     script = runpy.run_path(str(EXAMPLES.parent / "benchmarks" / "torch_sac.py"))
-    sizes = {"steps": 105, "random_steps": 100, "replay_ratio": 1, "priming": 5, "episodes": 1}
-    design = script["Design"](action_repeat=50, **sizes)
+    sizes = {"steps": 105, "reset_at": 102, "random_steps": 100, "priming": 5, "episodes": 1}
+    design = script["Design"](action_repeat=50, replay_ratio=1, **sizes)
     script["main"](design, 2, tmp_path)
     first = capsys.readouterr()
-    assert len({path.read_text() for path in tmp_path.iterdir()}) == 8
-    (tmp_path / "primed-reset-1.json").unlink()
+    assert len({path.read_text() for path in tmp_path.iterdir()}) == 4
+    (tmp_path / "primed-1.json").unlink()
     script["main"](design, 2, tmp_path)
     second = capsys.readouterr()
     assert second.out == first.out and second.err.count("Seed") == 1
