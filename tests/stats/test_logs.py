@@ -126,6 +126,29 @@ def test_the_zoo_is_reported_with_its_own_seeds(primacy, tmp_path):
         ("sac/seed_3/eval sac/seed_4/tb/SAC_1", None, "sac task 3,sac task 4"),
         ("sac/walker-run/0 drq/walker-run/0", None, "drq walker-run 0,sac walker-run 0"),
         ("rr_1/run1 rr_8/run1", None, "rr_1 task 1,rr_8 task 1"),
+        ("sac_rr_8 sac_1e-3", None, "sac_1e-3 task 0,sac_rr_8 task 0"),
+        ("sac_seed1_rr_8 sac_seed2_rr_8", None, "sac_rr_8 task 1,sac_rr_8 task 2"),
+        (
+            "Ant-v4/sac/1/260101-100001 Ant-v4/sac/2/260102-090000",
+            None,
+            "sac Ant-v4 1,sac Ant-v4 2",
+        ),
+        ("a_seed1_1767261600 a_seed2_1767261999", None, "a task 1,a task 2"),
+        (
+            "drq/2026.01.01/100001_seed=1,task=cup drq/2026.01.02/100002_seed=2,task=cup",
+            None,
+            "drq cup 1,drq cup 2",
+        ),
+        (
+            "sac/2026-01-01/12-00-10 sac/Jan02_10-00-02_host",
+            None,
+            "sac task 2026-01-01_12-00-10,sac task Jan02_10-00-02_host",
+        ),
+        (
+            "2026-01-01/Ant-v4/1 2026-02-01/Ant-v4/1",
+            None,
+            "2026-01-01 Ant-v4 1,2026-02-01 Ant-v4 1",
+        ),
         ("hop/a/1/eval hop/b/2/x other", "{task}/{agent}/{seed}", "a hop 1,b hop 2"),
         (
             "lr0.1/sac-s1 lr0.3/sac-s1",
@@ -139,6 +162,21 @@ def test_runs_are_named_by_their_folders(tmp_path, folders, pattern, expected):
     for folder in folders.split():
         evaluations(tmp_path / folder)
     assert ",".join(runs(tmp_path, pattern=pattern)) == expected
+
+
+@pytest.mark.parametrize("tested", ["test.monitor.csv", "val_env/monitor.csv"])
+def test_a_runs_monitors_are_no_agents_whatever_they_are_called(tmp_path, tested):
+    evaluations(tmp_path / "ppo/3")
+    monitor(tmp_path / "ppo/3/vec.monitor.csv", [(5, 200, 1)])
+    monitor(tmp_path / "ppo/3" / tested, [(50, 5, 1)])
+    assert runs(tmp_path) == ["ppo Hopper-v4 3"]
+    assert points(tmp_path) == [[100, 1], [200, 2]]
+
+
+def test_a_trial_run_may_be_called_test(tmp_path):
+    for agent in "test", "sac":
+        monitor(tmp_path / agent / "monitor.csv", [(5, 200, 1)])
+    assert runs(tmp_path) == ["sac Hopper-v4 0", "test Hopper-v4 0"]
 
 
 def test_one_scripts_scattered_files_are_one_run(tmp_path):
@@ -220,6 +258,8 @@ def test_a_resumed_run_and_a_second_attempt_replace_the_old(tmp_path):
 def test_unknown_tags_are_taken_only_when_there_is_one(tmp_path):
     events(tmp_path / "a", [("Test/AverageReturn", 5, 1), ("Train/AverageReturn", 5, 0)])
     assert points(tmp_path / "a") == [[5, 1]]
+    events(tmp_path / "twice", [("tune/reward_mean", 5, 1), ("tune/sampler/reward_mean", 5, 1)])
+    assert points(tmp_path / "twice") == [[5, 1]]
     events(tmp_path / "b", [("eval/score", 5, 1), ("eval/reward", 5, 0), ("success", 5, 0.5)])
     with pytest.raises(InputError, match="could each be the score"):
         read_scores(tmp_path / "b")
@@ -284,6 +324,39 @@ def test_a_wandb_panel_has_a_run_for_each_line(tmp_path):
     pd.read_csv(file).iloc[:, ::-1].to_csv(file, index=False)
     assert sorted(points(file)) == [[10, 1], [20, 2], [30, 3]]
     assert "count calls to log" in notices(export(file, lines, axis="Step"))
+
+
+def test_a_wandb_panel_is_read_without_its_bands_and_with_groups_of_one(tmp_path):
+    lines = {f"Name: Ant-v4__sac__{n}__17 - {TRAINING}": {10: n} for n in (1, 2)}
+    file = export(tmp_path / "panel.csv", lines)
+    assert runs(file) == ["sac Ant-v4 1", "sac Ant-v4 2"]
+    pd.read_csv(file).filter(regex="(?<!__MIN)(?<!__MAX)$").to_csv(file, index=False)
+    assert points(file) == [[10, 1], [10, 2]]
+
+
+def test_the_limits_of_a_wandb_panel_are_pointed_out(tmp_path):
+    lines = {f"sac_{n} - {TRAINING}": {10: n} for n in range(11)}
+    assert "W&B " not in notices(export(tmp_path / "a.csv", lines)).replace("W&B export", "")
+    lines.popitem()
+    found = notices(export(tmp_path / "a.csv", lines, spread=1))
+    assert "thins out long lines" in found and "has 10 runs, the most" in found
+
+
+def test_two_wandb_runs_of_one_name_are_refused(tmp_path):
+    file = export(tmp_path / "a.csv", {f"{name} - {TRAINING}": {10: 1} for name in ("x1", "x2")})
+    file.write_text(file.read_text().replace("x2", "x1"))
+    with pytest.raises(InputError, match="two runs called 'x1'"):
+        read_scores(file)
+
+
+def test_a_wandb_history_is_one_run(tmp_path):
+    file = tmp_path / "Ant-v4__sac__3__17.csv"
+    file.write_text(
+        f",_step,{TRAINING},_runtime,global_step,losses/qf1\n"
+        "0,0,5,0.1,100,\n1,1,,0.2,200,7\n2,2,6,0.3,,\n"
+    )
+    assert runs(tmp_path) == ["sac Ant-v4 3"]
+    assert points(file) == [[100, 5], [200, 6]]
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,8 @@ def read_sources(
             for table in read_tables(file):
                 if wandb.is_export(table):
                     logs += wandb.read_export(table, file, chosen)
+                elif wandb.is_history(table) and not has_runs(table, given):
+                    logs.append(wandb.read_history(table, file, chosen))
                 elif sb3.PROGRESS_STEPS in table.cells and not has_runs(table, given):
                     logs.append(sb3.read_progress(table, file, chosen))
                 elif matcher and not labels and Path(source).is_dir():

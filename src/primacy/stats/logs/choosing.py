@@ -64,7 +64,8 @@ def best_of(candidates: Sequence[Candidate], notices: list[str]) -> Candidate:
     """The most trusted series of one run. Of several attempts, the one that got furthest."""
     rank = min(each.rank for each in candidates)
     best = [each for each in candidates if each.rank == rank]
-    if len(names := {each.name for each in best}) > 1:
+    names = {each.name for each in best}
+    if len(names) > 1 and not all(are_copies(best[0].series, each.series) for each in best):
         raise InputError(
             f"{best[0].log.file}: {listed(map(repr, sorted(names)))} could each be the score. "
             "Choose one with --column return=NAME."

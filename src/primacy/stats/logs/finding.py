@@ -1,8 +1,10 @@
 """Finding logs among a folder's files, and opening each with its reader."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from primacy.errors import InputError
@@ -10,6 +12,7 @@ from primacy.progress import progress
 from primacy.stats.logs import sb3
 from primacy.stats.logs.events import read_events
 from primacy.stats.logs.log import Log
+from primacy.stats.logs.words import INNER
 from primacy.tables.reading import read_table
 from primacy.tables.table import EmptyTable
 
@@ -17,6 +20,7 @@ MAX_POINTS = 50_000_000
 # A primacy run has a reader of its own, and W&B keeps a second copy of each event file.
 _OUR_RUN, _SKIPPED = "run.json", ("wandb", "__MACOSX")
 _HEAD_BYTES = 1 << 16
+_TESTING = re.compile(r"(test(ing)?|val(id(ation)?)?)([-_.]?(env|logs?|monitor|csv))*", re.I)
 
 
 def log_files(source: Path) -> list[Path]:
@@ -32,7 +36,8 @@ def log_files(source: Path) -> list[Path]:
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n not in _SKIPPED)
         paths = (Path(folder, name) for name in sorted(files) if not name.startswith("."))
         found += [path for path in paths if path.is_file() and _format_of(path, named=False)]
-    return [file for file in found if not _monitors_evaluations(file.relative_to(source))]
+    training = [file for file in found if not _monitors_evaluations(file.relative_to(source))]
+    return _without_tests(training)
 
 
 def read_logs(files: Sequence[Path], chosen: str | None) -> list[Log]:
@@ -85,9 +90,26 @@ def _monitors_evaluations(file: Path) -> bool:
     return file.name.endswith(sb3.MONITOR) and any(w.lower().startswith("eval") for w in words)
 
 
+def _without_tests(files: list[Path]) -> list[Path]:
+    """`test` may name a trial run. Beside or below a run's other logs, it names its evaluations."""
+
+    def tested(file: Path) -> Path | None:
+        if file.name.endswith(sb3.MONITOR) and _TESTING.fullmatch(file.name):
+            return file.parent
+        inside = file.name.endswith(sb3.MONITOR) and _TESTING.fullmatch(file.parent.name)
+        return file.parent.parent if inside else None
+
+    folders = {file.parent for file in files if not tested(file)}
+    runs = folders | {folder.parent for folder in folders if INNER.fullmatch(folder.name)}
+    return [file for file in files if tested(file) not in runs]
+
+
 def _logs_in(files: dict[str | None, list[Path]], chosen: str | None) -> Iterator[Log]:
     yield from (sb3.read_evaluations(file, chosen) for file in files["evaluations"])
-    yield from sb3.read_monitors(files["monitor"], chosen)
+    monitors = list(sb3.read_monitors(files["monitor"], chosen))
+    if len(monitors) == 1 and (files["evaluations"] or files["progress"] or files["events"]):
+        monitors = [replace(monitors[0], run=monitors[0].file.parent)]  # Whatever it is called.
+    yield from monitors
     for file in files["progress"]:
         try:
             yield sb3.read_progress(read_table(file), file, chosen)

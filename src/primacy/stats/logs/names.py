@@ -11,24 +11,14 @@ from pathlib import Path
 from primacy.errors import InputError, unknown_name
 from primacy.stats.logs import wandb
 from primacy.stats.logs.log import Log
-from primacy.stats.scores import CONTROL_TASK, RUN
+from primacy.stats.logs.words import INNER, NO_TASK, SB3_TENSORBOARD, Parts, labels_in
+from primacy.stats.scores import RUN
 
-Parts = tuple[str, ...]
-
-_NO_TASK, _NAMING_DEPTH = "task", 3
 _ENVIRONMENT = r"[A-Za-z][\w-]*?-v\d+"
-_ENVIRONMENT_IN_A_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*-v\d+")
-_SB3_TENSORBOARD = re.compile(r"[A-Z][A-Za-z0-9]*_\d+")
 _CLEANRL = re.compile(r"(?P<task>.+?)__(?P<agent>.+)__(?P<seed>\d+)__\d+")
 _CLEANRL_UNDATED = re.compile(rf"(?P<task>{_ENVIRONMENT})__(?P<agent>.+)__(?P<seed>\d+)")
 _ZOO = re.compile(rf"(?P<task>{_ENVIRONMENT})_(?P<seed>\d+)(?:_[0-9a-f-]{{36}})?")
 _ZOO_SEED = re.compile(r"^[- ] - - seed\n +- (\d+)$", re.M)
-_SEED = re.compile(r"(?<![a-z])seed[-_= ]?(\d+)", re.I)
-_NUMBERED = re.compile(r"(?:^|[-_ ])(?:run|trial|s)?[-_ ]?(\d+)$", re.I)
-# The folders in which scripts keep one run's files apart.
-_INNER = re.compile(
-    r"((eval(uation)?s?|train(ing)?|tb|tensorboard|monitors?|logs?|results|runs)[-_]?)+", re.I
-)
 _FIELDS = {"agent": "[^/]+?", "task": "[^/]+?", "seed": r"\d+"}
 
 
@@ -85,13 +75,13 @@ def names_of(logs: Sequence[Log], pattern: Pattern | None) -> list[Name | None]:
     found = [
         _cleanrl(parts)
         or _zoo(parts)
-        or _by_folders(parts, shared * (parts in on_disk), tasks.get(parts))
+        or Name(*labels_in(parts, shared * (parts in on_disk), tasks.get(parts)))
         for parts in paths
     ]
     if pattern:
         return [_by_pattern(*each, pattern) for each in zip(logs, paths, found, strict=True)]
     for log, name in zip(logs, found, strict=True):
-        if name.task == _NO_TASK and "/" in name.agent:
+        if name.task == NO_TASK and "/" in name.agent:
             raise InputError(
                 f"In {log.run}, any part of {name.agent!r} could be the task. Say which, as in "
                 "--pattern '{agent}/{task}/*{seed}'."
@@ -107,7 +97,7 @@ def _parts(log: Log) -> Parts:
 
 
 def _without_inner(parts: Parts) -> Parts:
-    while len(parts) > 2 and _INNER.fullmatch(parts[-1]):
+    while len(parts) > 2 and INNER.fullmatch(parts[-1]):
         parts = parts[:-1]
     return parts
 
@@ -116,7 +106,7 @@ def _with_inner_folders(paths: list[Parts]) -> list[Parts]:
     """A lone `SAC_1` within a run's folder is that run's TensorBoard log, and not another run."""
     runs, within = set(paths), defaultdict(list)
     for parts in runs:
-        if _SB3_TENSORBOARD.fullmatch(parts[-1]) and _without_inner(parts[:-1]) in runs:
+        if SB3_TENSORBOARD.fullmatch(parts[-1]) and _without_inner(parts[:-1]) in runs:
             within[_without_inner(parts[:-1])].append(parts)
     owners = {inner[0]: outer for outer, inner in within.items() if len(inner) == 1}
     return [owners.get(parts, parts) for parts in paths]
@@ -140,42 +130,6 @@ def _zoo(parts: Parts) -> Name | None:
         return None
     number = seed[1] if seed else match["seed"]
     return Name(parts[-2], match["task"], number, "the RL Zoo's folders", parts[:-2])
-
-
-def _by_folders(parts: Parts, shared: int, task: str | None) -> Name:
-    """The agent is whatever tells this path from the others, less the seed and the task.
-
-    All paths share their first `shared` parts, of which only the nearest can name anything.
-    """
-    start = max(min(shared - 1, len(parts) - _NAMING_DEPTH), 0)
-    seed, words = _take_seed(list(parts[start:]))
-    task, words = _take_task(words, task)
-    words = ["" if _INNER.fullmatch(word) else word.strip("-_ ./\\") for word in words]
-    nearest = next(filter(None, reversed(words)), "agent")
-    agent = "/".join(filter(None, words[shared - start :])) or nearest
-    return Name(agent, task, seed, "their paths")
-
-
-def _take_seed(words: list[str]) -> tuple[str, list[str]]:
-    """The number after `seed`, or else the one that ends the path, and the words without it."""
-    for depth, word in reversed(list(enumerate(words))):
-        if match := _SEED.search(word):
-            below = [each for each in words[depth + 1 :] if not _SB3_TENSORBOARD.fullmatch(each)]
-            return match[1], [*words[:depth], word.replace(match[0], "", 1), *below]
-    if match := _NUMBERED.search(words[-1]):
-        return match[1], [*words[:-1], words[-1][: match.start()]]
-    return "0", words
-
-
-def _take_task(words: list[str], known: str | None) -> tuple[str, list[str]]:
-    """The `known` task, or else the last thing named like one, and the words without it."""
-    for depth, word in reversed(list(enumerate(words))):
-        short = known and len(word) > 3 and known.casefold().startswith(word.casefold())
-        match = _ENVIRONMENT_IN_A_NAME.search(word)
-        if short or match or CONTROL_TASK.fullmatch(word):
-            found = match[0] if match else word
-            return known or found, [*words[:depth], word.replace(found, "", 1), *words[depth + 1 :]]
-    return known or _NO_TASK, words
 
 
 def _by_pattern(log: Log, parts: Parts, usual: Name, pattern: Pattern) -> Name | None:

@@ -58,7 +58,8 @@ def read_progress(table: Table, file: Path, chosen: str | None) -> Log:
         scores = filled.numbers(name, strict=False) if len(filled) else np.empty(0)
         logged[name] = steps[table.cells[name].ne("")], scores
     series, notices = tidied(logged, file)
-    return Log(file, run, "progress.csv", series, notices=(*notes, *notices))
+    kind = "progress.json" if file.suffix == ".json" else "progress.csv"
+    return Log(file, run, kind, series, notices=(*notes, *notices))
 
 
 def read_monitors(files: Sequence[Path], chosen: str | None) -> Iterator[Log]:
