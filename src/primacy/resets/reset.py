@@ -169,3 +169,8 @@ def _require_matches(patterns: Iterable[str], names: list[str]) -> None:
 
 def _listing(names: list[str]) -> str:
     return f"The layers are: {', '.join(layers_of(names))}."
+
+
+def require_threshold(threshold: float) -> None:
+    if not 0 <= threshold < 1:
+        raise InputError(f"ReDo's `threshold` must lie in [0, 1), not {threshold!r}.")

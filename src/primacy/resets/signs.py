@@ -27,9 +27,13 @@ def in_words(measures: Mapping[str, float]) -> str:
     if not math.isfinite(measures["weight_norm"]):
         return "The weights are not finite: training has diverged."
     phrases = [
-        f"{name.replace('_', ' ')} {value:.3g}"
-        + (f" (fresh: {measures[f'fresh_{name}']:.3g})" if f"fresh_{name}" in measures else "")
+        _phrase(name, value, measures.get(f"fresh_{name}", math.nan))
         for name, value in measures.items()
         if not name.startswith("fresh_") and not math.isnan(value)
     ]
     return f"{', '.join(phrases).capitalize()}. {NO_ADVICE}"
+
+
+def _phrase(name: str, value: float, fresh: float) -> str:
+    twin = "" if math.isnan(fresh) else f" (fresh: {fresh:.3g})"
+    return f"{name.replace('_', ' ')} {value:.3g}{twin}"

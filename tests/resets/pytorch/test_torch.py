@@ -239,7 +239,7 @@ def test_diagnostics_of_a_network_with_known_dead_units():
     with torch.no_grad():
         model[0].bias.copy_(torch.tensor([5.0] * 2 + [-50.0] * 6))
     update(model, optim.SGD(model.parameters(), 0))
-    found = diagnose(model, torch.randn(256, 3))
+    found = diagnose(model, torch.randn(256, 3), initialize=lambda module: None)
     assert (found.dormant_share, found.feature_rank) == (0.75, 2)
     assert found.fresh_dormant_share < 0.2 and found.fresh_feature_rank >= 7
     weights = nn.utils.parameters_to_vector(model.parameters())

@@ -145,6 +145,28 @@ def test_trained_weights_are_not_taken_for_first_ones(kind, reset):
         Resetter(reset, networks, optimizers, factory=kind, **options)
 
 
+@pytest.mark.parametrize(
+    ("draw", "steps"), [(nn.init.orthogonal_, 1), (nn.init.xavier_uniform_, 8)]
+)
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_checkpoint_from_a_few_updates_is_not_taken_for_first_weights(draw, steps, bias):
+    def kind():
+        layers = [nn.Linear(*shape, bias=bias) for shape in ((3, 64), (64, 64), (64, 1))]
+        for layer in layers:
+            draw(layer.weight)
+            if bias:
+                nn.init.zeros_(layer.bias)
+        return nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+
+    torch.manual_seed(0)
+    model, loaded = kind(), kind()
+    Resetter(Reset(), loaded)
+    fit(model, steps)
+    loaded.load_state_dict(model.state_dict())
+    with pytest.raises(InputError, match="Pass `factory`"):
+        Resetter(Reset(), loaded)
+
+
 def test_an_orthogonal_head_on_a_pretrained_body_needs_no_factory():
     torch.manual_seed(0)
     body = critic()
@@ -247,6 +269,15 @@ def test_the_diagnostics_fresh_network_comes_from_the_factory():
     first = nn.utils.parameters_to_vector(model.parameters()).norm().item()
     fit(model, 20)
     assert diagnose(model, X, factory=Orthogonal).fresh_weight_norm == pytest.approx(first)
+
+
+def test_without_a_factory_the_diagnostics_do_not_guess_at_a_fresh_network():
+    torch.manual_seed(0)
+    found = diagnose(Orthogonal(), X)
+    assert np.isnan(found.fresh_weight_norm) and found.weight_norm > 0
+    assert "fresh" not in found.advice().partition(". ")[0]
+    plain = diagnose(critic(), X)
+    assert plain.fresh_weight_norm == pytest.approx(plain.weight_norm, rel=0.1)
 
 
 def test_a_small_head_is_doubted_along_with_the_layers_that_tell():

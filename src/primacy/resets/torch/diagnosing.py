@@ -1,5 +1,6 @@
 """Plasticity diagnostics for any PyTorch module."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ from primacy.progress import log
 from primacy.resets import measures
 from primacy.resets.diagnostics import Diagnostics, Readings, side_by_side
 from primacy.resets.torch.drawing import Factory, Initialize, Recipe
+from primacy.resets.torch.first_weights import Evidence
 from primacy.resets.torch.networks import Networks, borrowed, tensors_of, trained
 from primacy.resets.torch.parametrizations import update_singular_vectors
 from primacy.resets.torch.tracing import ACTIVATIONS, LAYERS
@@ -40,34 +42,40 @@ def diagnose(
             module's output.
         forward: Hidden layers are found as `forward(*batch)` runs, and the last one gives the rank.
             By default it is `values`.
-        factory: Builds the fresh network. Without it, PyTorch's own initialisers draw one, since
-            trained weights do not show how they began. `initialize` and `initial_values` follow.
+        factory: Builds the fresh network. Without it or `initialize`, the fresh twins are NaN,
+            unless the weights still look as PyTorch's own initialisers draw them.
         seed: Decides the fresh network and the probe's random targets.
     """
     predict: Any = values or networks
     if not callable(predict) or not batch:
         raise InputError("Pass a batch of inputs, and with several networks also `values`.")
-    if not (factory or initialize):
-        _warn_of_default_initializers()
     recipe = Recipe(networks, factory, initialize, initial_values or {})
     tensors, fresh = tensors_of(networks), recipe.draw(seed)
     names = [name for name in recipe.names if name in fresh or tensors[name].requires_grad]
-    recipe.require(names, fresh)
     with borrowed(networks, seed):
         now = _read(networks, predict, forward or predict, batch, seed)
+    gradient = measures.norm(_array(x.grad) for x in trained(networks) if x.grad is not None)
+    if not (factory or initialize) and _unlike_the_defaults(recipe, names, fresh):
+        _ask_for_a_factory()
+        return side_by_side(now, Readings(*[math.nan] * len(now)), gradient)
+    recipe.require(names, fresh)
     with borrowed(networks, seed):
         for name in names:
             tensors[name].data.copy_(fresh[name])
         update_singular_vectors(networks, names)
         new = _read(networks, predict, forward or predict, batch, seed)
-    gradients = [_array(x.grad) for x in trained(networks) if x.grad is not None]
-    return side_by_side(now, new, measures.norm(gradients))
+    return side_by_side(now, new, gradient)
+
+
+def _unlike_the_defaults(recipe: Recipe, names: list[str], fresh: Mapping[str, Tensor]) -> bool:
+    return not set(names) <= fresh.keys() or bool(Evidence(recipe).ruled_out())
 
 
 @cache
-def _warn_of_default_initializers() -> None:
+def _ask_for_a_factory() -> None:
     log.warning(
-        "The fresh network has PyTorch's default weights. If yours began otherwise, pass `factory`."
+        "These weights do not show how they began, so no fresh network is measured beside them. "
+        "For one, pass `factory`, such as factory=lambda: Critic(env)."
     )
 
 

@@ -13,6 +13,9 @@ _COMPARED_ENTRIES = 8_192
 _COMPARED_SIDE = 128
 _SHUFFLES = 30
 _STRUCTURED_Z = 8
+_UNLIKE = 1e-4
+_LEAST_FOR_A_SHAPE = 1_024
+_EDGE_ROOM = 12  # The largest of n uniform entries is 12 / n short with a chance of e⁻¹².
 
 
 def entries(tensor: Tensor) -> np.ndarray:
@@ -34,6 +37,28 @@ def agreement(tensor: Tensor, draws: Sequence[np.ndarray]) -> float:
     # Sizes show a change of scale in a few entries, which signed values do not.
     pairs = (own, pooled), (np.abs(own), np.abs(pooled))
     return min(stats.ks_2samp(*pair, method=method).pvalue for pair in pairs)
+
+
+def fits(tensor: Tensor, pooled: np.ndarray) -> bool:
+    """Whether it may come from the distribution of `pooled`, including that one's bounds.
+
+    A few updates move hardly any entry far, but they do push some over a uniform draw's edge.
+    """
+    own, edge = np.abs(entries(tensor)), np.abs(pooled).max()
+    uniform = edge < 2 * np.sqrt(np.mean(pooled**2))  # It is √3 for a uniform draw.
+    room = 1 + _EDGE_ROOM / len(pooled) if uniform else 4
+    return bool(own.max() <= room * edge and stats.ks_2samp(own, np.abs(pooled)).pvalue > _UNLIKE)
+
+
+def is_frayed(tensor: Tensor) -> bool:
+    """Whether it is flat like a uniform draw, but has lost that one's sharp edge."""
+    own = tensor.detach().flatten().double().numpy()
+    if len(own) < _LEAST_FOR_A_SHAPE:
+        return False
+    own = own / np.sqrt(np.mean(own**2))
+    # The kurtosis is 1.8 for a uniform draw, and 2.4 for a normal one cut at two deviations.
+    flat = np.mean(own**4) < 2.1
+    return bool(flat and np.abs(own).max() > 3**0.5 * (1 + 2 / len(own) ** 0.5))  # 4.5 errors.
 
 
 def is_random(draws: Sequence[np.ndarray]) -> bool:
@@ -81,7 +106,9 @@ def is_unstructured(matrix: Tensor) -> bool:
     shuffles = [generator.permutation(part.ravel()).reshape(part.shape) for _ in range(_SHUFFLES)]
     own, *others = map(_structure, [part, *shuffles])
     margin = _STRUCTURED_Z * np.std(others, axis=0) + 1e-6 * np.abs(own)
-    return bool((own <= np.mean(others, axis=0) + margin).all())
+    excess = own - np.mean(others, axis=0)
+    # A matrix that was orthogonal a few updates ago still lacks a strongest direction.
+    return bool((excess <= margin).all() and excess[0] >= -margin[0])
 
 
 def _structure(matrix: np.ndarray) -> np.ndarray:

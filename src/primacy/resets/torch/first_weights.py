@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
 from primacy.errors import InputError
+from primacy.progress import log
 from primacy.resets.reset import layer_of
 from primacy.resets.torch import distributions
 from primacy.resets.torch.distributions import Sampler
@@ -57,6 +58,12 @@ def as_first_drawn(recipe: Recipe, names: Collection[str], trained: bool) -> Dra
         _refuse(unexplained, "does not show how it was first drawn; it may have been trained")
     if apart and (own := [name for name in guessed if name in names]):
         _refuse(own, "would be redrawn from first weights that other processes may not share")
+    if own := [name for name in guessed if name in names]:
+        log.warning(
+            "%s did not begin as PyTorch draws it, so resets draw from the entries that it has "
+            "now. If those came from a checkpoint, pass `factory`.",
+            own[0],
+        )
     return _with_samplers(recipe, {n: each for n, each in (exact | guessed).items() if n in names})
 
 
@@ -111,7 +118,20 @@ class Evidence:
                 guessed[name] = sampler
             elif self._agreement[name] < _RULED_OUT:
                 unexplained.append(name)
-        return Explanation(exact, guessed, unexplained)
+        if guessed:
+            unexplained += [name for name in self._first if name not in exact and self._moved(name)]
+        return Explanation(exact, guessed, list(dict.fromkeys(unexplained)))
+
+    def _moved(self, name: str) -> bool:
+        """The first signs of training. A bias starts constant, by default, or like its weight."""
+        first, layer = self._first[name], layer_of(name)
+        if name in self._buffers or not self._is_random(name):
+            return False
+        if first.ndim > 1:
+            return distributions.is_frayed(first)
+        weights = [x for n, x in self._first.items() if layer_of(n) == layer and x.ndim > 1]
+        sources = [np.concatenate(self._draws[name]), *map(distributions.entries, weights)]
+        return not any(distributions.fits(first, source) for source in sources)
 
     def _from_its_entries(self, name: str) -> Sampler | None:
         first, drawn = self._first[name], name in self._draws

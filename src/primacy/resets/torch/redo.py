@@ -8,7 +8,7 @@ from torch import Tensor
 
 from primacy.errors import InputError
 from primacy.resets.measures import DORMANT_SCORE, unit_scores
-from primacy.resets.reset import Reset
+from primacy.resets.reset import Reset, require_threshold
 from primacy.resets.torch.drawing import Factory, Initialize, Recipe
 from primacy.resets.torch.first_weights import as_first_drawn
 from primacy.resets.torch.networks import Networks, borrowed, tensors_of
@@ -103,8 +103,3 @@ class ReDo:
             for moment in optimizer.state.get(tensor, {}).values():
                 if isinstance(moment, Tensor) and moment.shape == tensor.shape:
                     moment[where] = 0
-
-
-def require_threshold(threshold: float) -> None:
-    if not 0 <= threshold < 1:
-        raise InputError(f"ReDo's `threshold` must lie in [0, 1), not {threshold!r}.")

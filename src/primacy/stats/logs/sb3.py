@@ -103,8 +103,13 @@ class _Monitor:
             with file.open(encoding="utf-8-sig") as opened:
                 header = json.loads(opened.readline(1 << 16).removeprefix("#"))
                 rows = pd.read_csv(
-                    opened, usecols=lambda name: name in ("l", "t", score), dtype=float
+                    opened,
+                    usecols=lambda name: name in ("l", "t", score),
+                    dtype=float,
+                    skipinitialspace=True,
                 )
+            if not {"l", "t"} <= set(rows):
+                raise ValueError("a column is missing")
             start, whole = float(header["t_start"]), rows.dropna(subset=["l", "t"])
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise InputError(

@@ -82,7 +82,8 @@ def _axes(table: Table) -> list[str]:
 
 
 def _axis(table: Table) -> str:
-    if len(axes := _axes(table)) != 1:
+    others = _axes(table)
+    if len(axes := [name for name in others if "step" in name.lower()] or others) != 1:
         raise InputError(
             f"{table.name} needs one column of steps beside the runs' own, and has "
             f"{listed(axes) or 'none'}. Export the panel again."
