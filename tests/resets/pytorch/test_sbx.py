@@ -9,8 +9,14 @@ from resets.conformance import Conformance, Settings, changed
 from primacy import InputError
 from primacy.resets import Reset
 from primacy.resets.jax import l2_init
-from primacy.resets.jax.trees import by_name
-from primacy.resets.sb3 import DiagnosticsCallback, ReDoCallback, ResetCallback, diagnose
+from primacy.resets.jax.trees import by_name, name_of
+from primacy.resets.sb3 import (
+    DiagnosticsCallback,
+    L2InitCallback,
+    ReDoCallback,
+    ResetCallback,
+    diagnose,
+)
 
 
 def critics(*layers, under="qf.params.VmapContinuousCritic_0"):
@@ -180,7 +186,22 @@ def test_a_fixed_temperature_is_not_reset_and_torch_callbacks_are_refused():
     model = agent("SAC", ent_coef=0.2)
     assert not ResetCallback(Reset(at=1)).preview(model).parameter.str.contains("ent_coef").any()
     with pytest.raises(InputError, match="optimizer_class"):
-        model.learn(1, ReDoCallback())
+        model.learn(1, L2InitCallback(0.1))
+
+
+@pytest.mark.parametrize("name", ["TD3", "PPO"])
+def test_redo_wakes_dormant_units(name):
+    model = agent(name, network={"activation_fn": jax.nn.relu}).learn(16)
+    for state, owner, field in states(model).values():
+        killed = jax.tree.map_with_path(
+            lambda path, x: x.at[..., :2].set(-99) if "Dense_0.bias" in name_of(path) else x,
+            jax.tree.map(jax.numpy.asarray, state.params),
+        )
+        setattr(owner, field, state.replace(params=killed))
+    model.learn(9, ReDoCallback(every=8), log_interval=None, reset_num_timesteps=False)
+    biases = [x for n, x in weights(model).items() if "Dense_0.bias" in n and "target" not in n]
+    assert biases and all(np.abs(x).max() < 1 for x in biases)
+    assert "redo/units" in model.logger.name_to_value
 
 
 def test_optax_interventions_go_in_the_optimizer_class():

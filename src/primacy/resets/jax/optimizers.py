@@ -1,6 +1,6 @@
 """Starting part of an Optax state afresh."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import jax
@@ -9,7 +9,7 @@ import optax
 
 from primacy.errors import InputError
 from primacy.resets.jax.flow import flow
-from primacy.resets.jax.trees import Tree, name_of, parameter_names
+from primacy.resets.jax.trees import Tree, by_name, name_of, parameter_names
 from primacy.resets.reset import layers_of
 
 # Fields that keep the run's time, as a learning-rate schedule does. A reset lets them run on.
@@ -51,15 +51,21 @@ def per_parameter(optimizer: optax.GradientTransformation) -> optax.GradientTran
 
 def restart(parameters: Tree, state: Tree, fresh: Tree, names: Collection[str]) -> Tree:
     """An optimiser's `state`, with all that belongs to the named arrays taken from `fresh`."""
-    old, new = jax.tree.leaves(state), jax.tree.leaves(fresh)
-    if list(map(jnp.shape, old)) != list(map(jnp.shape, new)):
-        raise InputError(
-            "The optimiser state is not what this optimiser makes for these parameters. "
-            "Pass the optimiser whose `init` made it, and the tree that it was given. If it saw "
-            "only part of the tree, pick that part with `trained`."
-        )
+    old, new = _matching_leaves(state, fresh)
     owners = restarted_owners(parameters, fresh, names)
     leaves = [n if who else o for o, n, who in zip(old, new, owners, strict=True)]
+    return jax.tree.unflatten(jax.tree.structure(state), leaves)
+
+
+def restart_entries(parameters: Tree, state: Tree, fresh: Tree, masks: Mapping[str, Any]) -> Tree:
+    """As `restart`, for the masked entries of the named arrays. Step counts go on."""
+    shapes = {name: jnp.shape(array) for name, array in by_name(parameters).items()}
+
+    def renewed(old: Any, new: Any, who: Owners) -> Any:
+        moment = len(who) == 1 and who[0] in masks and jnp.shape(old) == shapes[who[0]]
+        return jnp.where(masks[who[0]], new, old) if moment else old
+
+    leaves = map(renewed, *_matching_leaves(state, fresh), _owners(fresh, parameters, ()))
     return jax.tree.unflatten(jax.tree.structure(state), leaves)
 
 
@@ -79,6 +85,17 @@ def restarted_owners(parameters: Tree, state: Tree, names: Collection[str]) -> l
                 "it from the start, as in per_parameter(optax.adam(3e-4))."
             )
     return owners
+
+
+def _matching_leaves(state: Tree, fresh: Tree) -> tuple[list[Any], list[Any]]:
+    old, new = jax.tree.leaves(state), jax.tree.leaves(fresh)
+    if list(map(jnp.shape, old)) != list(map(jnp.shape, new)):
+        raise InputError(
+            "The optimiser state is not what this optimiser makes for these parameters. "
+            "Pass the optimiser whose `init` made it, and the tree that it was given. If it saw "
+            "only part of the tree, pick that part with `trained`."
+        )
+    return old, new
 
 
 def _owners(node: Tree, parameters: Tree, owner: Owners) -> Iterator[Owners]:

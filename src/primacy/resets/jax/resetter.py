@@ -17,7 +17,7 @@ from primacy.resets.depth import Shapes, depths_by_flow, depths_in_sequence
 from primacy.resets.jax.flow import flow
 from primacy.resets.jax.optimizers import restart, restarted_owners
 from primacy.resets.jax.statistics import placed, statistics_of, trained_names, with_statistics
-from primacy.resets.jax.trees import Tree, blend, by_name, is_float, name_of
+from primacy.resets.jax.trees import Tree, blend, by_name, checksum, is_float, name_of
 from primacy.resets.preview import preview_table
 from primacy.resets.reset import Reset, require_reset
 
@@ -84,7 +84,7 @@ class Resetter:
         due = self.reset.is_due(now, since)
 
         def applied() -> tuple[Tree, Tree, Tree]:
-            own = jax.random.fold_in(key, _checksum(self._trained(parameters)))
+            own = jax.random.fold_in(key, checksum(self._trained(parameters)))
             return self.apply(jax.random.fold_in(own, now), *trees)
 
         if not isinstance(due, jax.core.Tracer):
@@ -157,9 +157,3 @@ class Resetter:
                     f"array. Nest them as `init` does, which starts with {next(iter(shapes))}."
                 )
         return set(arrays)
-
-
-def _checksum(tree: Tree) -> jax.Array:
-    """Of the matrices alone: replicas do not always keep a lone temperature in step."""
-    matrices = [jnp.asarray(x, jnp.float32) for x in jax.tree.leaves(tree) if x.ndim > 1]
-    return sum((x.view(jnp.uint32).sum(dtype=jnp.uint32) for x in matrices), jnp.uint32(0))

@@ -39,3 +39,9 @@ def blend(old: Tree, fresh: Tree, strengths: Mapping[str, float]) -> Tree:
         return (1 - strength) * before + strength * drawn[name]
 
     return jax.tree.map_with_path(move, old)
+
+
+def checksum(tree: Tree) -> jax.Array:
+    """Of the matrices alone: replicas do not always keep a lone temperature in step."""
+    matrices = [jnp.asarray(x, jnp.float32) for x in jax.tree.leaves(tree) if x.ndim > 1]
+    return sum((x.view(jnp.uint32).sum(dtype=jnp.uint32) for x in matrices), jnp.uint32(0))

@@ -9,7 +9,7 @@ from primacy.errors import InputError
 from primacy.resets.diagnostics import Diagnostics
 from primacy.resets.reset import Reset
 from primacy.resets.sb3.anatomy import ActorCritic, Anatomy, OnPolicy, QNetwork, SoftActorCritic
-from primacy.resets.sb3.buffers import Sample
+from primacy.resets.sb3.buffers import Inputs, Sample
 from primacy.resets.sb3.torch_agent import TorchAgent
 from primacy.resets.torch.drawing import Initialize
 
@@ -35,8 +35,14 @@ class Resets(Protocol):
     def step(self, now: int, *, since: int | None = None) -> bool: ...
 
 
+class Recycler(Protocol):
+    def apply(self) -> int: ...
+
+
 class Agent(Protocol):
     def resetter(self, reset: Reset) -> Resets: ...
+
+    def redo(self, batch: Callable[[], Inputs], every: int, threshold: float) -> Recycler: ...
 
     def diagnose(self, sample: Sample, seed: int) -> Diagnostics: ...
 

@@ -1,4 +1,4 @@
-"""Callbacks for the interventions that are gentler than a reset. They need a PyTorch policy."""
+"""Callbacks for the interventions that are gentler than a reset."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,12 +8,11 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from primacy.resets.measures import DORMANT_SCORE
-from primacy.resets.reset import Parameters, Reset, require_rate
-from primacy.resets.sb3.algorithms import torch_agent_of
+from primacy.resets.reset import Parameters, Reset, require_rate, require_threshold
+from primacy.resets.sb3.algorithms import agent_of, torch_agent_of
 from primacy.resets.sb3.buffers import Buffer
 from primacy.resets.torch import L2Init, Projection
 from primacy.resets.torch.drawing import Initialize
-from primacy.resets.torch.redo import require_threshold
 
 
 class ReDoCallback(BaseCallback):
@@ -37,7 +36,7 @@ class ReDoCallback(BaseCallback):
         self._drawing = factory, initialize
 
     def _on_training_start(self) -> None:
-        agent, self._buffer = torch_agent_of(self.model, *self._drawing), Buffer(self.model)
+        agent, self._buffer = agent_of(self.model, *self._drawing), Buffer(self.model)
         self._buffer.remember_rollout()
         self._redo = agent.redo(lambda: self._buffer.sample(self._seen).batch, *self._settings)
         self._seen: int = self.model.num_timesteps - 1

@@ -6,7 +6,7 @@ import copy
 import dataclasses
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -21,9 +21,7 @@ from primacy.resets.jax.trees import Tree
 from primacy.resets.reset import Reset
 from primacy.resets.sb3 import train_states
 from primacy.resets.sb3.buffers import Inputs, Sample
-
-if TYPE_CHECKING:
-    import pandas as pd
+from primacy.resets.sb3.jax_interventions import JaxReDo, JaxResetter
 
 _IN_POLICY = "actor", "qf", "qf1", "qf2", "vf"
 _TEMPERATURE = "ent_coef"
@@ -52,6 +50,9 @@ class JaxAgent:
 
     def resetter(self, reset: Reset) -> JaxResetter:
         return JaxResetter(self, reset)
+
+    def redo(self, batch: Callable[[], Inputs], every: int, threshold: float) -> JaxReDo:
+        return JaxReDo(self, lambda: self._flattened(batch()), threshold)
 
     def diagnose(self, sample: Sample, seed: int) -> Diagnostics:
         key, discount = jax.random.key(seed), self.model.gamma
@@ -90,7 +91,11 @@ class JaxAgent:
         """Every network's output for a blank input."""
         seen, acted = self.model.observation_space, self.model.action_space
         shape = (spaces.flatdim(seen),) if isinstance(seen, spaces.Dict) else seen.shape
-        outputs = self._run(variables, Inputs(jnp.zeros((1, *shape)), jnp.zeros((1, *acted.shape))))
+        blank = Inputs(jnp.zeros((1, *shape)), jnp.zeros((1, *acted.shape)))
+        return self.forward(variables, blank)
+
+    def forward(self, variables: Tree, inputs: Inputs) -> Any:
+        outputs = self._run(variables, inputs)
         if self._soft or self._on_policy:
             outputs["actor"] = outputs["actor"].sample(seed=jax.random.key(0))
         return outputs, variables.get(_TEMPERATURE)
@@ -151,50 +156,3 @@ class JaxAgent:
             return inputs
         parts = [seen[name] for name in self.model.observation_space]
         return inputs._replace(observations=np.concatenate(parts, axis=1))
-
-
-class JaxResetter:
-    """Replaces the model's states when a reset falls due."""
-
-    def __init__(self, agent: JaxAgent, reset: Reset) -> None:
-        self._agent, self._reset = agent, reset
-        self._weights = adapter.Resetter(
-            reset, agent.draw, forward=agent.outputs, trained=train_states.trained
-        )
-
-    def preview(self) -> pd.DataFrame:
-        table = self._weights.preview(train_states.targets(self._agent.states))
-        trained = table.parameter.str.split(".").str[1] == "params"
-        return table.assign(optimizer=trained & (not self._reset.keep_optimizer))
-
-    def step(self, now: int, *, since: int | None = None) -> bool:
-        if not self._reset.is_due(now, since):
-            return False
-        agent, table = self._agent, self.preview()
-        states, key = agent.states, jax.random.key(agent.model.seed or 0)
-        variables, _, targets = self._weights.step(
-            now,
-            key,
-            train_states.variables(states),
-            None,
-            train_states.targets(states),
-            since=since,
-        )
-        restarted = list(table.parameter[table.optimizer])
-        agent.states = {
-            name: train_states.restarted(
-                train_states.replaced(state, variables[name], targets.get(name)),
-                [
-                    each.removeprefix(f"{name}.")
-                    for each in restarted
-                    if each.startswith(f"{name}.")
-                ],
-                partial(self._separable_optimizer, name),
-            )
-            for name, state in states.items()
-        }
-        return True
-
-    def _separable_optimizer(self, name: str) -> Any:
-        wrapped = train_states.separable(self._agent.model.policy.optimizer_class)
-        return self._agent.new_states(jax.random.key(0), wrapped)[name].tx

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import optax
 
 from primacy.errors import InputError
-from primacy.resets.jax.optimizers import per_parameter, restart, restarted_owners
+from primacy.resets.jax.optimizers import per_parameter, restart, restart_entries, restarted_owners
 from primacy.resets.jax.trees import Tree
 
 
@@ -55,6 +55,13 @@ def restarted(
         state = state.replace(tx=optimizer, opt_state=split)
     fresh = state.tx.init(state.params)
     return state.replace(opt_state=restart(state.params, state.opt_state, fresh, names))
+
+
+def with_entries_restarted(state: Any, masks: Mapping[str, Any]) -> Any:
+    """`state`, with its optimiser's moments new for the masked entries of the named variables."""
+    own = {n if _is_whole(state) else n.removeprefix("params."): x for n, x in masks.items()}
+    fresh = state.tx.init(state.params)
+    return state.replace(opt_state=restart_entries(state.params, state.opt_state, fresh, own))
 
 
 def separable(optimizer_class: Callable[..., Any]) -> Callable[..., optax.GradientTransformation]:
