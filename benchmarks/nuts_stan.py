@@ -1,0 +1,64 @@
+"""primacy's sampler beside CmdStan running hBayesDM's models: speed, and agreement of posteriors.
+
+    python benchmarks/nuts_stan.py PEER OUT
+
+docs/sampler.md says how to make the folder PEER. PRIMACY_DATA must hold labs/ahn2014. Both get the
+same data and priors, and run four chains on two cores, in turn. Each result is kept in OUT, and
+the same command goes on after an interruption.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import tyro
+from nuts_stan_peer import CORES, Stan
+from nuts_stan_tables import show
+from nuts_stan_tasks import CASES
+
+
+def prepare(stan: Stan, folder: Path) -> None:
+    if not (folder / "build.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        stan.trials.frame.to_csv(folder / "trials.csv", index=False)
+        facts = {"compile seconds": stan.build(), "likelihood gap": stan.likelihood_gap(folder)}
+        (folder / "build.json").write_text(json.dumps(facts))
+
+
+def run_primacy(folder: Path, seed: int) -> None:
+    if not (folder / f"primacy-{seed}.npz").exists():
+        worker = Path(__file__).with_name("nuts_stan_worker.py")
+        command = [sys.executable, worker, folder.name, folder.parent, str(time.time()), str(seed)]
+        cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+        subprocess.run(command, env=cold, check=True)
+
+
+def run_stan(stan: Stan, folder: Path, acceptance: float, seed: int) -> None:
+    if not (file := folder / f"stan{acceptance}-{seed}.npz").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            np.savez(file, **stan.sample(Path(scratch), acceptance, seed))
+
+
+def main(peer: Path, out: Path, /, rounds: int = 1, data_seed: int = 0) -> None:
+    """A round is one run of Stan at each acceptance target, and of primacy around each."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    stans = {
+        out / task: Stan(peer.resolve(), case, case.data(data_seed)) for task, case in CASES.items()
+    }
+    for folder, stan in stans.items():
+        prepare(stan, folder)
+    for seed, acceptance in enumerate([0.8, 0.95] * rounds, 1):
+        for folder, stan in stans.items():
+            print(f"{folder.name}, run {seed} of {2 * rounds}", file=sys.stderr)
+            run_primacy(folder, seed)
+            run_stan(stan, folder, acceptance, seed)
+    show(out)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
