@@ -108,6 +108,22 @@ def test_a_baseline_is_chosen(written):
     assert design(f"a ~ {written}").terms["a"].reported == ("group[T.control]",)
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_the_unit_of_a_number_only_scales_its_effects(unit):
+    x, y = np.random.default_rng(0).normal(5, 1, (2, PEOPLE))
+    plain, scaled = (design("a ~ x * y", x=x * u, y=y * u).terms["a"] for u in (1, unit))
+    np.testing.assert_allclose(scaled.fixed, plain.fixed, atol=1e-9)
+    restored = scaled.contrasts * [[unit], [unit], [unit**2]]
+    np.testing.assert_allclose(restored, plain.contrasts, atol=1e-9)
+
+
+def test_a_design_says_how_its_variables_vary():
+    assert design("a ~ group * drug + x", frame=table(x=[1, 3] * 12)[2:]).describe() == (
+        "group, between people (control: n = 15, patient: n = 9); drug, within 23 of 24 people "
+        "(levodopa: n = 24, placebo: n = 23); x, between people (mean 2, SD 1)"
+    )
+
+
 def test_effects_add_up_and_may_name_several_parameters():
     terms = design("* ~ group", "a + b ~ age").terms
     assert [each.formula for each in terms.values()] == ["group + age", "group + age", "group"]

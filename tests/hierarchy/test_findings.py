@@ -71,6 +71,23 @@ def test_intervals_are_the_central_95_percent_of_the_draws():
     assert row.change_low < row.change < row.change_high < 0
 
 
+def test_the_headline_says_which_way_the_clear_effects_point():
+    fitted = fit("learning_rate ~ C(group, Treatment('patient')) + age")
+    assert groups.headline(fitted).startswith(
+        "In q-learning, on the scale of the link, learning_rate is lower for group control than "
+        "for patient: \u22120.50 ("
+    )
+    assert "learning_rate rises with each unit of age: 0.1" in groups.headline(fitted)
+    nested = groups.headline(fit("learning_rate ~ pill * group"))
+    assert "lower for pill placebo than for drug (at group control)" in nested
+    assert "a positive term pill[T.placebo]:group[T.patient]" in nested
+
+
+def test_wide_intervals_are_no_finding(sampler):
+    sampler.sample = partial(invented, noise=1)
+    assert groups.headline(fit("learning_rate ~ group")).endswith("there is no clear difference.")
+
+
 def test_the_table_has_a_row_a_person_and_the_likelihood_of_their_cells():
     fitted = fit("learning_rate ~ pill")
     cells = fitted.individuals.pivot(

@@ -19,7 +19,7 @@ from .hierarchy.nuts import Nuts as Nuts
 from .hierarchy.priors import Prior as Prior
 from .inference.fit_set import FitSet as FitSet
 from .inference.fit_set import fit_models as fit_models
-from .inference.fitting import Fit as Fit
+from .inference.fitted import Fit as Fit
 from .inference.hierarchical import fit_hierarchical as fit_hierarchical
 from .inference.latents import latent_variables as latent_variables
 from .inference.methods import fit as fit

@@ -1,6 +1,6 @@
 """From terms to the columns of a design matrix."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, product
@@ -41,11 +41,14 @@ class Variable:
         mean = float(weights @ values)
         return cls(name, within, (), mean, float(np.sqrt(weights @ (values - mean) ** 2)))
 
+    def reported_levels(self, reduced: bool, baseline: str | None) -> Sequence[str | None]:
+        return [each for each in self.levels if not reduced or each != baseline]
+
     def as_reported(self, values: pd.Series, reduced: bool, baseline: str | None) -> Columns:
         """Differences from a baseline, or a number in its own units from its mean."""
         if not self.levels:
             return {self.name: values.to_numpy(float) - self.mean}
-        levels = [each for each in self.levels if not reduced or each != baseline]
+        levels = self.reported_levels(reduced, baseline)
         return {f"{self.name}[{'T.' * reduced}{x}]": (values == x).to_numpy(float) for x in levels}
 
     def as_sampled(self, values: pd.Series, reduced: bool, size: float) -> Columns:
@@ -95,6 +98,18 @@ class Coding:
             [self.variables[n].as_reported(cells[n], r, baselines.get(n)) for n, r in term]
             for term in self.terms
         )
+
+    def sources(
+        self, baselines: Mapping[str, str]
+    ) -> list[tuple[ScopedTerm, tuple[str | None, ...]]]:
+        """For each column of `as_reported`, its term and its level of each variable."""
+        found = []
+        for term in self.terms:
+            levels = [
+                self.variables[n].reported_levels(r, baselines.get(n)) or [None] for n, r in term
+            ]
+            found += [(term, pick[::-1]) for pick in product(*levels[::-1])]
+        return found
 
     def as_sampled(self, cells: pd.DataFrame, size: float = 0.5**0.5) -> Columns:
         """By default, coefficients of unit variance give that to any difference between levels."""

@@ -67,7 +67,9 @@ def read_cell_values(path: Path) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
             check_format(path, np.asarray(tree.attrs["format_version"]).item(), POSTERIOR_VERSION)
             cells = pd.DataFrame(json.loads(tree.attrs["cells"]))
             stems = json.loads(tree.attrs["parameters"]).items()
-            return cells, {n: tree["posterior"][s].values.reshape(-1, len(cells)) for n, s in stems}
+            return cells, {
+                n: np.asarray(tree["posterior"][s]).reshape(-1, len(cells)) for n, s in stems
+            }
     except InputError:
         raise
     except (OSError, KeyError, ValueError) as error:

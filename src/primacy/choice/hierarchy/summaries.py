@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from primacy.choice.hierarchy.coding import Coding, ScopedTerm
+from primacy.choice.hierarchy.coding import ScopedTerm
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
 
@@ -39,9 +39,8 @@ def effects_table(draws: Draws) -> pd.DataFrame:
 
     rows = []
     for name, terms in draws.design.terms.items():
-        variables, effects = terms.coding.variables, np.moveaxis(effect_draws(draws, name), -1, 0)
-        sources = [t for t in terms.coding.terms for _ in range(Coding(variables, (t,)).width)]
-        for term, source, x in zip(terms.reported, sources, effects, strict=False):
+        effects = np.moveaxis(effect_draws(draws, name), -1, 0)
+        for term, (source, _), x in zip(terms.reported, terms.sources, effects, strict=True):
             change = _change(draws, name, source, x.ravel())
             checks = float(array_stats.rhat(x)), float(array_stats.ess(x))
             rows.append((name, term, *interval(x.ravel()), np.mean(x > 0), *change, *checks))
@@ -99,13 +98,23 @@ def as_text(draws: Draws) -> str:
     groups = groups_table(draws).assign(of=group_labels(draws.design))[
         ["parameter", "of", *INTERVAL]
     ]
+    asked = [name for name, terms in draws.design.terms.items() if terms.formula]
+    groups = groups[groups["parameter"].isin(asked) | (groups["of"] == label({}))]
     effects = effects_table(draws)[["parameter", "term", *INTERVAL, "probability_positive"]]
     tables = {"The median person": groups, "Effects, on the scale of each link": effects}
-    return "\n".join(
-        f"{title}, with 95% intervals:\n{each.to_string(index=False, float_format='{:.3g}'.format)}"
+    return "\n\n".join(
+        f"{title}, with 95% intervals:\n{each.to_string(index=False, float_format=rounded)}"
         for title, each in tables.items()
         if len(each)
     )
+
+
+def rounded(value: float) -> str:
+    """
+    >>> rounded(-0.012345), rounded(24_249.0)
+    ('-0.0123', '24,200')
+    """
+    return f"{float(f'{value:.3g}'):z,.12g}"
 
 
 def group_labels(design: Design) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -138,13 +139,19 @@ def _levels(name: str, labels: pd.Series, keep_case: bool) -> pd.Series:
     return labels.map(spelling).astype(pd.CategoricalDtype(levels))
 
 
+def _leave_out(trials: Trials, people: Sequence[str]) -> str:
+    column = trials.source.columns.get("participant", "participant")
+    example = f" '{column}!={','.join(people[:3])}'" * ("," not in column)
+    return f"leave them out with --where{example}."
+
+
 def _check_complete(trials: Trials, name: str, missing: np.ndarray) -> None:
     if missing.any():
         people = trials.frame["participant"][missing].unique()
         raise InputError(
             f"{name} is missing for {len(people)} of {len(trials.participants)} participants "
-            f"({listing(people)}), on {missing.sum():,} trials. Fill it in, or leave them out with "
-            "--where."
+            f"({listing(people)}), on {missing.sum():,} trials. Fill it in, or "
+            f"{_leave_out(trials, people)}"
         )
 
 
@@ -156,7 +163,7 @@ def _check_numbers(trials: Trials, name: str, values: pd.Series) -> None:
         people = trials.frame["participant"][far.to_numpy()].unique()
         raise InputError(
             f"{name} is {values[far].iloc[0]:g} for {listing(people)}, which looks like a code for "
-            "a missing value. Fill it in, or leave them out with --where."
+            f"a missing value. Fill it in, or {_leave_out(trials, people)}"
         )
     if 2 < len(distinct := np.unique(values)) <= 5 and (distinct % 1 == 0).all():
         log.info("%s counts as a number, with one slope. For levels, write C(%s).", name, name)

@@ -9,7 +9,7 @@ import pandas as pd
 from primacy.choice.evaluation.predictive import predictive_checks
 from primacy.choice.hierarchy import summaries
 from primacy.choice.hierarchy.formulas import Effects, as_list
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.hierarchical import check_enough, fit_hierarchical
 from primacy.choice.inference.latents import latent_variables
 from primacy.choice.inference.maximum import STARTS

@@ -10,7 +10,7 @@ from primacy.choice.hierarchy.formulas import Effects, as_list
 from primacy.choice.hierarchy.nuts import Nuts
 from primacy.choice.hierarchy.priors import Link, Prior, prior_for
 from primacy.choice.inference import fitting
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.hierarchical import check_enough, fit_hierarchical
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.sampled import fit_of
@@ -130,6 +130,8 @@ def _sampled(
     designs, fits = designs_for(trials, models, effects), {}
     for model in models:  # Whatever is wrong with the last should not wait for the first.
         fitting.likelihood_of(trials, model)
+    if designs and designs[0].variables:
+        log.info("Variables: %s.", designs[0].describe())
     for model, design in zip(models, designs, strict=True):
         draws = sample(trials, model, design, nuts, seed=seed, checkpoints=checkpoints)
         fits[model.name] = fit_of(draws, trials, model, seed)

@@ -1,5 +1,6 @@
 """Figures of a hierarchy: its effects, its groups, and the people in them."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,15 +21,21 @@ from primacy.reports.figures import BLACK, BLUE, COLOURS, GREY, line_with_band, 
 MOST_PANELS = 18
 
 
-def effects_figure(effects: pd.DataFrame) -> Figure:
-    """A point and an interval for each term. The point is filled where that excludes 0."""
+def effects_figure(design: Design, effects: pd.DataFrame) -> Figure:
+    """A point and an interval for each term. Numbers count in SDs, so that all share one axis."""
+    terms = [term for each in design.terms.values() for term, _ in each.sources]
+    numbers = [[v.sd for n, _ in t if not (v := design.variables[n]).levels] for t in terms]
+    effects = effects.assign(
+        **{name: effects[name] * [*map(math.prod, numbers)] for name in summaries.INTERVAL},
+        term=effects["term"] + [", per SD" * bool(each) for each in numbers],
+    )
     place, clear = np.arange(len(effects)), (effects["low"] > 0) | (effects["high"] < 0)
     with panels(size=(6.5, 0.8 + 0.3 * len(effects))) as (figure, (axes,)):
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(place, effects["low"], effects["high"], color=BLUE)
         fill = np.where(clear, BLUE, "white")
         axes.scatter(effects["estimate"], place, c=fill, edgecolors=BLUE, zorder=3)
-        labels = [_wrapped(each, 48) for each in effects["parameter"] + ": " + effects["term"]]
+        labels = [_wrapped(each, 52) for each in effects["parameter"] + ": " + effects["term"]]
         axes.set_yticks(place, labels)
         axes.set(xlabel="Effect, on the scale of the link", ylim=(len(effects) - 0.5, -0.5))
     return figure

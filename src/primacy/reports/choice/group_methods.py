@@ -8,16 +8,17 @@ from scipy.special import ndtri
 
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.hierarchy.summaries import rounded
+from primacy.choice.inference.fitted import Fit
 
 
 def methods(fits: Iterable[Fit]) -> list[str]:
     """A paragraph on what the models share, and one on each with its design and sampling."""
     sampled = [(each, each.posterior) for each in fits if each.posterior is not None]
     shared = (
-        "Each model was fitted to all participants at once, as a Bayesian hierarchy. On the scale "
-        "of its link, each parameter was normally distributed across participants, independently "
-        "of the others and with the same variance in every group. Missed and forced trials did not "
+        "All participants were fitted at once, as a Bayesian hierarchy. On the scale of its link, "
+        "each parameter was normally distributed around its group's value, independently of the "
+        "others and with the same variance in every group. Missed and forced trials did not "
         "count towards the likelihood. The posterior was sampled with the no-U-turn sampler "
         f"(primacy {version('primacy')}, BlackJAX {version('blackjax')}, JAX {version('jax')}), in "
         "chains that started apart. Estimates are posterior means with central 95% credible "
@@ -48,7 +49,7 @@ def priors_table(draws: Draws) -> pd.DataFrame:
     for name, prior in draws.priors.items():
         link = draws.links[name]
         low, high = link.value(prior.centre + prior.scale * ndtri([0.025, 0.975]))
-        rows.append((name, link.describe(), prior.describe(), f"{low:.3g} to {high:.3g}"))
+        rows.append((name, link.describe(), prior.describe(), f"{rounded(low)} to {rounded(high)}"))
     return pd.DataFrame(rows, columns=["parameter", "link", "priors", "median_person_beforehand"])
 
 
@@ -93,6 +94,7 @@ def _design(design: Design) -> str:
     out = [name for name, terms in design.terms.items() if len(terms.fixed_names) == 1]
     but = f" but {', '.join(out)}" * bool(out)
     sentences = {
+        f"The variables were {design.describe()}.": True,
         f"The effects of interest were {'; '.join(formulas)}.": formulas,
         coding(design): formulas,
         "So that a difference in one parameter would not be credited to another, every parameter"

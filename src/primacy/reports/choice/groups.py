@@ -1,20 +1,23 @@
 """The page of fits by NUTS: whether groups and conditions differ, and how far to trust that."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
 
 from primacy.choice.hierarchy import summaries
+from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.inference.fit_set import FitSet
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.errors import InputError
 from primacy.reports.choice import group_figures, group_methods, predictive
 from primacy.reports.choice.group_methods import methods as methods
 from primacy.reports.choice.tables import table
-from primacy.reports.page import Block, Notice, Page, Plot, Section, with_interval
+from primacy.reports.page import Block, Notice, Page, Plot, Section
 
-_MOST_IN_HEADLINE = 4
+_MOST_IN_HEADLINE = 3
+_LINK = "Effects add up on the scale of each parameter's link, which is stated under Priors."
 
 
 def page(result: FitSet) -> Page:
@@ -44,13 +47,10 @@ def headline(fitted: Fit) -> str:
     if clear.empty:
         which = "the effect" if len(effects) == 1 else f"each of the {len(effects)} effects"
         return f"In {name}, the 95% interval of {which} includes 0: there is no clear difference."
-    found = clear["term"] + " on " + clear["parameter"] + ", " + _with_interval(clear)
-    more = "; and more" * (len(clear) > _MOST_IN_HEADLINE)
-    share = f"{len(clear)} of {len(effects)} effects" if len(effects) > 1 else "the effect"
-    return (
-        f"In {name}, the 95% interval excludes 0 for {share}: "
-        f"{'; '.join(found[:_MOST_IN_HEADLINE])}{more}."
-    )
+    words = pd.Series(list(_in_words(_posterior(fitted).design, effects)))[clear.index]
+    found = (words + ": " + _with_interval(clear))[:_MOST_IN_HEADLINE]
+    share = f" The 95% interval excludes 0 for {len(clear)} of {len(effects)} effects."
+    return f"In {name}, on the scale of the link, {'; '.join(found)}.{share * (len(effects) > 1)}"
 
 
 def sections(
@@ -81,17 +81,41 @@ def _posterior(fitted: Fit) -> Draws:
     return fitted.posterior
 
 
+def _in_words(design: Design, effects: pd.DataFrame) -> Iterator[str]:
+    sources = [(terms, *each) for terms in design.terms.values() for each in terms.sources]
+    for row, (terms, term, levels) in zip(effects.itertuples(), sources, strict=True):
+        (name, _), (level, *others), up = term[0], levels, row.estimate > 0
+        partners = dict.fromkeys(n for t in terms.coding.terms if name in dict(t) for n, _ in t)
+        held = [f"{n} {terms.baselines[n]}" for n in partners if n != name and n in terms.baselines]
+        where = f" (at {', '.join(held)})" * bool(held)
+        if others:
+            yield f"{row.parameter} has a {'positive' if up else 'negative'} term {row.term}"
+        elif level is None:
+            yield f"{row.parameter} {'rises' if up else 'falls'} with each unit of {name}{where}"
+        else:
+            than = f"{name} {level} than for {terms.baselines[name]}{where}"
+            yield f"{row.parameter} is {'higher' if up else 'lower'} for {than}"
+
+
 def _with_interval(rows: pd.DataFrame, stem: str = "") -> pd.Series:
-    names = (stem, f"{stem}_low", f"{stem}_high") if stem else summaries.INTERVAL
-    return with_interval(rows, ".3g", *names).where(rows[names[0]].notna())
+    """Each row has the decimals that its interval's width deserves."""
+    names = [stem, f"{stem}_low", f"{stem}_high"] if stem else list(summaries.INTERVAL)
+
+    def text(mean: float, low: float, high: float) -> str:
+        smallest = min(abs(x) for x in (high - low, 10 * low, 10 * high, 100) if x)
+        form = f"z,.{min(1 - math.floor(math.log10(smallest)), 12) if smallest < 10 else 0}f"
+        return f"{mean:{form}} ({low:{form}} to {high:{form}})".replace("-", "\u2212")
+
+    known = rows[names].dropna()
+    return pd.Series([text(*each) for each in known.to_numpy()], known.index, "str")
 
 
 def _effects(fitted: Fit, draws: Draws, prefix: str) -> Iterator[Block]:
     if (effects := fitted.effects).empty:
         return
-    yield group_methods.coding(draws.design)
+    yield f"{_LINK} {group_methods.coding(draws.design)}"
     caption = "Posterior means with 95% intervals. A point is filled where its interval excludes 0."
-    yield Plot(f"{prefix}effects", group_figures.effects_figure(effects), caption)
+    yield Plot(f"{prefix}effects", group_figures.effects_figure(draws.design, effects), caption)
     shown = effects[["parameter", "term"]].assign(
         on_the_link=_with_interval(effects),
         probability_positive=effects["probability_positive"].clip(0.001, 0.999).round(3),
@@ -166,5 +190,5 @@ def _priors(draws: Draws) -> Iterator[Block]:
         group_methods.priors_table(draws),
         "Priors are on the scale of the link, by mean and standard deviation. The last column is "
         "where they put the median person with 95% probability. To see whether a finding depends "
-        "on them, fit again with such as --prior effect=0.5.",
+        "on them, fit again with other values of --prior.",
     )

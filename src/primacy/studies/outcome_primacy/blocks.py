@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.playing import Given, replicate
 from primacy.choice.tasks.bandit import Bandit

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.playing import Given
 from primacy.choice.tasks.bandit import Bandit

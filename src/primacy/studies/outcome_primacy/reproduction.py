@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.measures.order.effect import first_outcome_test
 from primacy.choice.simulation.playing import simulate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.measures.intervals import TTest, t_test
 from primacy.choice.measures.rarity import RARE, anova
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps, paired

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.measures.intervals import t_test
 from primacy.choice.tasks.bandit import Bandit
 from primacy.studies.outcome_primacy.blocks import Blocks, Experiment, gaps, paired
