@@ -67,4 +67,61 @@ def normalised(mode="plain"):
     return wrappers.NormalizeReward(wrappers.NormalizeObservation(far))
 
 
+def far():
+    return wrappers.TransformObservation(Point(), lambda x: 100 * x + 500, None)
+
+
+def clipped():
+    return wrappers.TransformObservation(
+        wrappers.NormalizeObservation(far()), lambda x: np.clip(x, -1, 1), None
+    )
+
+
+class Running:
+    def __init__(self):
+        self.count, self.mean, self.squares = 0, 0.0, 1.0
+
+    def __call__(self, x):
+        self.count += 1
+        self.mean = self.mean + (x - self.mean) / self.count
+        self.squares = self.squares + ((x - self.mean) ** 2 - self.squares) / (self.count + 1)
+        return (x - self.mean) / np.sqrt(self.squares)
+
+
+class Standardize(gymnasium.Wrapper):
+    """As users write one. It makes its statistics once it has seen an observation."""
+
+    seen = None
+
+    def __init__(self, env, rewards=None):
+        super().__init__(env)
+        self.rewards, self.handle = rewards, id(self)
+
+    def reset(self, **arguments):
+        assert self.handle == id(self)
+        observation, info = self.env.reset(**arguments)
+        self.seen = self.seen or Running()
+        return self.seen(observation), info
+
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return self.seen(observation), self.rewards(reward) if self.rewards else reward, *rest
+
+
+SHARED = Running()
+
+
+def own(kind="wrapper"):
+    running, unreachable = Running(), iter(range(10**6))
+    functions = {
+        "closure": lambda x: running(x),
+        "shared": SHARED,
+        "hidden": lambda x: x / (1 + next(unreachable)),
+        "noisy": lambda x: x + np.random.default_rng().normal(),
+    }
+    if kind in functions:
+        return wrappers.TransformObservation(far(), functions[kind], None)
+    return Standardize(Point("single") if kind == "single" else far(), Running())
+
+
 gymnasium.register("Point-v0", Point)

@@ -3,20 +3,25 @@
 import json
 import subprocess
 import sys
+from collections import deque
+from types import SimpleNamespace
 
 import gymnasium
+import jax
 import numpy as np
 import pandas as pd
 import pytest
-from deep.quirky_tasks import OPEN, Point
+from deep.quirky_tasks import OPEN, SHARED, Point, clipped, far
 from deep.tiny_runs import assert_same_run, final, flags, tiny
 
-from primacy import InputError, PrimacyError, deep
+from primacy import InputError, PrimacyError, deep, reports, stats, studies
+from primacy.deep.environments.attributes import Attributes
 from primacy.deep.environments.episodes import Stream, derived_seed
 from primacy.deep.learner import build_environment
 from primacy.deep.runs.folder import RunFolder
 
 POINT, NORMALISED = "deep.quirky_tasks:Point", "deep.quirky_tasks:normalised"
+OWN = "deep.quirky_tasks:own"
 
 
 @pytest.fixture(autouse=True)
@@ -113,6 +118,17 @@ def test_the_success_rate_is_the_share_of_episodes_that_end_in_success(tmp_path)
     assert list(deep.load_policy(tmp_path).evaluate(2)) == ["episode", "return", "success"]
 
 
+def test_a_report_shows_the_success_rate_and_can_rank_by_it(tmp_path):
+    runs = [point("plain", steps=100, eval_episodes=10, seed=seed) for seed in range(3)]
+    rates = [deep.train(s, tmp_path / str(s.seed))["success_rate"].item() for s in runs]
+    summary = stats.summarize(studies.read_scores(tmp_path))
+    (row,) = summary.success.itertuples()
+    assert 0 <= row.low < row.estimate == pytest.approx(np.mean(rates)) and row.high <= 1
+    assert "Success rate" in reports.report(summary, tmp_path / "report").read_text()
+    by_success = studies.read_scores(tmp_path, columns={"return": "success_rate"})
+    assert by_success.evaluations["return"].tolist() == rates
+
+
 def test_a_simulator_that_opens_only_once_gives_the_same_run(tmp_path):
     tables = [deep.train(point(m, eval_episodes=3), tmp_path / m) for m in ("plain", "single")]
     pd.testing.assert_frame_equal(*tables, rtol=1e-5)
@@ -130,7 +146,7 @@ def test_an_evaluation_ends_the_episode_of_an_only_simulator_that_cannot_repeat_
     assert starts[99] and (stored["replay/stored/over"][:-1] == starts).all()
 
 
-def test_a_wrappers_statistics_are_shared_with_evaluation_and_saved(tmp_path, caplog):
+def test_a_wrappers_statistics_are_shared_with_evaluation_and_saved(tmp_path):
     deep.train(tiny(NORMALISED, steps=200), tmp_path / "grown")
     for name in ("grown", "whole"):
         deep.train(tiny(NORMALISED), tmp_path / name)
@@ -146,7 +162,66 @@ def test_a_wrappers_statistics_are_shared_with_evaluation_and_saved(tmp_path, ca
     assert policy.evaluate(1, seed=at_the_end)["return"].item() == pytest.approx(logged)
     played = by_hand(policy, policy.make_environment())  # It adds up the task's own rewards.
     assert policy.evaluate(1)["return"].item() == pytest.approx(played, rel=1e-5)
-    assert "a new wrapper has other statistics" in caplog.text
+
+
+def test_a_policy_and_its_export_apply_the_statistics_of_normalize_observation(tmp_path):
+    deep.train(tiny("deep.quirky_tasks:clipped", steps=100), tmp_path)
+    policy, anew = deep.load_policy(tmp_path), clipped()
+    with pytest.raises(InputError, match="first output of a new NormalizeObservation"):
+        policy.act(anew.reset(seed=0)[0])
+    anew.close()
+    assert by_hand(policy, far()) == pytest.approx(policy.evaluate(1)["return"].item(), rel=1e-5)
+    exported = jax.export.deserialize(bytearray(policy.export(tmp_path / "p").read_bytes()))
+    raw = np.float32([520, 450, 1100])
+    assert exported.call(raw) == pytest.approx(policy.act(raw), rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["wrapper", "closure", "single"])
+def test_a_users_own_normaliser_is_shared_with_evaluation_and_saved(kind, tmp_path, caplog):
+    deep.train(tiny(OWN, env_kwargs={"kind": kind}, steps=200), tmp_path / "grown")
+    for name in ("grown", "whole"):
+        deep.train(tiny(OWN, env_kwargs={"kind": kind}, eval_episodes=1), tmp_path / name)
+    assert_same_run(tmp_path / "grown", tmp_path / "whole")
+    assert "WARNING" not in caplog.text
+
+    policy = deep.load_policy(tmp_path / "whole")
+    counts = [x for name, x in policy.wrapper_statistics.items() if "/count:" in name]
+    assert max(counts) == 300 + 43  # Steps and resets, of training alone.
+    logged = pd.read_csv(tmp_path / "whole" / "evaluations.csv")["return"].iloc[-1]
+    again = policy.evaluate(1, seed=derived_seed(0, Stream.EVALUATION, 300))
+    assert again["return"].item() == pytest.approx(logged)
+    for alone in (lambda: policy.act(np.ones(3)), lambda: policy.export(tmp_path / "p")):
+        with pytest.raises(InputError, match="statistics that a wrapper gathered"):
+            alone()
+    played = by_hand(policy, policy.make_environment())  # It adds up the task's own rewards.
+    assert policy.evaluate(1)["return"].item() == pytest.approx(played, rel=1e-5)
+
+
+def test_evaluation_leaves_a_normaliser_that_all_simulators_share_as_it_was(tmp_path):
+    deep.train(tiny(OWN, env_kwargs="kind=shared", steps=200), tmp_path)
+    assert SHARED.count == 200 + 29
+
+
+def test_a_wrapper_whose_state_is_out_of_reach_is_refused_and_a_noisy_one_is_not(tmp_path, caplog):
+    with pytest.raises(InputError, match="cannot be saved or shared"):
+        deep.train(tiny(OWN, env_kwargs="kind=hidden"), tmp_path / "hidden")
+    assert not (tmp_path / "hidden").exists()
+    deep.train(tiny(OWN, env_kwargs="kind=noisy", steps=100), tmp_path / "noisy")
+    assert "depends on more than its seed" in caplog.text
+    assert deep.load_policy(tmp_path / "noisy").act(np.ones(3)).shape == (1,)
+
+
+def test_the_numbers_of_an_object_are_restored_in_their_own_forms():
+    def made():
+        return SimpleNamespace(n=0, last=None, past=deque(maxlen=2), parts={1: [0.5, "a"]})
+
+    one, other = made(), made()
+    kept, copy = Attributes(one), Attributes(other)
+    one.n, one.last, one.new, one.parts[1][0] = np.float32(2), np.ones(2), (1, 2), 0.25
+    one.past.extend([np.zeros(2), np.ones(2)])
+    assert copy.write(kept.read())
+    assert repr(other) == repr(one).replace("(1, 2)", "[1, 2]")
+    assert copy.write({}) and other == made()
 
 
 def test_observations_are_standardised_by_all_that_training_saw(tmp_path):
@@ -164,10 +239,10 @@ def test_observations_are_standardised_by_all_that_training_saw(tmp_path):
 
 
 def test_with_normalised_observations_their_units_do_not_matter(tmp_path):
-    def far():
+    def scaled():
         return gymnasium.wrappers.TransformObservation(Point(), lambda x: 64 * x, None)
 
-    gymnasium.register("Far-v0", far)
+    gymnasium.register("Far-v0", scaled)
     one, other = (
         deep.train(tiny(task, steps=100, normalize_observations=True), tmp_path / name)
         for name, task in {"near": POINT, "far": "gym:Far-v0"}.items()

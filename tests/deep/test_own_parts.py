@@ -152,6 +152,11 @@ def test_no_flag_is_lost_or_taken_for_another(primacy, monkeypatch):
     command = "train", f"{__name__}:WideSac", "gym:Pendulum-v1"
     assert primacy(*command, "--no-op-steps", 5, "--no-layer-norm").status == 0
     assert (asked[0].no_op_steps, asked[0].layer_norm) == (5, False)
+    for word in ("none", "None"):
+        assert (
+            primacy("train", "spr", "atari:Pong", "--preset=bbf", "--reset-limit", word).status == 0
+        )
+        assert asked.pop().reset_limit is None
     twice = primacy(*command, "--env-kwargs", "g=5", "--env_kwargs", "render_mode=None")
     assert (twice.status, asked[1].env_kwargs) == (0, ("g=5", "render_mode=null"))
 

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 import tyro
 
@@ -16,6 +16,8 @@ from primacy.deep.settings.components import (
     settings_of,
 )
 from primacy.deep.settings.fields import Setting
+
+_NONE = "none", "None"
 
 
 def main_for(arguments: Sequence[str]) -> Callable[..., None]:
@@ -71,7 +73,10 @@ def _settings(arguments: Sequence[str]) -> dict[str, Setting]:
 
 def _given(fields: Mapping[str, Setting], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that flags gave. A flag that is no setting is the twin of a switch."""
-    given = {name: value for name, value in flags.items() if value is not None}
+    typed = {name: value for name, value in flags.items() if value is not None}
+    given = {
+        name: None if x in _NONE and _may_be_none(fields[name]) else x for name, x in typed.items()
+    }
     off = {name.removeprefix("no_"): False for name in given.keys() - fields.keys()}
     return {name: value for name, value in given.items() if name in fields} | off
 
@@ -79,9 +84,15 @@ def _given(fields: Mapping[str, Setting], flags: Mapping[str, Any]) -> dict[str,
 def _flags(fields: Mapping[str, Setting]) -> Iterator[tuple[str, Any, None]]:
     """A switch has a twin that turns it off, since a preset may have turned it on."""
     for name, field in fields.items():
-        yield _flag(name, str if field.type is Any else field.type, field.meaning)
+        kind = str if field.type is Any else field.type
+        spelled = kind | Literal["none", "None"] if _may_be_none(field) else kind
+        yield _flag(name, spelled, field.meaning)
         if field.type is bool:
             yield _flag(f"no_{name}", bool, "Turn that off.")
+
+
+def _may_be_none(field: Setting) -> bool:
+    return field.default is None or type(None) in get_args(field.type)
 
 
 def _flag(name: str, kind: Any, meaning: str) -> tuple[str, Any, None]:

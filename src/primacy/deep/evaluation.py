@@ -66,8 +66,12 @@ class Evaluator:
 
     @contextmanager
     def _environments(self, count: int) -> Iterator[list[Environment]]:
-        if own := self.simulators.take(count, self._training.environment.statistics()):
-            yield own
+        statistics = self._training.environment.statistics()
+        if own := self.simulators.take(count, statistics):
+            try:
+                yield own
+            finally:  # A user's simulators may all share one normaliser.
+                self._training.environment.load_statistics(statistics, frozen=False)
         else:
             with self._training.lent() as only:
                 yield [only]

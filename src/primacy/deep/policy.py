@@ -1,9 +1,10 @@
 """A trained policy, loaded from its run folder."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.deep.agents.agent import AgentState
-from primacy.deep.environments.environment import Environment, NotFiniteError
+from primacy.deep.environments.environment import Environment, Normalizer, NotFiniteError
 from primacy.deep.environments.tasks import scores
 from primacy.deep.evaluation import Simulators, play
 from primacy.deep.learner import Learner, build_environment, build_learner
@@ -22,12 +23,14 @@ from primacy.deep.runs.checkpoints import Checkpoints, named, unpack
 from primacy.deep.runs.folder import RunFolder
 from primacy.deep.settings.configure import recorded_without_lost_interventions
 from primacy.deep.settings.settings import Settings
+from primacy.deep.tracing import traced
 from primacy.deep.video import MOST_FRAMES, check_video, write_video
 from primacy.errors import InputError, import_extra, unknown_name
 from primacy.outputs import publishing
-from primacy.progress import log
 
 _MOST_EPISODES = 1_000
+_PLATFORMS = "cpu", "cuda", "rocm", "tpu"
+_EXPORTABLE = "For a policy that stands alone, train with normalize_observations."
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Policy:
 
     Attributes:
         step: The step of training at which it was saved.
-        wrapper_statistics: Those of Gymnasium's normalising wrappers, if the task has any.
+        wrapper_statistics: What the task's wrappers carried between episodes, if anything.
     """
 
     settings: Settings
@@ -45,15 +48,23 @@ class Policy:
     _learner: Learner
     _agent: AgentState
     _closed: Environment  # It still converts observations and actions.
+    _normalizer: Normalizer
+    _done: set[str] = field(default_factory=set)
 
     def act(self, observation: Any, *, first: bool = False) -> Any:
         """The action for one observation, both in the environment's own form and units.
 
         Hold it for `settings.action_repeat` steps. An agent that stacks images takes one picture
-        at a time, and needs `first=True` at the start of an episode.
+        at a time, and needs `first=True` at the start of an episode. The policy applies the
+        statistics of any `NormalizeObservation` itself, so give it the raw observation.
         """
+        if "make_environment" not in self._done:
+            self._require_complete("Act in `policy.make_environment()`, which has them.")
+            if self._normalizer.check_first and "act" not in self._done:
+                self._normalizer.check_first(observation)
+        self._done.add("act")
         try:
-            seen = self._closed.observe(observation, first)
+            seen = self._closed.observe(self._normalizer(observation), first)
         except (NotFiniteError, KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"This is no observation of {self.settings.task}: {error}") from error
         if seen.shape != (shape := self._closed.spaces.observation_shape):
@@ -61,9 +72,10 @@ class Policy:
         return self._closed.control(np.asarray(self._choose(seen)))
 
     def make_environment(self) -> Any:
-        """The Gymnasium environment, with its wrappers' statistics frozen as training left them."""
+        """The Gymnasium environment, as training left its wrappers. `act` takes what it gives."""
         environment = build_environment(self.settings)
-        environment.load_statistics(self.wrapper_statistics, frozen=True)
+        environment.take_out_normalizer(self.wrapper_statistics)
+        self._done.add("make_environment")
         return environment.as_gymnasium()
 
     def evaluate(self, episodes: int = 10, *, seed: int = 0) -> pd.DataFrame:
@@ -102,24 +114,40 @@ class Policy:
         It takes the flattened observation as float32, or the stack of frames as bytes.
         """
         import_extra("flatbuffers", "export")
-        path, shape = Path(path), self._closed.spaces.observation_shape
-        blank = jax.ShapeDtypeStruct(shape, np.uint8 if len(shape) == 3 else np.float32)
-        whole = jax.jit(lambda seen: self._closed.control(self._choose(seen)))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Explicitly requested dtype")  # Of float64 actions.
-            exported = jax.export.export(whole, platforms=("cpu", "cuda", "rocm", "tpu"))(blank)
+        self._require_complete(_EXPORTABLE)
+        path, exported = Path(path), self._exported()
         with publishing(path.parent, path.name, overwrite=overwrite, exclusive=False) as folder:
             (folder / path.name).write_bytes(exported.serialize())
         return path
 
-    @cached_property
-    def _choose(self) -> Any:
-        if any(name.startswith("observations") for name in self.wrapper_statistics):
-            log.warning(
-                "The policy learned under NormalizeObservation, and a new wrapper has other "
-                "statistics. Use `make_environment()`, or normalise by `wrapper_statistics`."
+    def _exported(self) -> jax.export.Exported:
+        shape, raw = self._closed.spaces.observation_shape, self._normalizer.shape
+        given = (math.prod(raw),) if raw else shape
+        blank = jax.ShapeDtypeStruct(given, np.uint8 if len(given) == 3 else np.float32)
+
+        def whole(observation: jax.Array) -> jax.Array:
+            try:
+                seen = observation.reshape(raw or shape)
+                for step in self._normalizer.steps:
+                    seen = traced(step, seen)
+                seen = seen.reshape(shape)
+            except (AttributeError, TypeError) as error:
+                raise InputError(f"JAX cannot trace a wrapper's function. {_EXPORTABLE}") from error
+            return self._closed.control(self._choose(seen))
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Explicitly requested dtype")  # Of float64 actions.
+            return jax.export.export(jax.jit(whole), platforms=_PLATFORMS)(blank)
+
+    def _require_complete(self, remedy: str) -> None:
+        if self._normalizer.incomplete:
+            raise InputError(
+                f"The observations of {self.settings.task} depend on statistics that a wrapper "
+                f"gathered in training, and that the policy cannot apply itself. {remedy}"
             )
 
+    @cached_property
+    def _choose(self) -> Any:
         def choose(seen: jax.Array) -> jax.Array:
             """An agent that explores a little in evaluation gets its chance from what it sees."""
             bits = jax.lax.bitcast_convert_type(seen.sum(dtype=jnp.float32), jnp.uint32)
@@ -136,14 +164,16 @@ def load_policy(run: str | Path, checkpoint: Literal["last", "best"] = "last") -
     if checkpoint not in ("last", "best"):
         raise unknown_name("checkpoint", str(checkpoint), ("last", "best"))
     settings = recorded_without_lost_interventions(RunFolder(Path(run)).record()["settings"])
-    with closing(build_environment(settings)) as environment:
-        learner = build_learner(settings, environment.spaces)
     saved, parts = Checkpoints(Path(run)), ("learner/agent", "wrappers", "counters")
     arrays = saved.best() if checkpoint == "best" else saved.required(parts)
+    statistics = named(arrays, "wrappers")
+    with closing(build_environment(settings)) as environment:
+        learner = build_learner(settings, environment.spaces)
+        normalizer = environment.take_out_normalizer(statistics)
     blank = jax.eval_shape(learner.draw, jax.random.key(0))._replace(optimizer={})
     step = int(arrays["counters/decisions"]) * settings.action_repeat
     agent = unpack(arrays, "learner/agent", blank)
-    return Policy(settings, step, named(arrays, "wrappers"), learner, agent, environment)
+    return Policy(settings, step, statistics, learner, agent, environment, normalizer)
 
 
 def _check(episodes: int, seed: int) -> None:

@@ -46,6 +46,7 @@ class Run:
         self.spaces = environment.spaces
         self.learner = build_learner(settings, self.spaces)
         require_memory(self.learner)
+        environment.examine()
         try:
             self.episodes = Episodes(environment, settings.seed)
         except NotFiniteError as error:

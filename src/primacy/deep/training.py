@@ -96,6 +96,7 @@ def train_together(
             stack.enter_context(folder.locked(overwrite))
             if not folder.is_finished(each, objects):  # Another writer may have come and gone.
                 run.resume()
+                _warn_of_raised(each, folder)
                 folder.write(each, label, "running", objects=objects)
                 runs.append(run)
         # Runs that resume from different steps cannot share a clock.
@@ -103,6 +104,17 @@ def train_together(
         for _, group in groupby(runs, key=lambda run: run.clock.step):
             _supervise(list(group), stop)
     return [folder.table("evaluations") for folder in folders]
+
+
+def _warn_of_raised(settings: Settings, folder: RunFolder) -> None:
+    before = folder.record()["settings"] if folder.exists else {}
+    for name, field in settings.fields().items():
+        if field.extends and before.get(name, now := getattr(settings, name)) != now:
+            log.warning(
+                "%s rises from %s to %s. What it held back is not made up for, so this run may "
+                "differ from one that was this long from the start.",
+                *(name, before[name], now),
+            )
 
 
 def _supervise(runs: list[Run], stop: Event) -> None:

@@ -37,6 +37,7 @@ def page(summary: ScoreSummary) -> Page:
     sections: dict[str, list[Block]] = {
         "Aggregates": [*map(Notice, summary.notices), *_aggregates(summary, styles)],
         "Comparisons": list(_comparisons(summary, styles)),
+        "Success": list(_success(summary)),
         "Learning curves": list(_curves(summary, styles)),
         "Runs": list(_runs(summary)),
         "Method": [_method(summary)],
@@ -99,6 +100,16 @@ def _comparisons(summary: ScoreSummary, styles: Styles) -> Iterator[Block]:
             axes.set_xlabel(summary.measure.capitalize())
         _add_legend(figure, [groups[group] for group in by_name], styles)
     yield Plot("profiles", figure, "Performance profiles: the share of runs above each score.")
+
+
+def _success(summary: ScoreSummary) -> Iterator[Block]:
+    if len(rates := summary.success.head(_MOST_ROWS)):
+        cells = {"Success rate": [_interval(row) for row in rates.to_dict("records")]}
+        yield Table(
+            rates[["agent", "task", "runs"]].assign(**cells),
+            "The share of evaluation episodes that end in success, as a mean over runs. "
+            "For its curves and comparisons, pass --column return=success_rate.",
+        )
 
 
 def _curves(summary: ScoreSummary, styles: Styles) -> Iterator[Block]:

@@ -26,7 +26,8 @@ class Scores:
 
     Attributes:
         evaluations: `agent`, `task`, `seed`, `env_step` (NaN for a final score with no step)
-            and `return`, which holds the score whether it is raw or normalised.
+            and `return`, which holds the score whether it is raw or normalised. Run folders may
+            add `success_rate`.
         runs: `agent`, `task` and `seed` of every known run, evaluated or not.
         resets: `agent`, `task`, `seed` and `env_step` of each known reset.
         planned: The agents of which `runs` lists every run that was meant, as a sweep does.

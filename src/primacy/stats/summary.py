@@ -18,6 +18,7 @@ from primacy.stats.intervals import IntervalName, intervals_named
 from primacy.stats.scores import Scores, listed
 from primacy.stats.selection import FINAL, Selection, final_scores
 from primacy.stats.sources import ScoreSource, as_scores
+from primacy.stats.success import success_of
 
 MAX_AGENTS, MAX_TASKS, MAX_RUNS = 100, 500, 100_000
 # With more agents than this, each is compared only with the best.
@@ -30,7 +31,7 @@ class ScoreSummary:
     """The tables of the functions in `primacy.stats`, and how they were made.
 
     `incomplete` has a row for each short or missing run, and `notices` says what was done
-    about them.
+    about them. `success` has the mean success rate, where runs report one.
     """
 
     aggregates: pd.DataFrame
@@ -41,6 +42,7 @@ class ScoreSummary:
     final_scores: pd.DataFrame
     incomplete: pd.DataFrame
     resets: pd.DataFrame
+    success: pd.DataFrame
     notices: tuple[str, ...]
     measure: str
     at: float | None
@@ -97,6 +99,7 @@ def summarize(
             final_scores=selection.finals[FINAL],
             incomplete=selection.incomplete,
             resets=scores.resets if at is None else scores.resets[scores.resets["env_step"] <= at],
+            success=success_of(selection, exact),
             notices=(*scores.notices, *_notices(selection, interval)),
             measure=scores.measure,
             at=at,

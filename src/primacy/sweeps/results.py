@@ -9,17 +9,19 @@ import pandas as pd
 
 from primacy.deep.environments.tasks import scores as columns_of
 from primacy.deep.runs.folder import RESET_EVENTS
-from primacy.errors import InputError
+from primacy.errors import InputError, unknown_name
 from primacy.outputs import PRIVATE
 from primacy.progress import progress
 from primacy.stats.scores import NORMALIZED, RETURN, RUN, Scores, join_scores, listed
 from primacy.stats.sources import read_sources
+from primacy.stats.success import SUCCESS
 from primacy.sweeps.labels import StoredRun, labelled
 from primacy.tables.reading import read_table
 from primacy.tables.table import Table
 
 # A sweep lists its runs in runs.csv, and keeps each in LABEL/TASK/SEED beside that file.
 _PLAN_COLUMNS, _RUN_DEPTH = {b"label", b"task", b"seed", b"state", b"folder"}, 3
+_MEASURES = {"return": RETURN, "human_normalized": NORMALIZED, SUCCESS: "success rate"}
 
 
 def read_scores(
@@ -46,9 +48,11 @@ def read_scores(
             folders |= {folder.resolve(): folder for folder in found}
             searched.append(Path(source).resolve())
     parts = read_sources(sources, columns, pattern)
-    raw = (columns or {}).get("return") == "return"
+    column = (columns or {}).get("return")
+    if not parts and column not in (None, *_MEASURES):
+        raise unknown_name("score of a run folder", str(column), _MEASURES)
     theirs = {agent for part in parts for agent in part.runs["agent"]}
-    ours = _read_runs(list(folders.values()), raw, theirs)
+    ours = _read_runs(list(folders.values()), column, theirs)
     return _with_plans(join_scores([*ours, *parts]), searched)
 
 
@@ -89,16 +93,19 @@ def _plan(file: Path) -> pd.DataFrame | None:
     return cells.assign(agent=cells["label"], folder=folders)[[*RUN, "folder"]]
 
 
-def _read_runs(folders: list[Path], raw: bool, theirs: set[str]) -> Iterator[Scores]:
-    """One `Scores` for the runs with raw returns, and one for those with normalised scores."""
+def _read_runs(folders: list[Path], column: str | None, theirs: set[str]) -> Iterator[Scores]:
+    """One `Scores` for the runs with raw returns, and one for those with normalised scores.
+
+    A `column` that run folders never have is meant for the other sources.
+    """
     runs = labelled([StoredRun.read(folder) for folder in folders], theirs)
     notes = list(_unfinished(runs))
     by_measure: dict[str, list[tuple[StoredRun, pd.DataFrame]]] = defaultdict(list)
     with progress("Reading runs", len(runs)) as advance:
         for run in runs:
-            normalized = "human_normalized" in columns_of(run.key["task"], 0) and not raw
-            scores = _evaluations(run, "human_normalized" if normalized else "return", notes)
-            by_measure[NORMALIZED if normalized else RETURN].append((run, scores))
+            usual = list(columns_of(run.key["task"], 0))[-1]
+            score = column if column in ("return", SUCCESS) else usual
+            by_measure[_MEASURES[score]].append((run, _evaluations(run, score, notes)))
             advance(1)
     for measure, read in by_measure.items():
         yield Scores(
@@ -125,7 +132,9 @@ def _evaluations(run: StoredRun, score: str, notes: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame({"env_step": steps, "return": scores})
     if frame.isna().any(axis=None):
         notes.append(f"Skipped evaluations without a score in {table.name}.")
-    return frame.dropna()
+    if score != SUCCESS and SUCCESS in table.cells:
+        frame[SUCCESS] = table.numbers(table.column(SUCCESS))
+    return frame.dropna(subset=["env_step", "return"])
 
 
 def _resets(run: StoredRun) -> pd.DataFrame:

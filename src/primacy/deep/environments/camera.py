@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from primacy.deep.environments.environment import Environment, Outcome
+from primacy.deep.environments.environment import Environment, Normalizer, Outcome
 from primacy.errors import InputError
 
 STACK = 3
@@ -44,6 +44,12 @@ class CameraEnvironment(Environment):
 
     def render(self) -> np.ndarray:
         return self._task.render()
+
+    def examine(self) -> None:
+        self._task.examine()
+
+    def take_out_normalizer(self, arrays: Mapping[str, np.ndarray]) -> Normalizer:
+        return self._task.take_out_normalizer(arrays)
 
     def statistics(self) -> dict[str, np.ndarray]:
         return self._task.statistics()

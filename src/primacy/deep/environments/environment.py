@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,24 @@ class Transition(NamedTuple):
     over: Any
 
 
+class Normalizer(NamedTuple):
+    """What a policy does to an observation in place of the task's wrappers.
+
+    Attributes:
+        steps: Functions of an observation, in order. The first takes one of `shape`.
+        incomplete: Some statistics could not be taken out of their wrapper.
+        check_first: It refuses a first observation that has been normalised already.
+    """
+
+    steps: tuple[Callable[[Any], Any], ...] = ()
+    shape: tuple[int, ...] | None = None
+    incomplete: bool = False
+    check_first: Callable[[Any], None] | None = None
+
+    def __call__(self, observation: Any) -> Any:
+        return reduce(lambda x, step: step(x), self.steps, observation)
+
+
 class Environment(ABC):
     """An episode depends only on its seed and its actions, which is how checkpoints restore it.
 
@@ -103,12 +122,19 @@ class Environment(ABC):
         """The bytes of a picture that a user has taken from the simulator."""
         return np.asarray(observation)
 
+    def examine(self) -> None:  # noqa: B027
+        """Before training, find out what it carries from one episode to the next."""
+
     def statistics(self) -> dict[str, np.ndarray]:
         """The running statistics by which it normalises. They outlast an episode."""
         return {}
 
     def load_statistics(self, arrays: Mapping[str, np.ndarray], frozen: bool) -> None:  # noqa: B027
         """Go on from these, or if `frozen`, keep them as they are."""
+
+    def take_out_normalizer(self, arrays: Mapping[str, np.ndarray]) -> Normalizer:
+        """Load and freeze these statistics, and hand a policy those that it can apply itself."""
+        return Normalizer()
 
     def as_gymnasium(self) -> Any:
         self.close()

@@ -80,7 +80,7 @@ class Episodes:
     def lent(self) -> Iterator[Environment]:
         """The simulator, for other episodes. Afterwards it is restored."""
         snapshot = self.snapshot()
-        self.environment.load_statistics({}, frozen=True)
+        self.environment.load_statistics(self.environment.statistics(), frozen=True)
         try:
             yield self.environment
         finally:

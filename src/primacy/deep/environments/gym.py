@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -11,15 +12,18 @@ from gymnasium.spaces import Box, Discrete, flatdim, flatten
 
 from primacy.deep.environments.environment import (
     Environment,
+    Normalizer,
     NotFiniteError,
     Outcome,
     Spaces,
     from_unit_range,
 )
+from primacy.deep.environments.gym_examination import examine
 from primacy.deep.environments.gym_loading import check as check
 from primacy.deep.environments.gym_loading import defaults as defaults
 from primacy.deep.environments.gym_loading import open_simulator
-from primacy.deep.environments.gym_statistics import WrapperStatistics
+from primacy.deep.environments.gym_normalizer import take_out
+from primacy.deep.environments.gym_wrappers import WrapperState
 from primacy.deep.environments.rendering import chosen_backend
 from primacy.errors import InputError
 
@@ -31,11 +35,12 @@ class GymEnvironment(Environment):
     def __init__(
         self, task: str, action_repeat: int, kwargs: dict[str, Any], wrappers: Sequence[str]
     ) -> None:
-        self.simulator = open_simulator(task, kwargs, wrappers)
+        self._open = partial(open_simulator, task, kwargs, wrappers)
+        self.simulator = self._open()
         self._task, self._repeat = task, action_repeat
         self._actions: Any = self.simulator.action_space
         self._observations = self.simulator.observation_space
-        self._statistics = WrapperStatistics(self.simulator)
+        self._wrappers = WrapperState(self.simulator)
         self.seconds_per_decision = action_repeat / (
             self.simulator.metadata.get("render_fps") or 30
         )
@@ -46,15 +51,15 @@ class GymEnvironment(Environment):
             raise
 
     def start(self, seed: int) -> np.ndarray:
+        self._wrappers.before_episode()
         return self.observe(self.simulator.reset(seed=seed)[0])
 
     def step(self, action: np.ndarray) -> Outcome:
-        control, tap = self.control(action), self._statistics.tap
-        reward = score = 0.0
+        control, reward, score = self.control(action), 0.0, 0.0
         for _ in range(self._repeat):
             observation, gained, terminal, timed_out, info = self.simulator.step(control)
-            reward += (gained := _number(gained))
-            score += _number(tap.latest) if tap else gained
+            reward += _number(gained)
+            score += _number(self._wrappers.score(gained))
             if terminal or timed_out:
                 break
         success = info.get("is_success", info.get("success"))
@@ -106,10 +111,16 @@ class GymEnvironment(Environment):
             raise InputError(f"This task cannot be drawn: {error}") from error
 
     def statistics(self) -> dict[str, np.ndarray]:
-        return self._statistics.read()
+        return self._wrappers.read()
 
     def load_statistics(self, arrays: Mapping[str, np.ndarray], frozen: bool) -> None:
-        self._statistics.write(arrays, frozen)
+        self._wrappers.write(arrays, frozen)
+
+    def examine(self) -> None:
+        examine(self._task, self._wrappers, self._open)
+
+    def take_out_normalizer(self, arrays: Mapping[str, np.ndarray]) -> Normalizer:
+        return take_out(self._wrappers, arrays)
 
     def as_gymnasium(self) -> Any:
         return self.simulator
