@@ -206,6 +206,7 @@ def test_names_levels_and_formulas_are_never_run(tmp_path):
         ("a ~ x", {"x": [np.nan, *range(23)]}, r"x is missing for 1 of 24 participants \(p0\)"),
         ("a ~ x", {"x": ["u", "v", "n/a"] * 8}, "missing for 8"),
         ("a ~ x", {"x": [-999, *range(23)]}, "-999 for p0"),
+        ("a ~ group", {"group": [99, 99, *[1, 2] * 11]}, "--where 'participant!=p0,p1'"),
         ("a ~ x", {"x": ["unknown", *map(str, range(23))]}, "'unknown' is not plainly one"),
         ("a ~ x", {"x": ["1,250", *map(str, range(23))]}, "'1,250' is not plainly one"),
         ("a ~ C(age)", {}, "24 levels .* the limit is 20"),

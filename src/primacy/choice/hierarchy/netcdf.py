@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,18 +16,19 @@ from primacy.errors import InputError
 from primacy.files import check_format
 
 POSTERIOR_VERSION = 1
+_SUFFIXES = ("typical", "effect", "term", "coefficient", "column", "spread", "source")
 
 
 def as_arviz(draws: Draws, model: str) -> Any:
     """An `xarray.DataTree` with the groups `posterior` and `sample_stats`."""
     from arviz_base import from_dict
 
-    design, values = draws.design, draws.values()
+    design, values, stems = draws.design, draws.values(), _stems(draws.design.terms)
     arrays: dict[str, np.ndarray] = {}
     dims: dict[str, list[str]] = {}
     coords = {"cell": _cell_names(draws)}
     for name, terms in design.terms.items():
-        stem, coefficients = _stem(name), draws.coefficients[name]
+        stem, coefficients = stems[name], draws.coefficients[name]
         arrays[stem], dims[stem] = values[name].reshape(*draws.shape, -1), ["cell"]
         arrays[f"{stem}_typical"] = draws.links[name].value(coefficients[..., 0])
         labelled = {
@@ -48,7 +50,7 @@ def as_arviz(draws: Draws, model: str) -> Any:
         "model": model,
         "converged": int(draws.converged),
         "problems": " ".join(draws.problems),
-        "parameters": json.dumps({name: _stem(name) for name in design.terms}),
+        "parameters": json.dumps({name: stems[name] for name in design.terms}),
         "cells": json.dumps(design.cells.to_dict("list")),
     }
     return tree
@@ -79,9 +81,20 @@ def read_cell_values(path: Path) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         ) from error
 
 
-def _stem(parameter: str) -> str:
-    """netCDF allows few marks in a name, and a variable may not be named like an axis."""
-    return re.sub(r"\W", "_", parameter) + "_" * (parameter in ("chain", "draw", "cell"))
+def _stems(parameters: Iterable[str]) -> dict[str, str]:
+    """netCDF allows few marks in a name, and no name may be that of another array or an axis.
+
+    >>> _stems(["a_effect", "a", "draw"])
+    {'a': 'a', 'draw': 'draw_', 'a_effect': 'a_effect_'}
+    """
+    stems, taken = {}, {"chain", "draw", "cell"}
+    for name in sorted(parameters, key=len):
+        stem = re.sub(r"\W", "_", name)
+        while stem in taken:
+            stem += "_"
+        stems[name] = stem
+        taken |= {stem, *(f"{stem}_{suffix}" for suffix in _SUFFIXES)}
+    return stems
 
 
 def _cell_names(draws: Draws) -> list[str]:

@@ -51,7 +51,11 @@ def read_variable(trials: Trials, name: str, as_levels: bool) -> pd.Series:
     coded = name in roles or _CODED.fullmatch(name_key(name))
     if not (as_levels or coded) and (values := _numbers(labels, given)) is not None:
         _check_numbers(trials, name, values)
+        if 2 < len(distinct := np.unique(values)) <= 5 and (distinct % 1 == 0).all():
+            log.info("%s counts as a number, with one slope. For levels, write C(%s).", name, name)
         return values
+    if not as_levels and pd.api.types.is_numeric_dtype(given):
+        _check_numbers(trials, name, given.astype(float))
     return _levels(name, labels, trials.source.keep_case)
 
 
@@ -141,7 +145,7 @@ def _levels(name: str, labels: pd.Series, keep_case: bool) -> pd.Series:
 
 def _leave_out(trials: Trials, people: Sequence[str]) -> str:
     column = trials.source.columns.get("participant", "participant")
-    example = f" '{column}!={','.join(people[:3])}'" * ("," not in column)
+    example = f" '{column}!={','.join(people)}'" * ("," not in column and len(people) <= 5)
     return f"leave them out with --where{example}."
 
 
@@ -165,5 +169,3 @@ def _check_numbers(trials: Trials, name: str, values: pd.Series) -> None:
             f"{name} is {values[far].iloc[0]:g} for {listing(people)}, which looks like a code for "
             f"a missing value. Fill it in, or {_leave_out(trials, people)}"
         )
-    if 2 < len(distinct := np.unique(values)) <= 5 and (distinct % 1 == 0).all():
-        log.info("%s counts as a number, with one slope. For levels, write C(%s).", name, name)
