@@ -162,6 +162,14 @@ def test_columns_of_a_file_reach_the_design(tmp_path):
     assert found.variables["age"].mean == pytest.approx(people["age"].mean())
 
 
+@pytest.mark.parametrize(
+    "name", ["BDI-II", "Alter (Jahre)", "total score", "größe", "q.1", "2back"]
+)
+def test_a_name_needs_no_backticks(name):
+    terms = design(f"a ~ group*{name} + age", **{name: np.arange(24) % 7}).terms["a"]
+    assert terms.reported == ("group[T.patient]", name, "age", f"group[T.patient]:{name}")
+
+
 def test_case_is_kept_when_asked_for():
     trials = choice.read_trials(table(x=["AA", "Aa", "aa"] * 8), keep_case=True)
     assert Design.of(trials, ["a"], "a ~ x").terms["a"].reported == ("x[T.Aa]", "x[T.aa]")
@@ -188,7 +196,7 @@ def test_names_levels_and_formulas_are_never_run(tmp_path):
         ("a ~ log(age)", {}, "add a column"),
         ("a ~ 0 + group", {}, "always included"),
         ("a ~ group - 1", {}, "always included"),
-        ("a ~ group + (1|participant)", {}, "always included"),
+        ("a ~ group + (1 + drug | participant)", {}, "Leave the part with"),
         ("a ~ group age", {}, "Cannot read"),
         ("a ~ group +", {}, "Cannot read"),
         ("a ~ (group", {}, "Cannot read"),

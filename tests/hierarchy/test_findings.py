@@ -118,7 +118,7 @@ def test_each_method_is_stated_and_what_needs_another_refuses():
 
 def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path):
     out = tmp_path / "out"
-    effects = ["--effect", "learning_rate ~ group * pill", "--effect", "inverse_temperature ~ age"]
+    effects = ["--effect", "learning_rate ~ group * pill", "--effect", "inverse-temperature ~ age"]
     models = ["--model", "q-learning", "win-stay"]
     done = primacy(
         "fit", file, *models, *effects, "--prior", "effect=0.5", "--intervals", "--out", out

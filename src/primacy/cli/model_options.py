@@ -64,7 +64,9 @@ class SamplerFlags:
         from primacy.choice.hierarchy.nuts import Nuts
         from primacy.choice.hierarchy.priors import parse_priors
 
-        return Nuts(priors=parse_priors(flat(self.prior)), chains=self.chains, draws=self.draws)
+        settings = [each.partition("=") for each in flat(self.prior)]
+        priors = parse_priors([name.replace("-", "_") + sign + x for name, sign, x in settings])
+        return Nuts(priors=priors, chains=self.chains, draws=self.draws)
 
 
 @dataclass(frozen=True)

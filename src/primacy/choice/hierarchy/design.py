@@ -19,9 +19,10 @@ from primacy.choice.hierarchy.formulas import (
     as_list,
     parse_formula,
     split_effects,
+    with_backticks,
 )
 from primacy.choice.hierarchy.terms import Terms, cell_weights, terms_of
-from primacy.choice.hierarchy.variables import column_of, read_variable
+from primacy.choice.hierarchy.variables import column_names, column_of, read_variable
 from primacy.choice.models.model import Model
 from primacy.choice.trials import Trials
 from primacy.errors import InputError, unknown_name
@@ -101,6 +102,7 @@ def _designs(trials: Trials, models: Sequence[Sequence[str]], effects: Effects) 
     written = split_effects(effects, names)
     if unknown := written.keys() - names:
         raise unknown_name("parameter", min(unknown), names)
+    written = {name: with_backticks(text, column_names(trials)) for name, text in written.items()}
     formulas = {n: parse_formula(text, partial(column_of, trials)) for n, text in written.items()}
     cells, cell_of_row, person = _cells(trials, formulas.values())
     variables = {n: Variable.of(cells[n], person, cell_weights(person)) for n in cells.columns[1:]}

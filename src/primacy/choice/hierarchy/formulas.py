@@ -29,7 +29,7 @@ _PIECE = re.compile(
 )
 _GRAMMAR = (
     "A formula holds columns, joined by +, *, : or /, and C(COLUMN) or "
-    "C(COLUMN, Treatment('BASELINE')) for levels. Put an odd name between backticks. For a "
+    "C(COLUMN, Treatment('BASELINE')) for levels. An odd name may stand between backticks. For a "
     "logarithm or a square, add a column to your file. The intercept and each person's own "
     "deviations are always included."
 )
@@ -67,7 +67,7 @@ def split_effects(effects: Effects, every: Sequence[str] = ()) -> dict[str, str]
     sides: dict[str, list[str]] = {}
     for effect in as_list(effects):
         left, _, right = str(effect).partition("~")
-        names = [name.strip() for name in re.split("[+,]", left)]
+        names = [name.strip().replace("-", "_") for name in re.split("[+,]", left)]
         if not (all(names) and right.strip()):
             raise InputError(
                 f"Write an effect as 'PARAMETER ~ FORMULA', such as 'learning_rate ~ group', in "
@@ -76,6 +76,18 @@ def split_effects(effects: Effects, every: Sequence[str] = ()) -> dict[str, str]
         for name in every if EVERY_PARAMETER in names else names:
             sides.setdefault(name, []).append(right.strip())
     return {name: " + ".join(dict.fromkeys(each)) for name, each in sides.items()}
+
+
+def with_backticks(text: str, columns: Iterable[str]) -> str:
+    """Names such as BDI-II, typed bare, are quoted. One that could be read as a formula is not.
+
+    >>> with_backticks("BDI-II + `a b` + a b:a+b", ["BDI-II", "a b", "a+b", "a"])
+    '`BDI-II` + `a b` + `a b`:a+b'
+    """
+    odd = [name for name in columns if re.search(r"[-^,=\[]|\w[\s(]+\w", name) and "`" not in name]
+    bare = "|".join(map(re.escape, sorted(odd, key=len, reverse=True))) or "(?!)"
+    pattern = rf"""`[^`]*`|'[^']*'|"[^"]*"|(?<![\w.])({bare})(?![\w.])"""
+    return re.sub(pattern, lambda found: f"`{found[1]}`" if found[1] else found[0], text)
 
 
 def parse_formula(text: str, column_of: Callable[[str], str] = str) -> Formula:
@@ -107,6 +119,11 @@ def _pieces(text: str) -> list[re.Match[str]]:
     if len(text) > _LONGEST or text.count("(") > _MOST_BRACKETS:
         raise InputError(
             f"A formula may have at most {_LONGEST:,} characters and {_MOST_BRACKETS} brackets."
+        )
+    if re.search(r"\|(?=[^`'\"]*$)", text):
+        raise InputError(
+            f"Leave the part with | out of {text[:80]!r}. Each person's own intercept, and their "
+            "own slopes for terms within people, are always included."
         )
     pieces, place = [], 0
     while place < len(text):

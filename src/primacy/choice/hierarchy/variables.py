@@ -27,10 +27,15 @@ _MISSING = numbers.MISSING - {"none"}  # No drug is a level.
 _MISSING_CODES = (-9999, -999, -99, 99, 999, 9999)
 
 
+def column_names(trials: Trials) -> list[str]:
+    """Those that a formula may hold."""
+    return [name for name in (*trials.covariates, *trial_columns(trials)) if isinstance(name, str)]
+
+
 def column_of(trials: Trials, written: str) -> str:
     """The column that a name in a formula stands for, whatever its case."""
-    known = [*trials.covariates, *trial_columns(trials)]
-    alike = {name for name in known if name_key(str(name)) == name_key(written) != ""}
+    known = column_names(trials)
+    alike = {name for name in known if name_key(name) == name_key(written) != ""}
     if written in known or len(alike) == 1:
         return written if written in known else alike.pop()
     if any(written in (role, trials.source.columns.get(role)) for role in _RESPONSES):
@@ -38,7 +43,7 @@ def column_of(trials: Trials, written: str) -> str:
             f"{written} cannot be a term: the model already accounts for each participant and for "
             "what happens in a trial. Use a column that describes people or conditions."
         )
-    unknown = unknown_name("column", written, set(map(str, known)))
+    unknown = unknown_name("column", written, set(known))
     raise InputError(f"{unknown} A table of groups and covariates is joined with --participants.")
 
 
@@ -145,7 +150,7 @@ def _levels(name: str, labels: pd.Series, keep_case: bool) -> pd.Series:
 
 def _leave_out(trials: Trials, people: Sequence[str]) -> str:
     column = trials.source.columns.get("participant", "participant")
-    example = f" '{column}!={','.join(people)}'" * ("," not in column and len(people) <= 5)
+    example = f" '{column}!={','.join(people)}'" * ("," not in column and len(people) <= 40)
     return f"leave them out with --where{example}."
 
 
