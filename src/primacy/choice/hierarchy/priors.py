@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtr as jax_ndtr
+from jax.tree_util import register_dataclass
 from scipy.special import ndtr, ndtri
 
 from primacy.choice.models.parameters import Parameter
@@ -96,6 +98,7 @@ def parse_priors(settings: list[str]) -> dict[str, Prior]:
     return {name: replace(common, **own) for name, own in changes.items()}
 
 
+@partial(register_dataclass, data_fields=["low", "high"], meta_fields=["name", "logarithmic"])
 @dataclass(frozen=True)
 class Link:
     """Between a linear predictor and a value. `low` and `high` are absolute bounds."""

@@ -33,13 +33,17 @@ def in_groups(run: Callable[[np.ndarray], Sequence[np.ndarray]], lengths: np.nda
     return [np.concatenate(each)[np.argsort(order)] for each in zip(*results, strict=True)]
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def on_all_cores(run: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
     """`run` of each job, in order. The first runs alone, as it may compile."""
     first, *rest = jobs
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if cores == 1:
+    if cores() == 1:
         return [run(job) for job in (first, *rest)]
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(cores())
     try:
         return [run(first), *pool.map(run, rest)]
     finally:
