@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 
 from primacy.choice.hierarchy.adaptation import scattered
 from primacy.choice.hierarchy.chains import Chains
@@ -30,6 +32,7 @@ from primacy.progress import log, progress
 # A run may grow to this many draws a chain, or to as many as were asked for, before it is retuned.
 _MOST_DRAWS = 4000
 _MOST_NUMBERS = 400_000_000
+_STATISTICS = "diverging", "n_steps", "energy", "step_size", "acceptance_rate"
 _USUAL = Nuts()
 
 
@@ -46,12 +49,12 @@ def sample(
     """Everyone shares one set of bounds. `counted` flags the frame's rows that are scored."""
     history = History.of(trials, model)
     model = model.on(history.reward_scale, history.most_offered)
-    if not model.free:
-        raise InputError(f"{model.name} has no free parameters, so there is nothing to sample.")
     priors = {each.name: prior_for(each.name, nuts.priors) for each in model.free}
     links = {each.name: Link.of(each, priors[each.name]) for each in model.free}
     ranges = Likelihood.of(model, history).ranges
     fixed = {name: ranges[name].low for name in model.fixed}
+    if not model.free:
+        return _without_parameters(design, fixed, nuts)
     population, random = Population.of(design, priors), stream(seed, "nuts")
     most = _most_draws(nuts, population)
     with double_precision():
@@ -78,7 +81,6 @@ def sample(
     count = len(population.centre)
     widths = {name: terms.fixed.shape[1] for name, terms in design.terms.items()}
     kinds = {name: len(spread_names(terms)) for name, terms in design.terms.items()}
-    statistics = "diverging", "n_steps", "energy", "step_size", "acceptance_rate"
     return Draws(
         design=design,
         priors=priors,
@@ -87,10 +89,25 @@ def sample(
         spreads=_split(np.exp(kept.group[..., count:]), kinds),
         people=_split(kept.people.mT, dict(observations.widths)),
         fixed=fixed,
-        statistics={name: getattr(kept, name) for name in statistics},
+        statistics={name: getattr(kept, name) for name in _STATISTICS},
         diagnostics=verdict.diagnostics,
         problems=verdict.problems,
         warmup=warmup,
+    )
+
+
+def _without_parameters(design: Design, fixed: Mapping[str, np.ndarray], nuts: Nuts) -> Draws:
+    nothing: dict[str, Any] = {
+        n: {} for n in ("priors", "links", "coefficients", "spreads", "people")
+    }
+    return Draws(
+        design=design,
+        **nothing,
+        fixed=fixed,
+        statistics={"diverging": np.zeros((nuts.chains, nuts.draws), bool)},
+        diagnostics=pd.DataFrame(columns=["quantity", "r_hat", "ess_bulk", "ess_tail"]),
+        problems=(),
+        warmup=0,
     )
 
 
