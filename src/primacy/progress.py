@@ -16,6 +16,17 @@ _SECONDS_BETWEEN_LINES = 15.0
 
 
 @contextmanager
+def quiet() -> Iterator[None]:
+    """Hide the progress and warnings of one step among many, whose caller reports on them all."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
 def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yield `advance(amount)`. A terminal gets a bar, and a log file a line now and then."""
     if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():

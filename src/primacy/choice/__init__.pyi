@@ -8,6 +8,8 @@ from .evaluation.behaviour import check_behaviour as check_behaviour
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
 from .evaluation.conformance import check_model as check_model
+from .evaluation.effect_power import EffectPower as EffectPower
+from .evaluation.effect_power import effect_power as effect_power
 from .evaluation.power import power as power
 from .evaluation.predictive import predictive_checks as predictive_checks
 from .evaluation.recovery import Recovery as Recovery
@@ -57,6 +59,7 @@ from .simulation.experiment import simulate_and_analyze as simulate_and_analyze
 from .simulation.play import Play as Play
 from .simulation.playing import replicate as replicate
 from .simulation.playing import simulate as simulate
+from .simulation.stated import StatedEffect as StatedEffect
 from .tasks.bandit import Bandit as Bandit
 from .tasks.catalogue import get_task as get_task
 from .tasks.catalogue import task_of as task_of

@@ -10,7 +10,8 @@ from primacy.cli.design_options import (
     ReplayOptions,
     with_participants,
 )
-from primacy.cli.model_options import USUAL_FITTING, FittingOptions
+from primacy.cli.effect_options import NO_EFFECT, EffectOptions
+from primacy.cli.model_options import USUAL_FITTING, USUAL_SAMPLER, FittingOptions, SamplerOptions
 from primacy.cli.results import paths_of, resumable
 from primacy.outputs import publishing
 
@@ -24,16 +25,21 @@ def main(
     simulations: int = 100,
     overwrite: bool = False,
     fitting: FittingOptions = USUAL_FITTING,
+    stating: EffectOptions = NO_EFFECT,
+    sampler: SamplerOptions = USUAL_SAMPLER,
     design: DesignOptions = USUAL_DESIGN,
     reading: ReplayOptions = USUAL_REPLAY,
 ) -> None:
     """Check parameter recovery, model recovery and power.
 
-    The models are by default ric and arbitrary on a bandit, and any other task's usual ones.
+    The models are by default ric and arbitrary on a bandit, and any other task's usual ones. The
+    power is that to show that the first outcome is special, or else to find a stated --effect.
 
     Example: primacy recover choices.csv --model ric q-learning --sample-sizes 20 40 80
 
     Example: primacy recover --task iowa --participants 40 --model pvl-delta orl
+
+    Example: primacy recover pilot.csv --model ric --effect learning_rate=0.3:0.45 --within
 
     Args:
         data: Files, folders or the name tournament. True values come from fits to these trials;
@@ -47,6 +53,7 @@ def main(
     from primacy.choice.evaluation.recovery import default_models
 
     design, reading = with_participants(design, reading)
+    effect = stating.stated(sampler)
     inputs = paths_of([*data, reading.participants, design.problems])
     with (
         resumable(out) as checkpoints,
@@ -58,6 +65,8 @@ def main(
             trials,
             fitting.models(*default_models(task)),
             bandit=task,
+            effect=effect,
+            nuts=sampler.nuts(),
             simulated_participants=simulated_participants,
             sample_sizes=sample_sizes,
             simulations=simulations,

@@ -42,21 +42,22 @@ def main(
         data: Files, folders or the name tournament, whose experiment is to be repeated.
         model: The model, as for fit. By default ric, or the only one in --fits.
         fix: A parameter's value for everyone. It overrides --fits.
-        fits: A fits.csv, or any table with a participant and a column a parameter.
+        fits: The folder of a fit, a fits.csv, or any table with a participant and a column a
+            parameter. The folder of a fit by nuts gives one draw from its posterior.
         out: Folder for the results.
         seed: Seed of the choices, the payoffs and any drawn problems.
         overwrite: Replace finished results.
     """
     from primacy.choice.inference.storage import fits_file
-    from primacy.choice.simulation.players import players
+    from primacy.choice.simulation.stored import players
 
     design, reading = with_participants(design, reading)
     inputs = paths_of([*data, reading.participants, design.problems, fits and fits_file(fits)])
     with publishing(out, "report.html", "trials.csv", overwrite=overwrite, inputs=inputs) as folder:
-        player, estimates = players(model, fits, flat(fix))
-        names = [] if estimates is None else list(estimates.index)
-        task = design.task(reading.read_if_given(data), reading.task, seed, names)
-        simulation = choice.simulate_and_analyze(player, task, estimates, seed=seed)
+        trials = reading.read_if_given(data)
+        player, names, parameters = players(model, fits, flat(fix), trials)
+        task = design.task(trials, reading.task, seed, names)
+        simulation = choice.simulate_and_analyze(player, task, parameters, seed=seed)
         simulation.save(folder)
         reports.report(simulation, folder)
     print(simulation, out / "report.html", sep="\n")

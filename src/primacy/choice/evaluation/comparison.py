@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,18 +17,23 @@ from primacy.choice.evaluation.behaviour import (
     check_behaviour,
     simulated_curves,
 )
-from primacy.choice.evaluation.selection import random_effects
+from primacy.choice.evaluation.criteria import by_criteria
+from primacy.choice.evaluation.forecasting import by_forecast, later_trials
+from primacy.choice.evaluation.predictive import predictive_checks
 from primacy.choice.evaluation.signatures import MEASURES
 from primacy.choice.evaluation.splitting import (
     MOST_FOLDS,
     by_chance,
-    held_out_likelihood,
     reliability,
 )
+from primacy.choice.hierarchy.design import designs_for
+from primacy.choice.hierarchy.formulas import Effects
+from primacy.choice.hierarchy.nuts import Nuts
 from primacy.choice.inference.fit_set import models_for
-from primacy.choice.inference.fitting import SCORES, Fit, fit
+from primacy.choice.inference.fitting import Fit
 from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
 from primacy.choice.inference.maximum import STARTS
+from primacy.choice.inference.methods import Method, fit_each, method_of
 from primacy.choice.inference.storage import fit_files
 from primacy.choice.models.model import Model
 from primacy.choice.saving import save_files, tables_of
@@ -52,14 +58,19 @@ class Comparison:
             `best_held_out_for`, counts of participants; `frequency`, `exceedance` and
             `protected_exceedance` from random-effects selection; and `fails`,
             the behavioural measures that the model misses.
+
+            With NUTS, the lowest `held_out` comes first, and there are no information criteria or
+            selection. `delta_held_out` also has a 95% interval (`_low`, `_high`). A model that has
+            not `converged` comes last, without scores.
         scores: The same likelihoods, by participant and model.
         behaviour: `check_behaviour` for each model. It is empty if the `task` has a `doubt`.
         simulated_curves: Each `model`'s mean `learning_curves`; None if it could not play.
         calibration, residuals: Those of each model.
         reliability, group: For the best model, split-half reliability, and the hierarchical fit's
-            distribution (None if there are too few participants).
-        omnibus_risk: The posterior probability that all models are equally frequent.
-        chance: The likelihood per trial of choosing at random.
+            distribution (None if there are too few participants). None with NUTS.
+        checks: With NUTS, the `predictive_checks` of the best model, if it could play.
+        omnibus_risk: The probability that all models are equally frequent. None with NUTS.
+        chance: The likelihood per trial of choosing at random, on the trials that were scored.
         warnings: What the reader must know before trusting the best model.
     """
 
@@ -72,9 +83,10 @@ class Comparison:
     simulated_curves: pd.DataFrame | None
     calibration: pd.DataFrame
     residuals: pd.DataFrame
-    reliability: pd.DataFrame
+    reliability: pd.DataFrame | None
     group: pd.DataFrame | None
-    omnibus_risk: float
+    checks: pd.DataFrame | None
+    omnibus_risk: float | None
     chance: float
     warnings: tuple[str, ...]
     folds: int
@@ -83,20 +95,38 @@ class Comparison:
 
     def __repr__(self) -> str:
         shown = ["model", "bic", "held_out", "protected_exceedance", "fails"]
+        if self.best.posterior is not None:
+            shown = [
+                "model",
+                "converged",
+                "held_out",
+                "delta_held_out",
+                "delta_held_out_standard_error",
+                "fails",
+            ]
         return self.table[shown].to_string(index=False, float_format="{:.2f}".format)
 
     @property
     def best(self) -> Fit:
-        """The fit with the lowest summed BIC."""
+        """The fit with the lowest summed BIC, or with NUTS the lowest held-out loss."""
         return self.fits[self.table["model"].iloc[0]]
+
+    @property
+    def ranked(self) -> bool:
+        """Whether at least two models have a place in the ranking."""
+        return bool(self.table["held_out"].notna().sum() > 1)
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
         """Write the analysis, the fits, every table and `comparison.json` to the folder `out`."""
-        files = analysis_files(self.analysis) | fit_files(self.fits.values())
+        # The first posterior gets the plain name, posterior.nc.
+        order = self.fits if self.best.posterior is None else self.table["model"]
+        files = analysis_files(self.analysis) | fit_files([self.fits[name] for name in order])
         files |= tables_of(self, "scores", "behaviour", "calibration", "residuals")
         files |= tables_of(self, "reliability", "group", "simulated_curves")
+        files["predictive.csv"] = self.checks
         files["comparison.csv"] = self.table
         files["comparison.json"] = {
+            "method": self.best.method,
             "omnibus_risk": self.omnibus_risk,
             "chance": self.chance,
             "warnings": list(self.warnings),
@@ -111,6 +141,8 @@ def compare(
     trials: Trials,
     models: str | Iterable[str | Model] = "usual",
     *,
+    method: Method = None,
+    effects: Effects = (),
     folds: int = 4,
     simulations: int = 20,
     starts: int = STARTS,
@@ -123,7 +155,9 @@ def compare(
     Args:
         models: Models, or sets of them: "usual" (for this task), "rivals" or "ric-claims". A
             sampling model needs all its parameters fixed, and is compared by behaviour alone.
-        folds: For `held_out_likelihood`.
+        method, effects: As for `fit`, but not "empirical-bayes". With NUTS, models are ranked by
+            how well they predict each participant's later choices in each condition.
+        folds: For `held_out_likelihood`. With NUTS, the last one of this many parts is held out.
         simulations, bandit: For `check_behaviour`. If the trials do not show enough of the
             task to replay it, behaviour is not checked, and the first warning says why.
     """
@@ -133,15 +167,25 @@ def compare(
     found = models_for(task, models)
     task = task.for_models(found)
     _check(found, task)
+    chosen = method_of(method, effects)
+    if chosen == "empirical-bayes":
+        raise InputError("Models are compared by the method ml or nuts. Choose one of those.")
+    fittable = [model for model in found if model.policy]
+    if isinstance(chosen, Nuts):
+        design = designs_for(trials, fittable, effects)[0]
+        task, later = task.keeping(design.cells), later_trials(trials, design, folds)
+    _check(found, task)
     analysis = analyze(trials, seed=seed)
-    fits = {
-        model.name: fit(trials, model, starts=starts, seed=seed, checkpoints=checkpoints)
-        for model in found
-        if model.policy
-    }
-    scores = _scores(fits, folds, checkpoints)
-    table, risk = _table(scores)
+    settings: dict[str, Any] = {"starts": starts, "seed": seed, "checkpoints": checkpoints}
+    fits = fit_each(trials, fittable, method=chosen, effects=effects, **settings)
+    if isinstance(chosen, Nuts):
+        ranking = by_forecast(fits, later, chosen, checkpoints)
+    else:
+        ranking = by_criteria(fits, folds, checkpoints)
+    table, best = ranking.table, fits[ranking.table["model"].iloc[0]]
+    sound = [each for each in fits.values() if not each.doubt]
     players = {m.name: fits.get(m.name, m) for m in found if not task.doubt}
+    players = {name: each for name, each in players.items() if name not in fits or each in sound}
     checks = [
         check_behaviour(trials, each, bandit=task, simulations=simulations, seed=seed)
         for each in players.values()
@@ -149,33 +193,50 @@ def compare(
     curves = [
         simulated_curves(players[name], task, simulations, seed)
         for name in dict.fromkeys([*table["model"], *players])
-        if players and analysis.learning_curves is not None
+        if name in players and analysis.learning_curves is not None
     ]
     behaviour = pd.concat(checks or [behaviour_table([])], ignore_index=True)
     missed = behaviour[~behaviour["passes"]].groupby("model")["measure"].agg(" ".join)
     table["fails"] = [missed.get(name, "") for name in table["model"]]
-    warnings, best = tuple(_warnings(table, fits, risk, task)), fits[table["model"].iloc[0]]
+    warnings = (*_warnings(table.iloc[0], task), *ranking.warnings)
     for warning in *analysis.warnings, *warnings:
         log.warning("%s", warning)
+    separate, checked = best.posterior is None, best.model.name in players
+    guessed, choices = by_chance(trials), best.table["trials"].sum()
+    if not separate:
+        guessed, choices = guessed[later], ranking.scores["held_out_trials"].sum() / len(fits)
     return Comparison(
         analysis=analysis,
         task=task,
         fits=fits,
         table=table,
-        scores=scores,
+        scores=ranking.scores,
         behaviour=behaviour,
-        simulated_curves=pd.concat(curves, ignore_index=True) if curves else None,
-        calibration=pd.concat(map(calibration, fits.values()), ignore_index=True),
-        residuals=pd.concat(map(residuals, fits.values()), ignore_index=True),
-        reliability=reliability(best, checkpoints=checkpoints),
-        group=fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None,
-        omnibus_risk=risk,
-        chance=float(np.exp(by_chance(trials).sum() / best.table["trials"].sum())),
+        simulated_curves=_stacked(curves) if curves else None,
+        calibration=_stacked([*map(calibration, sound)]),
+        residuals=_stacked([*map(residuals, sound)]),
+        reliability=reliability(best, checkpoints=checkpoints) if separate else None,
+        group=_group(best) if separate else None,
+        checks=(
+            predictive_checks(best, bandit=task, simulations=simulations, seed=seed)
+            if checked and not separate
+            else None
+        ),
+        omnibus_risk=ranking.omnibus_risk,
+        chance=float(np.exp(guessed.sum() / choices)),
         warnings=warnings,
         folds=folds,
         simulations=0 if task.doubt else simulations,
         payoff_description=task.payoff_description,
     )
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"model": []})
+
+
+def _group(best: Fit) -> pd.DataFrame | None:
+    return fit_hierarchical(best).group if len(best.estimates) >= FEWEST_PARTICIPANTS else None
 
 
 def _check(models: list[Model], task: Task) -> None:
@@ -189,71 +250,18 @@ def _check(models: list[Model], task: Task) -> None:
             raise InputError(f"{model.name} can be compared only by simulating it. {task.doubt}")
 
 
-def _scores(fits: Mapping[str, Fit], folds: int, checkpoints: str | Path | None) -> pd.DataFrame:
-    if not set.intersection(*(set(each.estimates.index) for each in fits.values())):
-        worst = min(fits, key=lambda name: len(fits[name].estimates))
-        raise InputError(f"No participant could be fitted by every model. Leave out {worst}.")
-    return pd.concat(
-        each.table[["participant", "model", *SCORES]].merge(
-            held_out_likelihood(each, folds=folds, checkpoints=checkpoints)
-        )
-        for each in fits.values()
-    ).reset_index(drop=True)
-
-
-def _table(scores: pd.DataFrame) -> tuple[pd.DataFrame, float]:
-    failed = scores.loc[scores["bic"].isna(), "participant"]
-    shared = scores[~scores["participant"].isin(failed)]
-    sums = shared.groupby("model", sort=False).agg(
-        free_parameters=("free_parameters", "first"),
-        participants=("participant", "size"),
-        **{name: (name, "sum") for name in ("negative_log_likelihood", "aic", "bic", "held_out")},
-    )
-    table = sums.sort_values("bic", kind="stable")
-    by_person = shared.pivot(index="participant", columns="model")
-    for name in "bic", "held_out":
-        gaps = by_person[name].sub(by_person[name][table[name].idxmin()], axis=0)
-        table[f"delta_{name}"] = gaps.sum()
-        table[f"delta_{name}_standard_error"] = gaps.std() * np.sqrt(len(gaps))
-    bic = by_person["bic"][table.index]
-    selection, risk = random_effects(-bic.to_numpy() / 2)
-    table = table.assign(
-        likelihood_per_trial=np.exp(-table["negative_log_likelihood"] / by_person["trials"].sum()),
-        best_for=_wins(bic),
-        best_held_out_for=_wins(by_person["held_out"][table.index]),
-        **selection,
-    )
-    return table.reset_index(), risk
-
-
-def _wins(losses: pd.DataFrame) -> pd.Series:
-    return losses.idxmin(axis=1).value_counts().reindex(losses.columns, fill_value=0)
-
-
-def _warnings(
-    table: pd.DataFrame, fits: Mapping[str, Fit], risk: float, task: Task
-) -> Iterator[str]:
-    best = table.iloc[0]
+def _warnings(best: pd.Series, task: Task) -> Iterator[str]:
     if task.doubt:
         yield f"The models' behaviour was not checked. {task.doubt}"
+        return
     if best["fails"]:
         missed = "; ".join(MEASURES[name] for name in best["fails"].split())
         yield (
             f"{best['model']} fits best, but playing freely it does not reproduce: {missed}. "
             "A better likelihood does not make it the better account of that behaviour."
         )
-    for criterion, winner in {
-        "Summed held-out likelihood": table["model"][table["held_out"].idxmin()],
-        "Random-effects selection": table["model"][table["frequency"].idxmax()],
-    }.items():
-        if winner != best["model"]:
-            yield f"{criterion} prefers {winner}, and summed BIC {best['model']}."
-    if risk > 0.25:
-        yield f"The models may be equally frequent among these people (probability {risk:.2f})."
-    if best["participants"] < _FEWEST_FOR_BEHAVIOUR and not task.doubt:
+    if best["participants"] < _FEWEST_FOR_BEHAVIOUR:
         yield (
             f"With only {best['participants']} participant(s), the people's intervals are wide, "
             "so it means little that a model reproduces a measure."
         )
-    if left_out := len(fits[best["model"]].table) - best["participants"]:
-        yield f"The sums leave out {left_out} participant(s) whom some model could not fit."

@@ -52,7 +52,7 @@ def predictive_checks(
         for key, each in events.groupby(_KEYS, dropna=False, observed=True)
     ]
     people = pd.DataFrame(rows, columns=[*_KEYS, *_PEOPLE]).astype({"after": "str"})
-    runs = []
+    runs: list[pd.DataFrame] = []
     with progress(f"Simulating {fitted.model.name}", simulations) as advance:
         for play in plays_of(fitted, task, None, simulations, seed):
             runs.extend(map(_shares, _events(play.to_trials(), groupings)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from numpy.random import Generator
 
 from primacy.choice.checks import check_count, check_seed
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS
+from primacy.choice.evaluation.effect_power import EffectPower, effect_power
 from primacy.choice.evaluation.power import MOST_PARTICIPANTS, cohort, power
 from primacy.choice.evaluation.selection import model_counts
 from primacy.choice.evaluation.splitting import rank_correlation
+from primacy.choice.hierarchy.nuts import Nuts
 from primacy.choice.inference.fitting import Fit, fit
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.profiles import profile_intervals
@@ -23,6 +26,7 @@ from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.saving import save_files, tables_of
 from primacy.choice.simulation.playing import sample_payoffs, simulate
+from primacy.choice.simulation.stated import StatedEffect
 from primacy.choice.streams import seed_for, stream
 from primacy.choice.tasks.catalogue import task_of
 from primacy.choice.tasks.task import Task
@@ -49,7 +53,8 @@ class Recovery:
             participants that BIC gives to the latter; the `inverse`, which is the share of those
             given to the latter that came from the former; and `group_share`, how often
             random-effects selection picks the latter in a sample of the real size.
-        power: `power` for each model.
+        power: `power` for each model; with a stated `effect`, the `table` of its `effect_power`.
+        effect_power: That whole result, or None.
         fits: Each model's fit to its own simulated participants.
         from_data: Whether the true values were estimates from real trials.
     """
@@ -59,6 +64,7 @@ class Recovery:
     trade_offs: pd.DataFrame
     model_recovery: pd.DataFrame
     power: pd.DataFrame
+    effect_power: EffectPower | None
     fits: Mapping[str, Fit]
     from_data: bool
     sample_size: int
@@ -69,7 +75,7 @@ class Recovery:
         shares = self.model_recovery.pivot(index="simulated", columns="selected", values="share")
         tables = (
             self.parameter_recovery.set_index(["model", "parameter"]),
-            shares,
+            shares if len(shares) > 1 else shares[:0],
             self.power.set_index("model"),
         )
         return "\n\n".join(each.round(2).to_string() for each in tables if len(each))
@@ -79,9 +85,13 @@ class Recovery:
         files = tables_of(self, "estimates", "parameter_recovery", "trade_offs")
         files |= tables_of(self, "model_recovery", "power")
         first = next(iter(self.fits.values()))
+        stated = self.effect_power
+        files["population.csv"] = stated.population.table() if stated else None
+        files["studies.csv"] = stated.studies if stated else None
         files["recovery.json"] = {
             "format_version": 2,  # In version 1, the power was that of A_H - A_L.
             "models": list(self.fits),
+            "effect": stated.settings() if stated else None,
             "from_data": self.from_data,
             "simulated_participants": len(first.table),
             "sample_size": self.sample_size,
@@ -98,6 +108,8 @@ def recover(
     models: str | Iterable[str | Model] | None = None,
     *,
     bandit: Task | None = None,
+    effect: StatedEffect | None = None,
+    nuts: Nuts | None = None,
     simulated_participants: int = 100,
     sample_sizes: Sequence[int] = (),
     simulations: int = 100,
@@ -112,6 +124,8 @@ def recover(
             experiment, they are spread over the middle 80% of each range.
         models: By default, ric and arbitrary on a bandit, and any other task's usual models.
         bandit: The design; by default, `task_of(trials)`.
+        effect, nuts: Give the power to find this effect in one model, as `effect_power` does, in
+            place of that for the first outcome. All true values then come from its people.
         simulated_participants: How many participants each model plays.
         sample_sizes, simulations: For `power`.
     """
@@ -120,7 +134,8 @@ def recover(
     for size in simulated_participants, *sample_sizes:
         check_count("A number of participants", size, 2, MOST_PARTICIPANTS)
     fit_to = partial(fit, starts=starts, seed=seed, checkpoints=checkpoints)
-    power_of = partial(power, simulations=simulations, seed=seed, checkpoints=checkpoints)
+    repeated: dict[str, Any] = {"sample_sizes": sample_sizes, "simulations": simulations}
+    repeated |= {"seed": seed, "checkpoints": checkpoints}
     if bandit is None and isinstance(trials, Trials):
         bandit = task_of(trials)
     if bandit is None:
@@ -128,10 +143,17 @@ def recover(
     found = _fittable(get_models(default_models(bandit) if models is None else models))
     bandit, size = bandit.for_models(found), len(bandit.participants)
     bandit.check_playable()
+    stated = None
+    if effect is not None:
+        found = [_only(found, effect)]
+        stated = effect_power(found[0], bandit, effect, pilot=trials, nuts=nuts, **repeated)
     cast = cohort(bandit, simulated_participants, stream(seed, "recovery", "roles"))
     own, estimates, confusion, powers = {}, [], [], []
     for model in found:
-        pool = _spread(model, bandit, seed) if trials is None else fit_to(trials, model).estimates
+        if stated:
+            pool = stated.population.people(simulated_participants, stream(seed, "recovery"))
+        else:
+            pool = fit_to(trials, model).estimates if trials else _spread(model, bandit, seed)
         if not len(pool):
             raise InputError(f"{model.name} could not be fitted to anyone. Leave it out.")
         shuffled = stream(seed, "recovery", "truth").permutation(len(pool))
@@ -142,7 +164,7 @@ def recover(
         own[model.name] = fits[model.name]
         estimates.append(_estimates(fits[model.name], truth))
         confusion.append(_selections(model.name, fits, size, stream(seed, "recovery", "samples")))
-        powers.append(power_of(model, bandit, pool, sample_sizes=sample_sizes))
+        powers.append(stated.table if stated else power(model, bandit, pool, **repeated))
     table = pd.concat(estimates, ignore_index=True)
     return Recovery(
         estimates=table,
@@ -150,6 +172,7 @@ def recover(
         trade_offs=_trade_offs(table),
         model_recovery=_with_inverse(pd.concat(confusion, ignore_index=True)),
         power=pd.concat(powers, ignore_index=True),
+        effect_power=stated,
         fits=own,
         from_data=trials is not None,
         sample_size=size,
@@ -161,6 +184,15 @@ def recover(
 def default_models(task: Task) -> Sequence[str | Model]:
     """Every model is fitted to every model's choices, so the bandit's usual set is cut to two."""
     return ("ric", "arbitrary") if tuple(task.models) == ("usual",) else task.models
+
+
+def _only(models: list[Model], effect: StatedEffect) -> Model:
+    """The one that has the effect's parameter. Its other values would not suit a second."""
+    holders = [m for m in models if effect.parameter in (each.name for each in m.free)] or models
+    if len(holders) > 1:
+        names = ", ".join(model.name for model in holders)
+        raise InputError(f"An effect is stated for one model. Choose it with --model: {names}.")
+    return holders[0]
 
 
 def _fittable(models: list[Model]) -> list[Model]:

@@ -80,7 +80,8 @@ def _entries(fitted: Fit) -> dict[str, np.ndarray]:
 
 def _posterior_means(history: History, posterior: Draws) -> dict[str, np.ndarray]:
     count = min(int(np.prod(posterior.shape)), _POSTERIOR_DRAWS)
-    values, sums = posterior.values(count), {}
+    values = posterior.values(count)
+    sums: dict[str, Any] = {}
     with progress("Latent variables", count) as advance:
         for draw in range(count):
             p = {name: each[draw] for name, each in values.items()}

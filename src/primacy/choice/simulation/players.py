@@ -1,16 +1,14 @@
 """The players of a task: a model, and each participant's parameters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import product
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from primacy.choice.inference.fitting import Fit
-from primacy.choice.inference.storage import read_fits
-from primacy.choice.models.catalogue import get_model, get_models, parse_bounds
+from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.cells import ParameterDraws, cell_columns
 from primacy.choice.tasks.design import fingerprints
@@ -46,24 +44,6 @@ def fitted_to(model: str | Model | Fit, parameters: Given) -> dict[str, bytes]:
     return {
         name: repr(loss).encode() for name, loss in zip(_names(parameters), losses, strict=True)
     }
-
-
-def players(
-    model: str | None, fits: Path | None, settings: Sequence[str]
-) -> tuple[Model, pd.DataFrame | None]:
-    """A model with its `settings` fixed, and from a file its other parameters by participant."""
-    if fits is None:
-        return get_models(get_model(model or "ric"), settings)[0], None
-    table = read_fits(fits, model=model)
-    names = list(table["model"].unique()) if "model" in table else [model or "ric"]
-    if len(names) > 1:
-        raise InputError(f"{fits} has fits of {', '.join(names)}. Choose one with --model.")
-    fitted = table[table["failure"] == ""] if "failure" in table else table
-    if fitted.empty:
-        raise InputError(f"{fits} has no participant whose fit succeeded.")
-    fixed = {name_key(name) for name in parse_bounds(settings)}
-    overridden = fitted[[name for name in fitted if name_key(name) not in fixed]]
-    return get_models(names, settings)[0], overridden.set_index("participant")
 
 
 def checked_parameters(

@@ -57,6 +57,16 @@ class Population:
             cells[name] = link.value(means[level] + deviation * scores)
         return cells
 
+    def people(self, count: int, random: np.random.Generator) -> pd.DataFrame:
+        """People under the first level, the second, and so on in turn."""
+        level = np.arange(count) % 2
+        return pd.DataFrame(
+            {
+                name: link.value(random.normal(means[level], deviation))
+                for name, (link, means, deviation) in self.parameters.items()
+            }
+        )
+
     def table(self) -> pd.DataFrame:
         """The `typical` value, the `spread`, and the range of 95% of people, in natural units."""
         rows = [

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass, field
 from numbers import Real
 
 from primacy.choice.models.catalogue import parse_bounds
@@ -12,7 +12,7 @@ COLUMN, LEVELS = "treatment", ("control", "treated")
 _EXAMPLE = "learning_rate=0.3:0.45"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StatedEffect:
     """A typical person's `parameter` is `control` in one group or session, `treated` in another.
 
@@ -25,14 +25,13 @@ class StatedEffect:
         correlation: Between a person's true values in the two sessions, for every parameter. The
             lower it is, the more the effect varies from person to person.
 
-    >>> StatedEffect("learning_rate", 0.3, 0.45, within=True).describe()
-    'learning_rate 0.3 against 0.45, within people'
+    >>> StatedEffect(parameter="learning_rate", control=0.3, treated=0.45).describe()
+    'learning_rate 0.3 against 0.45, between groups'
     """
 
     parameter: str
     control: float
     treated: float
-    _: KW_ONLY
     within: bool = False
     typical: Mapping[str, float] = field(default_factory=dict)
     spread: Mapping[str, float] = field(default_factory=dict)

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from primacy.choice.evaluation.comparison import Comparison
-from primacy.choice.evaluation.signatures import MEASURES
-from primacy.reports.choice import analysis, fits
+from primacy.reports.choice import analysis, fits, forecast, model_checks
 from primacy.reports.choice.tables import table
-from primacy.reports.figures import BLUE, COLOURS, GREY, VERMILION, panels
+from primacy.reports.figures import BLUE, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
 
 _HIERARCHICAL = (
@@ -21,11 +18,13 @@ _HIERARCHICAL = (
 
 
 def page(result: Comparison) -> Page:
+    if result.best.posterior is not None:
+        return forecast.page(result)
     sections = [
         *analysis.sections(result.analysis, result.simulated_curves),
         Section("Models by likelihood", list(_likelihood(result))),
-        Section("Models by behaviour", list(_behaviour(result))),
-        Section("Absolute fit", list(_absolute_fit(result))),
+        Section("Models by behaviour", list(model_checks.behaviour(result))),
+        Section("Absolute fit", list(model_checks.absolute_fit(result))),
         Section("Estimates", list(_estimates(result))),
         Section("Methods", [analysis.methods(result.analysis), methods(result)]),
     ]
@@ -44,31 +43,16 @@ def methods(result: Comparison) -> str:
         "Random-effects selection used variational Bayes with a flat Dirichlet prior, and −BIC/2 "
         "as the log evidence."
     )
-    behaviour = (
-        f" Each fitted model then played the whole experiment {result.simulations} times, with "
-        "each participant's own estimates, blocks, offers and missed trials. "
-        f"{result.payoff_description} A model fails a measure if its mean differs from the "
-        "people's at p < .05, by a t-test that counts the people's clustered error and the "
-        "simulations' own, with Holm's correction for the number of measures."
-    )
-    return (
-        likelihood
-        + behaviour * bool(result.simulations)
-        + _HIERARCHICAL * (result.group is not None)
-    )
+    behaviour = model_checks.methods(result, "each participant's own estimates,")
+    return likelihood + behaviour + _HIERARCHICAL * (result.group is not None)
 
 
 def _headline(result: Comparison) -> str:
     best = result.table.iloc[0]
-    passes = result.behaviour.loc[result.behaviour["model"] == best["model"], "passes"]
-    behaviour = (
-        f"Playing freely, it is consistent with the people on {passes.sum()} of {len(passes)} "
-        "behavioural measures."
-    )
     return (
         f"{analysis.headline(result.analysis)} Of {len(result.table)} models, {best['model']} has "
         f"the best BIC (protected exceedance probability {best['protected_exceedance']:.2f}). "
-        f"{behaviour if len(passes) else 'Its behaviour could not be checked.'}"
+        f"{model_checks.headline(result)}"
     )
 
 
@@ -105,80 +89,9 @@ def _likelihood(result: Comparison) -> Iterator[Block]:
     )
 
 
-def _behaviour(result: Comparison) -> Iterator[Block]:
-    if result.behaviour.empty:
-        yield f"Behaviour was not checked. {result.task.doubt or 'No measure suits these trials.'}"
-        return
-    yield (
-        "A likelihood scores each choice given the person's own history, so a model can earn a "
-        "good one just by repeating the last choice. Here the models make their own histories."
-    )
-    caption = (
-        "The line and band are the people, with their 95% interval. Each point is a model's mean, "
-        "with the range of 95% of its experiments. A cross marks a failure: a difference beyond "
-        "chance, given both errors and the number of measures."
-    )
-    yield Plot("behaviour", _behaviour_figure(result.behaviour), caption)
-    cells = result.behaviour.assign(
-        cell=[
-            f"{row.simulated:.3f}{'' if row.passes else ' ✗'}"
-            for row in result.behaviour.itertuples()
-        ]
-    )
-    wide = cells.pivot(index="model", columns="measure", values="cell")
-    wide = wide.loc[cells["model"].unique(), cells["measure"].unique()].fillna("")
-    people = cells.groupby("measure")["people"].first().map("{:.3f}".format).to_frame("people").T
-    both = pd.concat([people[wide.columns], wide]).reset_index(names="who")
-    yield table(both, "The people's values and each model's mean. ✗ marks a failure.")
-
-
-def _behaviour_figure(behaviour: pd.DataFrame) -> Figure:
-    measures, height = behaviour.groupby("measure", sort=False), behaviour["model"].nunique()
-    columns = 2 if len(measures) == 4 else min(len(measures), 3)
-    shape, size = (-(-len(measures) // columns), columns), (3, 0.8 + 0.22 * height)
-    with panels(*shape, size=size, sharey=True) as (figure, all_axes):
-        for axes, (name, rows) in zip(all_axes, measures, strict=False):
-            people = rows.iloc[0]
-            axes.axvspan(people["people_low"], people["people_high"], color=GREY, alpha=0.25, lw=0)
-            axes.axvline(people["people"], color=GREY)
-            colours = np.where(rows["passes"], BLUE, VERMILION)
-            axes.hlines(rows["model"], rows["simulated_low"], rows["simulated_high"], colours)
-            for passes, marker, colour in (True, "o", BLUE), (False, "X", VERMILION):
-                some = rows[rows["passes"] == passes]
-                axes.plot(some["simulated"], list(some["model"]), marker, color=colour)
-            title = MEASURES[name].removeprefix("the ")
-            axes.set(title=title[0].upper() + title[1:], ylim=(height - 0.5, -0.5))
-            axes.use_sticky_edges = False
-        for axes in all_axes[len(measures) :]:
-            axes.remove()
-    return figure
-
-
-def _absolute_fit(result: Comparison) -> Iterator[Block]:
-    best = result.table.iloc[0]
-    yield (
-        f"{best['model']} gives the choices a probability of {best['likelihood_per_trial']:.3f} "
-        f"(their geometric mean), against {result.chance:.3f} by chance."
-    )
-    with panels(1, 2, size=(4, 2.9), width_ratios=[1, 1.5]) as (figure, (left, right)):
-        left.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
-        right.axhline(0, color=GREY, linewidth=0.8)
-        for name, colour, marker in zip(result.table["model"], COLOURS, "os^D", strict=False):
-            bins = result.calibration[result.calibration["model"] == name]
-            line = {"color": colour, "marker": marker, "markersize": 3, "linewidth": 1}
-            left.plot(bins["predicted"], bins["observed"], label=name, **line)
-            trials = result.residuals[result.residuals["model"] == name]
-            right.plot(trials["trial"], trials["residual"], color=colour, linewidth=1)
-        left.set(xlabel="Predicted probability", ylabel="Observed share")
-        right.set(xlabel="Trial", ylabel="Repeats, observed minus predicted")
-        left.legend()
-    caption = "Calibration, and residuals over time, one step ahead, for the best models."
-    yield Plot("absolute_fit", figure, caption)
-
-
 def _estimates(result: Comparison) -> Iterator[Block]:
     best, name = result.best, result.best.model.name
-    if best.model.free:
+    if best.model.free and result.reliability is not None:
         yield Plot("estimates", fits.estimates_figure(best), f"The estimates of {name}.")
         caption = f"Split-half reliability of {name}, with its 95% interval."
         caption += " Where it is low, do not compare individuals."

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from primacy.choice.evaluation.recovery import COHORTS, Recovery
-from primacy.reports.choice import fits
+from primacy.reports.choice import effect_power, fits
 from primacy.reports.choice.tables import table
 from primacy.reports.figures import BLUE, GREY, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section
@@ -18,22 +18,31 @@ _CORRELATION, _SELECTED = 0.6, 0.7
 
 
 def page(result: Recovery) -> Page:
-    sections = [
-        Section("Parameters", list(_parameters(result))),
-        Section("Models", list(_models(result))),
-        Section("Power", list(_power(result))),
-        Section("Methods", [methods(result)]),
-    ]
+    parameters = Section("Parameters", list(_parameters(result)))
+    closing = Section("Methods", [methods(result)])
     lead = (
         "Every number here comes from simulated participants, whose model and parameters are "
-        "known. It shows what this design can tell, if people behave as one of these models does."
+        "known. It shows what this design can tell, if people behave as "
     )
-    return Page("Recovery and power", lead, sections)
+    if stated := result.effect_power:
+        lead = f"{effect_power.headline(stated)} {lead}{stated.model.name} does."
+        power = Section("Power", list(effect_power.blocks(stated)))
+        return Page("Recovery and power", lead, [power, parameters, closing])
+    models, power = Section("Models", [*_models(result)]), Section("Power", [*_power(result)])
+    lead += "one of these models does."
+    return Page("Recovery and power", lead, [parameters, models, power, closing])
 
 
 def methods(result: Recovery) -> str:
     """A paragraph that states the models and every setting."""
     count = len(next(iter(result.fits.values())).table)
+    if stated := result.effect_power:
+        return (
+            f"{effect_power.methods(stated, result.from_data)} {result.payoff_description} For "
+            f"the recovery of individuals, {count:,} such people played the task once. "
+            f"{fits.methods(result.fits.values())} Their intervals are 95% profile-likelihood "
+            "intervals."
+        )
     source = (
         "its fits to the real participants" if result.from_data else "the middle 80% of each range"
     )

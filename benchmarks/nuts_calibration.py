@@ -1,0 +1,160 @@
+"""Simulation-based calibration of the full hierarchy (Talts et al. 2018), on two models.
+
+Each study draws every unknown from the default priors, simulates trials, and fits them. If the
+posterior is right, the rank of each true value among its draws is uniform over studies.
+
+    python benchmarks/nuts_calibration.py
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+import tyro
+from nuts_records import markdown, run, share
+from scipy.stats import binom
+
+from primacy import choice
+from primacy.choice.hierarchy.design import Design, Terms
+from primacy.choice.hierarchy.priors import Link, Prior
+from primacy.choice.inference.history import History
+from primacy.choice.inference.likelihood import log_likelihoods
+from primacy.choice.models.stepping import double_precision
+from primacy.choice.simulation.population import two_level_study
+from primacy.choice.streams import seed_for, stream
+from primacy.reports.figures import BLUE, GREY, VERMILION, panels, render
+
+DRAWS, PRIOR = 99, Prior()
+STEPS = np.arange(5, DRAWS + 1, 5)
+
+
+@dataclass(frozen=True)
+class Case:
+    model: str
+    task: str
+    people: int
+    within: bool
+    settings: dict[str, int]
+
+    @cached_property
+    def plan(self) -> choice.Task:
+        task = choice.get_task(self.task, participants=self.people, **self.settings)
+        return two_level_study(task, self.people, self.within, stream(0, "roles"))
+
+
+CASES = {
+    "q-learning, between groups": Case("q-learning", "reversal", 20, False, {"trials": 100}),
+    "go-no-go, within people": Case("go-no-go", "go-no-go", 12, True, {"repeats": 20}),
+}
+
+
+def from_prior(terms: Terms, person: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+    """One parameter's coefficients and spreads, and its linear predictor by cell."""
+    coefficients = random.normal(0, PRIOR.effect, len(terms.fixed_names))
+    coefficients[0] = random.normal(PRIOR.centre, PRIOR.scale)
+    term, names = pd.factorize(np.array(terms.random_names))
+    spreads = np.abs(random.normal(0, PRIOR.spread, len(names)))
+    deviations = random.normal(size=(person.max() + 1, len(term))) * spreads[term]
+    own = (terms.random * deviations[person]).sum(axis=1)
+    return [coefficients, spreads, terms.fixed @ coefficients + own]
+
+
+def study(case: Case, seed: int, number: int) -> dict[str, Any]:
+    random, model = (
+        stream(seed, "calibration", case.model, str(number)),
+        choice.get_model(case.model),
+    )
+    free, effect = model.on(reward_scale=1, most_offered=2).free, "* ~ treatment"
+    design = Design.of(choice.simulate("chance", case.plan), [p.name for p in free], [effect])
+    truth = {n: from_prior(t, design.participant_of_cell, random) for n, t in design.terms.items()}
+    values = {p.name: Link.of(p, PRIOR).value(truth[p.name][2]) for p in free}
+    played = seed_for(seed, "choices", case.model, str(number))
+    trials = choice.simulate(model, case.plan, design.cells.assign(**values), seed=played)
+    draws = choice.fit(trials, model, effects=effect, seed=int(random.integers(2**31))).posterior
+    picked = np.linspace(0, np.prod(draws.shape), DRAWS, endpoint=False).astype(int)
+    sampled, pairs = draws.values(DRAWS), {}
+    for name, (coefficients, spreads, _) in truth.items():
+        true = [*coefficients, *spreads]
+        found = np.concatenate([draws.coefficients[name], draws.spreads[name]], axis=-1)
+        labels = ["mean", "effect", "spread", "spread of the effect"]
+        for label, *pair in zip(labels, true, found.reshape(-1, len(true))[picked].T, strict=False):
+            pairs[f"{name}: {label}"] = pair
+        pairs[f"{name}: first person"] = values[name][0], sampled[name][:, 0]
+    pairs["log-likelihood"] = likelihoods(trials, model, design, model.fixed | values, sampled)
+    ranks = {name: int((found < true).sum()) for name, (true, found) in pairs.items()}
+    return {"converged": draws.converged, "ranks": ranks}
+
+
+def likelihoods(
+    trials: choice.Trials, model: choice.Model, design: Design, true: dict, sampled: dict
+) -> tuple[float, np.ndarray]:
+    """Its rank would expose a posterior that ignores data, which others miss (Modrák et al.)."""
+    total = partial(log_likelihoods, History.of(trials, model), cell_of_row=design.cell_of_row)
+    with double_precision():
+        return float(total(true).sum()), np.asarray(jax.vmap(total)(sampled).sum(axis=1))
+
+
+def cumulative(ranks: np.ndarray) -> np.ndarray:
+    return (ranks[..., None] < STEPS).sum(axis=-2)
+
+
+def extremity(ranks: np.ndarray) -> np.ndarray:
+    """The smallest two-sided binomial tail along the ranks' distribution function."""
+    counts, chance = cumulative(ranks), binom(ranks.shape[-1], STEPS / (DRAWS + 1))
+    return 2 * np.minimum(chance.cdf(counts), chance.sf(counts - 1)).min(axis=-1)
+
+
+def under_uniformity(studies: int) -> np.ndarray:
+    return extremity(np.random.default_rng(0).integers(DRAWS + 1, size=(20_000, studies)))
+
+
+def p_values(ranks: pd.DataFrame) -> pd.Series:
+    null = under_uniformity(len(ranks))
+    return ranks.apply(lambda each: (null <= extremity(each.to_numpy())).mean())
+
+
+def draw(ranks: dict[str, pd.DataFrame], path: Path) -> None:
+    x = STEPS / (DRAWS + 1)
+    with panels(1, len(ranks), size=(4, 2.9), sharey=True) as (figure, grid):
+        for axes, (case, table) in zip(grid, ranks.items(), strict=True):
+            count = len(table)
+            tail = np.quantile(under_uniformity(count), 0.05) / 2
+            low, high = binom.ppf([[tail], [1 - tail]], count, x) / count - x
+            axes.fill_between(x, low, high, color=GREY, alpha=0.25, linewidth=0)
+            for name, p in p_values(table).items():
+                gap = cumulative(table[name].to_numpy()) / count - x
+                axes.plot(x, gap, color=VERMILION if p < 0.05 else BLUE, linewidth=0.8)
+            axes.set(title=f"{case}: {count} studies", xlabel="Rank of the truth, as a share")
+        grid[0].set_ylabel("Cumulative share, less uniform")
+    path.write_bytes(render(figure, "png"))
+
+
+def main(studies: int = 200, seed: int = 2026, out: Path = Path("out/nuts_calibration")) -> None:
+    """Print a table, and write calibration.png to OUT, where an interrupted run resumes."""
+    cases = {name: partial(study, case, seed) for name, case in CASES.items()}
+    rows, ranks = [], {}
+    for case, own in run(cases, studies, out / f"{seed}.jsonl").groupby("case", sort=False):
+        everyone = pd.DataFrame(own["ranks"].tolist())
+        ranks[case] = everyone[own["converged"].to_numpy()]
+        p, count = p_values(ranks[case]), everyone.shape[1]
+        print(case, p.round(3).to_string(), sep="\n", end="\n\n")
+        rows.append(
+            {
+                "Case": case,
+                "Unconverged": share(~own["converged"]),
+                "Quantities with p < .05": f"{(p < 0.05).sum()} of {count}",
+                "Least p, times their number": f"{min(p.min() * count, 1):.2f}",
+                "With the unconverged": f"{min(p_values(everyone).min() * count, 1):.2f}",
+                "Truth in the middle 90%": f"{ranks[case].stack().between(5, 94).mean():.1%}",
+            }
+        )
+    print(markdown(pd.DataFrame(rows)))
+    draw(ranks, out / "calibration.png")
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
