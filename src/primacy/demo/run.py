@@ -14,8 +14,9 @@ from primacy.studies.arms import Design, compare_arms
 from primacy.studies.study import StudyResult
 
 STAND_IN = "gym:Pendulum-v1"
-# The homogeneous `ric` of Shteingart, Neiman and Loewenstein (2013).
-_PUBLISHED = {"learning_rate": 0.4, "inverse_temperature": 52.0, "exploration": 0.2}
+# The homogeneous `ric` of Shteingart, Neiman and Loewenstein (2013), but learning more slowly. At
+# its rate of 0.4, the first outcome weighs hardly more than the second.
+_LEARNERS = {"learning_rate": 0.1, "inverse_temperature": 52.0, "exploration": 0.2}
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def demo(out: Path) -> Demo:
 
 def _cohort(problems: pd.DataFrame) -> choice.Trials:
     bandit = choice.Bandit.from_problems(problems, participants=100, blocks=12)
-    return choice.simulate("ric", bandit, parameters=_PUBLISHED)
+    return choice.simulate("ric", bandit, parameters=_LEARNERS)
 
 
 def _priming() -> Design:

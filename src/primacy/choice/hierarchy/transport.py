@@ -23,10 +23,12 @@ class Point(NamedTuple):
 
 
 class Transport(NamedTuple):
-    """Attributes:
-    centre, root: The group vector is `centre + root @ scores`.
-    shift, curvature: A person's log-likelihood is near `shift @ b - b @ curvature @ b / 2`.
-        They are (D, participants) and (D, D, participants).
+    """The map from standard scores to a `Point`.
+
+    Attributes:
+        centre, root: The group vector is `centre + root @ scores`.
+        shift, curvature: A person's log-likelihood is near `shift @ b - b @ curvature @ b / 2`.
+            They are (D, participants) and (D, D, participants).
     """
 
     centre: Any
