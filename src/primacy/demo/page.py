@@ -56,7 +56,9 @@ def _people(demo: Demo) -> list[Block]:
 
 def _agents(demo: Demo) -> list[Block]:
     tables = demo.priming.tables
-    caption = "The mean of two seeds, and their range. The dotted line marks the reset."
+    caption = (
+        "The mean of two seeds, which are too few for an interval. The dotted line marks the reset."
+    )
     return [
         *map(Notice, _caveats(demo)),
         tables["design"]["description"].iloc[0],

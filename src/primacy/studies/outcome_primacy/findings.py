@@ -9,9 +9,8 @@ from scipy.special import stdtrit
 
 from primacy.studies.study import Tables
 
-"""Tables by name. "results" has `learner`, `measure`, `measured` and what is known of its error."""
-
 SPREAD = ["measured", "standard_error", "low", "high"]
+_F_RATIOS = ["anova_first_outcome", "anova_p_high", "anova_interaction"]
 
 
 def measures(learner: str, values: Mapping[str, float | tuple[float, ...]]) -> pd.DataFrame:
@@ -23,8 +22,18 @@ def measures(learner: str, values: Mapping[str, float | tuple[float, ...]]) -> p
 
 
 def measures_over(learner: str, runs: Iterable[Mapping[str, float]]) -> pd.DataFrame:
-    """Rows of results, from the measures of each simulated experiment."""
-    return spread(pd.DataFrame(runs)).reset_index(names="measure").assign(learner=learner)
+    """Rows of results, from the measures of each simulated experiment.
+
+    An F with one degree of freedom is a squared t, so its interval is made for the root.
+
+    >>> runs = [{"anova_p_high": f} for f in (0.01, 1, 4, 0.25, 9, 1)]
+    >>> measures_over("ric", runs)[["low", "high"]].round(1).to_numpy().tolist()
+    [[0.0, 17.8]]
+    """
+    table = pd.DataFrame(runs)
+    rows, squares = spread(table), table.columns.intersection(_F_RATIOS)
+    rows.loc[squares, ["low", "high"]] = spread(table[squares] ** 0.5)[["low", "high"]].clip(0) ** 2
+    return rows.reset_index(names="measure").assign(learner=learner)
 
 
 def spread(runs: pd.DataFrame | ArrayLike) -> pd.DataFrame:
