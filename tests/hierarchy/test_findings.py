@@ -75,7 +75,7 @@ def test_the_headline_says_which_way_the_clear_effects_point():
     fitted = fit("learning_rate ~ C(group, Treatment('patient')) + age")
     assert groups.headline(fitted).startswith(
         "In q-learning, on the scale of the link, learning_rate is lower for group control than "
-        "for patient: \u22120.50 ("
+        "for patient: \u22120.50\u00a0("
     )
     assert "learning_rate rises with each unit of age: 0.1" in groups.headline(fitted)
     nested = groups.headline(fit("learning_rate ~ pill * group"))

@@ -106,8 +106,10 @@ def _levels(
     cells = pd.Series(means, design.participant_of_cell)
     people = pd.concat([cells[design.matching(g)].groupby(level=0).mean() for g in groups], axis=1)
     x = np.arange(len(groups))[:, None] + np.random.default_rng(0).uniform(-0.2, 0.05, len(people))
-    axes.plot(x, people.T, color=GREY, linewidth=0.4, alpha=0.4)
-    axes.plot(x, people.T, ".", color=BLUE, alpha=0.55, markeredgewidth=0)
+    y = np.pad(people.to_numpy(), ((0, 0), (0, 1)), constant_values=np.nan).ravel()
+    x = np.pad(x.T, ((0, 0), (0, 1))).ravel()  # One line with gaps draws faster than many.
+    axes.plot(x, y, color=GREY, linewidth=0.4, alpha=0.4)
+    axes.plot(x, y, ".", color=BLUE, alpha=0.55, markeredgewidth=0)
     typical = [summaries.interval(summaries.typical_draws(draws, name, each)) for each in groups]
     (mean, low, high), place = np.transpose(typical), np.arange(len(groups))
     axes.vlines(place + 0.2, low, high, BLACK)

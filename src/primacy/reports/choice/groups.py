@@ -17,6 +17,7 @@ from primacy.reports.choice.tables import table
 from primacy.reports.page import Block, Notice, Page, Plot, Section
 
 _MOST_IN_HEADLINE = 3
+_TYPESET = str.maketrans("- ", "\u2212\u00a0")
 _LINK = "Effects add up on the scale of each parameter's link, which is stated under Priors."
 
 
@@ -104,7 +105,7 @@ def _with_interval(rows: pd.DataFrame, stem: str = "") -> pd.Series:
     def text(mean: float, low: float, high: float) -> str:
         smallest = min(abs(x) for x in (high - low, 10 * low, 10 * high, 100) if x)
         form = f"z,.{min(1 - math.floor(math.log10(smallest)), 12) if smallest < 10 else 0}f"
-        return f"{mean:{form}} ({low:{form}} to {high:{form}})".replace("-", "\u2212")
+        return f"{mean:{form}} ({low:{form}} to {high:{form}})".translate(_TYPESET)
 
     known = rows[names].dropna()
     return pd.Series([text(*each) for each in known.to_numpy()], known.index, "str")
