@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 import tyro
 from nuts_records import markdown, run, share
-from primacy.choice.hierarchy.sampling import sample
 
 from primacy import choice
 from primacy.choice.evaluation.forecasting import held_out_scores, later_trials, ranking
 from primacy.choice.hierarchy.design import designs_for
+from primacy.choice.hierarchy.sampling import sample
 from primacy.choice.streams import stream
 
 SIMPLE, RICHER = "q-learning", "q-learning+asymmetric"

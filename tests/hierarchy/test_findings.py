@@ -1,8 +1,10 @@
 """From draws to tables, files and pages. The sampler is replaced, so nothing here samples."""
 
 import json
+import re
 import sys
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import arviz
@@ -24,6 +26,8 @@ STUCK = ("R-hat is 1.2 for learning_rate.",)
 def sampler(monkeypatch):
     stand_in = SimpleNamespace(sample=invented)
     monkeypatch.setitem(sys.modules, "primacy.choice.hierarchy.sampling", stand_in)
+    few = partial(choice.predictive_checks, simulations=2)
+    monkeypatch.setattr("primacy.choice.fit_set.predictive_checks", few)
     return stand_in
 
 
@@ -163,6 +167,15 @@ def test_a_run_that_has_not_converged_has_no_findings(primacy, sampler, file, tm
         assert tree.attrs["converged"] == 0 and "learning_rate_effect" not in tree["posterior"]
     with pytest.raises(PrimacyError, match="has not converged"):
         _ = fit("learning_rate ~ group").effects
+
+
+def test_the_manual_s_first_example_runs(file, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/groups.md").read_text("utf-8")
+    monkeypatch.chdir(file.parent)
+    monkeypatch.setattr("primacy.reports.page._save", lambda *_: "")  # Drawing takes seconds.
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    assert "learning_rate is higher for group patient" in Path("groups/report.html").read_text()
+    assert pd.read_csv("groups/effects.csv")["model"].tolist() == ["q-learning", "ric"]
 
 
 def test_odd_names_and_levels_stay_text(tmp_path):

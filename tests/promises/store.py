@@ -10,6 +10,7 @@ from pathlib import Path
 
 from deep.own_parts import Plain
 from deep.tiny_runs import tiny
+from hierarchy.invented import study
 
 from primacy import choice, deep, studies
 
@@ -33,7 +34,18 @@ def store_own_parts(out):
         spare.unlink(missing_ok=True)
 
 
+def store_hierarchy(out):
+    """A fit by NUTS, with a term between people and one within them."""
+    trials = choice.Trials(study(6))
+    nuts = choice.Nuts(chains=2, draws=200, effective_draws=50)
+    fitted = choice.fit(trials, "win-stay", method=nuts, effects="* ~ group + pill")
+    choice.save_fits([fitted], out)
+    study(6).to_csv(out / "trials.csv", index=False)
+    (out / ".primacy" / "folder.lock").unlink(missing_ok=True)
+
+
 def store(out):
+    store_hierarchy(out / "hierarchy")
     store_own_parts(out / "own-parts")
     runs = {
         "sac": tiny("gym:deep.toy_tasks:Ledge-v0", reset="auto", reset_budget=5, seed=3),

@@ -13,6 +13,7 @@ from deep.own_parts import Plain
 from deep.tiny_runs import final
 
 from primacy import InputError, choice, deep, studies
+from primacy.choice.inference.storage import read_posterior
 from primacy.deep.environments.episodes import Stream, derived_seed
 from primacy.deep.run import Run
 from primacy.deep.runs.folder import RunFolder
@@ -89,6 +90,17 @@ def test_trials_and_fits_mean_what_they_did(stored):
     assert again["negative_log_likelihood"].item() == pytest.approx(
         first["negative_log_likelihood"]
     )
+
+
+def test_a_posterior_means_what_it_did():
+    folder = STORED / "0.2.0" / "hierarchy"
+    cells, values = read_posterior(folder, "win-stay")
+    individuals = pd.read_csv(folder / "individuals.csv")
+    assert cells.to_dict("list") == individuals[:12][list(cells)].to_dict("list")
+    means = {name: each.mean(axis=0) for name, each in values.items()}
+    np.testing.assert_allclose(np.hstack([*means.values()]), individuals["estimate"])
+    by_person = pd.DataFrame(means).groupby(cells["participant"]).mean()
+    np.testing.assert_allclose(by_person, choice.read_fits(folder)[list(means)])
 
 
 def test_a_sweep_file_plans_the_same_runs(stored):

@@ -17,10 +17,10 @@ from .evaluation.recovery import recover as recover
 from .evaluation.robustness import robustness as robustness
 from .evaluation.splitting import held_out_likelihood as held_out_likelihood
 from .evaluation.splitting import reliability as reliability
+from .fit_set import FitSet as FitSet
+from .fit_set import fit_models as fit_models
 from .hierarchy.nuts import Nuts as Nuts
 from .hierarchy.priors import Prior as Prior
-from .inference.fit_set import FitSet as FitSet
-from .inference.fit_set import fit_models as fit_models
 from .inference.fitted import Fit as Fit
 from .inference.hierarchical import fit_hierarchical as fit_hierarchical
 from .inference.latents import latent_variables as latent_variables

@@ -48,7 +48,7 @@ def main(
         latents: Also write latents.csv, with values, prediction errors and probabilities by trial.
         overwrite: Replace finished results.
     """
-    from primacy.choice.inference.fit_set import default_models
+    from primacy.choice.tasks.usual import default_models
 
     inputs, method = paths_of([*data, reading.participants]), how.chosen(sampler)
     sampled = isinstance(method, choice.Nuts)

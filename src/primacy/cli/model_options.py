@@ -37,7 +37,7 @@ class FittingFlags:
 
     def models(self, *default: "str | Model", task: "Trials | Task | None" = None) -> "list[Model]":
         """With a `task`, or its trials, the set usual is that task's."""
-        from primacy.choice.inference.fit_set import models_for
+        from primacy.choice.tasks.usual import models_for
 
         for setting in flat(self.fix):
             if ":" in setting:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.signatures import previous_rows
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.latents import in_playing_order
 from primacy.choice.models.stepping import by_option
 

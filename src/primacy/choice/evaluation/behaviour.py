@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.signatures import Measure, measures_for
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.measures.intervals import Estimate
 from primacy.choice.measures.learning import mean_curves
 from primacy.choice.measures.offers import DesignError

@@ -29,8 +29,7 @@ from primacy.choice.evaluation.splitting import (
 from primacy.choice.hierarchy.design import designs_for
 from primacy.choice.hierarchy.formulas import Effects
 from primacy.choice.hierarchy.nuts import Nuts
-from primacy.choice.inference.fit_set import models_for
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.methods import Method, fit_each, method_of
@@ -39,6 +38,7 @@ from primacy.choice.models.model import Model
 from primacy.choice.saving import save_files, tables_of
 from primacy.choice.tasks.catalogue import task_of
 from primacy.choice.tasks.task import Task
+from primacy.choice.tasks.usual import models_for
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import log

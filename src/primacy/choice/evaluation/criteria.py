@@ -9,7 +9,8 @@ import pandas as pd
 
 from primacy.choice.evaluation.selection import random_effects
 from primacy.choice.evaluation.splitting import held_out_likelihood
-from primacy.choice.inference.fitting import SCORES, Fit
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import SCORES
 from primacy.errors import InputError
 
 

@@ -12,7 +12,7 @@ from primacy.choice.evaluation.criteria import Ranking
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.hierarchy.nuts import Nuts
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import log_likelihoods
 from primacy.choice.models.model import Model
@@ -52,7 +52,7 @@ def by_forecast(
     fits: Mapping[str, Fit], later: np.ndarray, nuts: Nuts, checkpoints: str | Path | None
 ) -> Ranking:
     """The lowest loss on the `later` trials comes first. What has not converged is not ranked."""
-    from primacy.choice.hierarchy.sampling import sample  # BlackJAX is slow to load.
+    from primacy.choice.hierarchy.sampling import sample  # NumPyro is slow to load.
 
     scores, problems = [], {}
     for name, fitted in fits.items():

@@ -10,7 +10,7 @@ import pandas as pd
 from primacy.choice.checks import check_count, check_seed
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS
 from primacy.choice.evaluation.repetition import analyse_each, exact_interval
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.measures.offers import DesignError
 from primacy.choice.measures.order.effect import first_outcome_test
 from primacy.choice.models.model import Model

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.behaviour import MOST_SIMULATIONS, plays_of, replayed
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.measures.intervals import share_interval
 from primacy.choice.measures.learning import KEYS, events_of
 from primacy.choice.tasks.task import Task

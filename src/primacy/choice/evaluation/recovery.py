@@ -18,7 +18,8 @@ from primacy.choice.evaluation.power import MOST_PARTICIPANTS, cohort, power
 from primacy.choice.evaluation.selection import model_counts
 from primacy.choice.evaluation.splitting import rank_correlation
 from primacy.choice.hierarchy.nuts import Nuts
-from primacy.choice.inference.fitting import Fit, fit
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import fit
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.profiles import profile_intervals
 from primacy.choice.models.catalogue import get_models

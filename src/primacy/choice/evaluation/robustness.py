@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.evaluation.splitting import rank_correlation
-from primacy.choice.inference.fitting import Fit, check_maximum_likelihood, fit
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import check_maximum_likelihood, fit
 from primacy.choice.inference.hierarchical import FEWEST_PARTICIPANTS, fit_hierarchical
 from primacy.choice.models.parameters import Parameter
 

@@ -9,7 +9,8 @@ from scipy.special import ndtri
 
 from primacy.choice.checks import check_count
 from primacy.choice.evaluation.folds import deal, halves
-from primacy.choice.inference.fitting import Fit, check_maximum_likelihood, likelihood_of
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import check_maximum_likelihood, likelihood_of
 from primacy.choice.inference.maximum import Maximiser
 from primacy.choice.inference.posterior import Posterior
 from primacy.choice.models.baselines import CHANCE

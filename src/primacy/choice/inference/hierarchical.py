@@ -14,7 +14,8 @@ from numpy.random import Generator
 from scipy.special import logsumexp, softmax, stdtrit
 
 from primacy.choice.inference.descent import Minima, descend
-from primacy.choice.inference.fitting import Fit, check_maximum_likelihood, positions_of, tabulate
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import check_maximum_likelihood, positions_of, tabulate
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import SCREEN, Likelihood
 from primacy.choice.inference.posterior import Posterior, positions_at, probits_of

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.hierarchy.draws import Draws
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.history import History, Rows, follow
 from primacy.choice.models.lanes import across_lanes, in_groups
 from primacy.choice.models.stepping import Layout, Stepper, double_precision, pick

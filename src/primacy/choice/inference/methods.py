@@ -123,7 +123,7 @@ def _sampled(
     seed: int,
     checkpoints: str | Path | None,
 ) -> dict[str, Fit]:
-    from primacy.choice.hierarchy.sampling import sample  # BlackJAX is slow to load.
+    from primacy.choice.hierarchy.sampling import sample  # NumPyro is slow to load.
 
     check_seed(seed)
     check_priors(nuts, models)

@@ -11,12 +11,8 @@ from numpy.random import Generator
 from scipy.special import chdtri
 
 from primacy.choice.inference.descent import descend
-from primacy.choice.inference.fitting import (
-    Fit,
-    check_maximum_likelihood,
-    likelihood_of,
-    positions_of,
-)
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import check_maximum_likelihood, likelihood_of, positions_of
 from primacy.choice.inference.likelihood import SCREEN, Likelihood
 from primacy.choice.inference.search import is_staircase, latin_hypercube
 from primacy.choice.inference.staircase import mutate, ranking

@@ -5,7 +5,8 @@ import pandas as pd
 
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.hierarchy.summaries import by_participant
-from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES, Fit
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import log_likelihoods
 from primacy.choice.models.model import Model

@@ -14,7 +14,8 @@ import pandas as pd
 
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.hierarchy.netcdf import read_cell_values, write_posterior
-from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES, Fit
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES
 from primacy.choice.saving import FORMAT_VERSION, Files, save_files
 from primacy.errors import InputError, unknown_name
 from primacy.files import as_typed, check_format

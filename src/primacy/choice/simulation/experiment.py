@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from primacy.choice.analysis import Analysis, analyze
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.models.model import Model
 from primacy.choice.saving import Files, save_files
 from primacy.choice.simulation.cells import ParameterDraws

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.models.catalogue import get_model
 from primacy.choice.models.model import Model
 from primacy.choice.simulation.cells import ParameterDraws, cell_columns

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.checks import check_count, check_seed
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.models.baselines import CHANCE
 from primacy.choice.models.lanes import in_groups
 from primacy.choice.models.model import Model

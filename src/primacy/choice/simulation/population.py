@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from primacy.choice.hierarchy.priors import Link, Prior
-from primacy.choice.inference.fitting import Fit
+from primacy.choice.inference.fitted import Fit
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import Parameter, reward_scale
 from primacy.choice.simulation.playing import sample_payoffs

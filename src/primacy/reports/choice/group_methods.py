@@ -6,6 +6,7 @@ from importlib.metadata import version
 import pandas as pd
 from scipy.special import ndtri
 
+from primacy.choice.hierarchy.convergence import DIVERGING, PERSONAL_R_HAT, R_HAT
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.hierarchy.summaries import rounded
@@ -19,10 +20,13 @@ def methods(fits: Iterable[Fit]) -> list[str]:
         "All participants were fitted at once, as a Bayesian hierarchy. On the scale of its link, "
         "each parameter was normally distributed around its group's value, independently of the "
         "others and with the same variance in every group. Missed and forced trials did not "
-        "count towards the likelihood. The posterior was sampled with the no-U-turn sampler "
-        f"(primacy {version('primacy')}, BlackJAX {version('blackjax')}, JAX {version('jax')}), in "
-        "chains that started apart. Estimates are posterior means with central 95% credible "
-        "intervals, without a correction for the number of terms."
+        "count towards the likelihood. The posterior was sampled with the no-U-turn sampler, "
+        "alternating with Metropolis moves for each participant, in chains that started apart "
+        f"(primacy {version('primacy')}, NumPyro {version('numpyro')}, JAX {version('jax')}). "
+        f"Convergence required an R-hat of at most {R_HAT} for every group-level quantity and "
+        f"{PERSONAL_R_HAT} for every participant, and at most {DIVERGING:.1%} divergent "
+        "transitions. Estimates are posterior means with central 95% credible intervals, without a "
+        "correction for the number of terms."
     )
     return [shared, *(_paragraph(fitted, draws) for fitted, draws in sampled)]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from primacy.choice.fit_set import FitSet
 from primacy.choice.hierarchy import summaries
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
-from primacy.choice.inference.fit_set import FitSet
 from primacy.choice.inference.fitted import Fit
 from primacy.errors import InputError
 from primacy.reports.choice import group_figures, group_methods, predictive

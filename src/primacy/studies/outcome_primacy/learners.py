@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from primacy.choice.inference.fitting import Fit, fit
+from primacy.choice.inference.fitted import Fit
+from primacy.choice.inference.fitting import fit
 from primacy.choice.models.catalogue import get_model
 from primacy.choice.trials import Trials
 

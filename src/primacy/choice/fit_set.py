@@ -1,6 +1,6 @@
 """`fit_models`: several models fitted to the same trials, with what is asked for beside them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,11 +16,9 @@ from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.methods import Method, fit_each, method_of
 from primacy.choice.inference.profiles import profile_intervals
 from primacy.choice.inference.storage import fit_files
-from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.saving import Files, save_files, tables_of
-from primacy.choice.tasks.catalogue import paradigm_of
-from primacy.choice.tasks.task import Task
+from primacy.choice.tasks.usual import default_models, models_for
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 from primacy.progress import log
@@ -108,23 +106,6 @@ def fit_models(
         latents=_latents(sound) if latents and sound else None,
         checks=checks,
         unchecked=unchecked,
-    )
-
-
-def default_models(trials: Trials) -> str:
-    """The name of what `fit_models` fits unless it is told."""
-    return "usual" if paradigm_of(trials) else "ric"
-
-
-def models_for(
-    task: Trials | Task | None, models: str | Iterable[str | Model], settings: Sequence[str] = ()
-) -> list[Model]:
-    """`get_models`, where "usual" stands for those of the task, or of the task behind trials."""
-    kind = paradigm_of(task) if isinstance(task, Trials) else task
-    usual = kind.models if kind else ["usual"]
-    given = [models] if isinstance(models, str | Model) else models
-    return get_models(
-        [m for each in given for m in (usual if each == "usual" else [each])], settings
     )
 
 
