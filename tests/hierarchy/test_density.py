@@ -9,9 +9,11 @@ from scipy import stats
 
 from primacy import choice
 from primacy.choice.hierarchy.design import Design
+from primacy.choice.hierarchy.naming import by_parameter, quantities
 from primacy.choice.hierarchy.observations import Observations
 from primacy.choice.hierarchy.population import Population
 from primacy.choice.hierarchy.priors import Link, Prior, parse_priors
+from primacy.choice.hierarchy.transition import Iteration
 from primacy.choice.hierarchy.transport import Point, Transport
 from primacy.choice.inference.history import History
 from primacy.choice.models.stepping import double_precision
@@ -88,7 +90,7 @@ def test_likelihood_and_gradient_follow_each_trials_own_parameters(trials, formu
 def test_personal_means_give_the_designs_fixed_effects(trials):
     design = Design.of(trials, NAMES[:1], ["learning_rate ~ group * visit"])
     terms, population = design.terms[NAMES[0]], Population.of(design, {NAMES[0]: Prior()})
-    group = np.array([0.3, -1, 2, 0.5, 0, 0])
+    group = np.array([0.3, -1, 2, 0.5, 0, 0, 0, 0])
     mean = population.mean_and_spread(group)[0][:, design.participant_of_cell]
     assert (terms.random * mean.T).sum(axis=1) == pytest.approx(terms.fixed @ group[:4])
 
@@ -98,28 +100,31 @@ def test_the_density_over_scores_is_the_priors_times_the_jacobian(trials):
     priors = dict.fromkeys(NAMES, Prior(centre=0.3, scale=2, effect=0.5, spread=0.7, spread_df=3))
     population, random = Population.of(design, priors), np.random.default_rng(2)
     factors = random.normal(size=(6, 3, 3))
-    root = np.tril(random.normal(0, 0.1, (9, 9))) + 0.5 * np.eye(9)
+    root = np.tril(random.normal(0, 0.1, (10, 10))) + 0.5 * np.eye(10)
     transport = Transport(
-        random.normal(size=9), root, random.normal(size=(3, 6)), (factors @ factors.mT).T
+        random.normal(size=10), root, random.normal(size=(3, 6)), (factors @ factors.mT).T
     )
 
     def flat(scores):
-        point, density = transport.point(population, Point(scores[:9], scores[9:].reshape(3, 6)))
+        point, density = transport.point(population, Point(scores[:10], scores[10:].reshape(3, 6)))
         return jnp.concatenate([point.group, point.people.ravel()]), (point, density)
 
     gaps = []
     with double_precision():
         differentiate = jax.jit(jax.jacfwd(flat, has_aux=True))
-        for scores in random.normal(size=(3, 27)):
+        for scores in random.normal(size=(3, 28)):
             jacobian, (point, density) = jax.tree.map(np.asarray, differentiate(scores))
             back = jax.jit(transport.scores_of)(population, *point) if not gaps else None
-            assert back is None or np.asarray(back).ravel() == pytest.approx(scores[9:])
-            fixed, log_spreads = point.group[:6].reshape(3, 2), point.group[6:]
+            assert back is None or np.asarray(back).ravel() == pytest.approx(scores[10:])
+            fixed, log_spreads = point.group[:6].reshape(3, 2), point.group[6:9]
+            spreads = np.exp(log_spreads)[:, None] * np.ones(6)
+            spreads[0] *= np.exp(point.group[9] * np.tile([0.5, -0.5], 3))
             mean = fixed @ design.terms[NAMES[0]].fixed.T
             expected = (
                 stats.norm([0.3, 0], [2, 0.5]).logpdf(fixed).sum()
                 + (stats.t(3, scale=0.7).logpdf(np.exp(log_spreads)) + log_spreads).sum()
-                + stats.norm(mean, np.exp(log_spreads)[:, None]).logpdf(point.people).sum()
+                + stats.norm(0, 0.7).logpdf(point.group[9])
+                + stats.norm(mean, spreads).logpdf(point.people).sum()
                 + np.linalg.slogdet(jacobian)[1]
             )
             gaps.append(density - expected)
@@ -152,3 +157,22 @@ def test_bad_priors_are_refused(setting, message):
 def test_a_link_may_not_leave_the_domain():
     with pytest.raises(InputError, match="learning_rate must stay from 0 to 1"):
         Link.of(MODEL.free[0], Prior(link="log"))
+
+
+def test_each_groups_spread_is_named_as_it_was_sampled(trials):
+    design = Design.of(trials, NAMES[:2], ["learning_rate ~ group * visit"])
+    priors = dict.fromkeys(NAMES, Prior())
+    population, random = Population.of(design, priors), np.random.default_rng(3)
+    group = random.normal(size=(1, 1, len(quantities(design, priors))))
+    kept = Iteration(group, np.zeros((1, 1, 4, 6)), *[None] * 7)
+    found = by_parameter(design, priors, population, kept)["level_spreads"]
+    spreads = population.mean_and_spread(group)[1][0, 0]
+    assert {key: value.item() for key, value in found.items()} == pytest.approx(
+        {
+            ("learning_rate", source, "group", level): spreads[row, person]
+            for row, source in enumerate(["Intercept", "visit"])
+            for person, level in enumerate("ab")
+        }
+    )
+    equal = Population.of(design, dict.fromkeys(NAMES, Prior(spread_ratio=0)))
+    assert len(equal.contrasts) == 0

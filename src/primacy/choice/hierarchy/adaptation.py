@@ -19,7 +19,9 @@ def scattered(
     """Starts that lie far apart within the priors, and a tuning that knows nothing yet."""
     reach, widest = 0.7 * population.scale.clip(0, 1), population.spread_scale.clip(0, 1)
     fixed = population.centre + reach * random.uniform(-1, 1, (chains, len(reach)))
-    group = np.hstack([fixed, np.log(widest * random.uniform(0.5, 1, (chains, len(widest))))])
+    log_spreads = np.log(widest * random.uniform(0.5, 1, (chains, len(widest))))
+    contrasts = random.uniform(-0.3, 0.3, (chains, len(population.contrasts)))
+    group = np.hstack([fixed, log_spreads, contrasts])
     mean, spread = population.mean_and_spread(group)
     blank = np.zeros(mean.shape[1:])
     transport = Transport(group[0], np.eye(group.shape[1]), blank, blank[:, None] * blank)
@@ -34,7 +36,8 @@ def regrouped(population: Population, people: np.ndarray) -> np.ndarray:
     fixed = np.linalg.lstsq(columns.T, people.reshape(chains, -1).T)[0].T
     squares = ((people - np.tensordot(fixed, population.means, 1)) ** 2).mean(axis=2)
     shares = np.eye(len(population.spread_scale))[population.spread_of]
-    return np.hstack([fixed, np.log(squares @ shares / shares.sum(axis=0)) / 2])
+    contrasts = np.zeros((chains, len(population.contrasts)))
+    return np.hstack([fixed, np.log(squares @ shares / shares.sum(axis=0)) / 2, contrasts])
 
 
 def around(population: Population, group: np.ndarray, transport: Transport) -> Transport:
@@ -42,9 +45,9 @@ def around(population: Population, group: np.ndarray, transport: Transport) -> T
     spread = population.mean_and_spread(group)[1].mean(axis=0)
     fixed = ((population.means / spread) ** 2).sum(axis=(1, 2)) + population.scale**-2
     spreads = np.full(len(population.spread_scale), 2 * population.means.shape[-1])
-    return transport._replace(
-        centre=group.mean(axis=0), root=np.diag(np.r_[fixed, spreads] ** -0.5)
-    )
+    contrasts = 2 * (population.contrasts**2).sum(axis=(1, 2)) + population.contrast_scale**-2
+    root = np.diag(np.r_[fixed, spreads, contrasts] ** -0.5)
+    return transport._replace(centre=group.mean(axis=0), root=root)
 
 
 def learned(
@@ -75,7 +78,7 @@ def learned(
     # The gradients of a rugged likelihood are mostly noise, so there the draws alone decide.
     rugged = leashed.any(axis=0)
     curvature = np.where(rugged[:, None, None], _positive(precision - one), curvature)
-    curvature = (curvature / spread / spread.T).T.copy()
+    curvature = np.ascontiguousarray(curvature.T / spread / spread[:, None])
     mean = population.mean_and_spread(group)[0]
     slope = np.where(rugged, (people - mean).mean(0) / spread**2, gradient.mean(axis=0))
     shift = slope + (curvature * people.mean(axis=0)).sum(axis=1)

@@ -1,7 +1,7 @@
 """Draws from the posterior of a hierarchy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ class Draws:
     Attributes:
         coefficients: (..., K), of the columns of `Terms.fixed`.
         spreads: (..., S), the standard deviations across people of the distinct `random_names`.
+            Where they differ between groups, this is the geometric mean over the levels.
         people: (..., participants, R). In a cell, the linear predictor is `Terms.random` times
             these, which include the fixed effects.
         fixed: The values of the other parameters, by participant.
@@ -24,6 +25,7 @@ class Draws:
         diagnostics: `quantity`, `r_hat`, `ess_bulk` and `ess_tail` of each coefficient and spread.
         problems: Why the draws cannot be trusted, as sentences; none if the run has converged.
         warmup: The iterations of each chain that were spent on tuning.
+        level_spreads: (chains, draws) spreads by parameter, source, factor and level.
     """
 
     design: Design
@@ -37,6 +39,7 @@ class Draws:
     diagnostics: pd.DataFrame
     problems: tuple[str, ...]
     warmup: int
+    level_spreads: Mapping[tuple[str, str, str, str], np.ndarray] = field(default_factory=dict)
 
     @property
     def converged(self) -> bool:

@@ -33,10 +33,12 @@ class Prior:
             levels or on the slope for one standard deviation of a number.
         spread: The scale of the half-normal prior on each standard deviation across people.
         spread_df: Degrees of freedom that make it a half-t prior; 1 gives a half-Cauchy.
+        spread_ratio: The standard deviation of the normal prior on the logarithm of the ratio of
+            two groups' spreads. At 0 the spreads are equal.
         link: "log" and "identity" ignore the bounds, and work in the data's own units.
 
-    >>> Prior(spread=0.2).describe()
-    'typical person N(0, 1), effects N(0, 1), spreads half-normal(0.2)'
+    >>> Prior(spread=0.2).describe().split(", spreads ")[1]
+    'half-normal(0.2), log spread ratios N(0, 0.7)'
     """
 
     centre: float = 0.0
@@ -44,6 +46,7 @@ class Prior:
     effect: float = 1.0
     spread: float = 1.0
     spread_df: float = math.inf
+    spread_ratio: float = 0.7
     link: LinkName = "probit"
 
     def __post_init__(self) -> None:
@@ -51,6 +54,8 @@ class Prior:
             raise unknown_name("link", self.link, get_args(LinkName))
         if not (isinstance(self.centre, int | float) and math.isfinite(self.centre)):
             raise InputError(f"A prior's centre must be a finite number; got {self.centre!r}.")
+        if not (isinstance(self.spread_ratio, int | float) and 0 <= self.spread_ratio <= 10):
+            raise InputError(f"A prior's spread_ratio must be 0 to 10; got {self.spread_ratio!r}.")
         for name in "scale", "effect", "spread", "spread_df":
             value = getattr(self, name)
             most = math.inf if name == "spread_df" else 1e6
@@ -62,7 +67,7 @@ class Prior:
         family = "half-normal(" if math.isinf(self.spread_df) else f"half-t({self.spread_df:g}, "
         return (
             f"typical person N({self.centre:g}, {self.scale:g}), effects N(0, {self.effect:g}), "
-            f"spreads {family}{self.spread:g})"
+            f"spreads {family}{self.spread:g}), log spread ratios N(0, {self.spread_ratio:g})"
         )
 
 
@@ -78,8 +83,8 @@ def parse_priors(settings: list[str]) -> dict[str, Prior]:
     """Priors from `FIELD=VALUE` for every parameter, and `PARAMETER.FIELD=VALUE` for one.
 
     >>> priors = parse_priors(["learning_rate.spread=0.2", "effect=0.5"])
-    >>> priors["learning_rate"].describe()
-    'typical person N(0, 1), effects N(0, 0.5), spreads half-normal(0.2)'
+    >>> [(each.spread, each.effect) for each in priors.values()]
+    [(1.0, 0.5), (0.2, 0.5)]
     """
     known = [each.name for each in fields(Prior)]
     changes: dict[str, dict[str, Any]] = {"*": {}}

@@ -1,22 +1,21 @@
 """`sample`: draws from the full hierarchy, by a run that goes on until it has converged."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 
 from primacy.choice.hierarchy.adaptation import scattered
 from primacy.choice.hierarchy.chains import Chains
 from primacy.choice.hierarchy.convergence import Verdict, judge
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
+from primacy.choice.hierarchy.naming import by_parameter, quantities, without_parameters
 from primacy.choice.hierarchy.nuts import Nuts
 from primacy.choice.hierarchy.observations import Observations
-from primacy.choice.hierarchy.population import Population, spread_names
+from primacy.choice.hierarchy.population import Population
 from primacy.choice.hierarchy.priors import Link, prior_for
 from primacy.choice.hierarchy.transition import LONGEST, Iteration, Tuning
 from primacy.choice.hierarchy.warmup import APPROACH, EFFORTS, Effort, approach, tune
@@ -32,7 +31,6 @@ from primacy.progress import log, progress
 # A run may grow to this many draws a chain, or to as many as were asked for, before it is retuned.
 _MOST_DRAWS = 4000
 _MOST_NUMBERS = 400_000_000
-_STATISTICS = "diverging", "n_steps", "energy", "step_size", "acceptance_rate"
 _USUAL = Nuts()
 
 
@@ -54,7 +52,7 @@ def sample(
     ranges = Likelihood.of(model, history).ranges
     fixed = {name: ranges[name].low for name in model.fixed}
     if not model.free:
-        return _without_parameters(design, fixed, nuts)
+        return without_parameters(design, fixed, (nuts.chains, nuts.draws))
     population, random = Population.of(design, priors), stream(seed, "nuts")
     most = _most_draws(nuts, population)
     with double_precision():
@@ -66,7 +64,7 @@ def sample(
     with progress(f"Starting {model.name}", warmup) as report:
         tuning = approach(chains, tuning, report)
     _check_start(chains, tuning, model, trials)
-    names = _quantities(design)
+    names = quantities(design, priors)
     check = partial(
         judge, quantities=names, participants=trials.participants, effective=nuts.effective_draws
     )
@@ -78,36 +76,16 @@ def sample(
             break
         warmup += kept.energy.shape[1]
         log.info("%s: %s Trying harder.", model.name, verdict.problems[-1])
-    count = len(population.centre)
-    widths = {name: terms.fixed.shape[1] for name, terms in design.terms.items()}
-    kinds = {name: len(spread_names(terms)) for name, terms in design.terms.items()}
+    named = by_parameter(design, priors, population, kept)
     return Draws(
         design=design,
         priors=priors,
         links=links,
-        coefficients=_split(kept.group[..., :count], widths),
-        spreads=_split(np.exp(kept.group[..., count:]), kinds),
-        people=_split(kept.people.mT, dict(observations.widths)),
         fixed=fixed,
-        statistics={name: getattr(kept, name) for name in _STATISTICS},
         diagnostics=verdict.diagnostics,
         problems=verdict.problems,
         warmup=warmup,
-    )
-
-
-def _without_parameters(design: Design, fixed: Mapping[str, np.ndarray], nuts: Nuts) -> Draws:
-    nothing: dict[str, Any] = {
-        n: {} for n in ("priors", "links", "coefficients", "spreads", "people")
-    }
-    return Draws(
-        design=design,
-        **nothing,
-        fixed=fixed,
-        statistics={"diverging": np.zeros((nuts.chains, nuts.draws), bool)},
-        diagnostics=pd.DataFrame(columns=["quantity", "r_hat", "ess_bulk", "ess_tail"]),
-        problems=(),
-        warmup=0,
+        **named,
     )
 
 
@@ -158,14 +136,3 @@ def _check_start(chains: Chains, tuning: Tuning, model: Model, trials: Trials) -
             f"{model.name} gives some choice no chance at any parameters that were tried, so it "
             "cannot be sampled. Give it a lapse, or wider bounds."
         )
-
-
-def _quantities(design: Design) -> list[str]:
-    items = design.terms.items()
-    fixed = [f"{name}: {column}" for name, terms in items for column in terms.fixed_names]
-    return fixed + [f"{name}: sd of {t}" for name, terms in items for t in spread_names(terms)]
-
-
-def _split(draws: np.ndarray, widths: Mapping[str, int]) -> dict[str, np.ndarray]:
-    parts = np.split(draws, np.cumsum(list(widths.values()))[:-1], axis=-1)
-    return dict(zip(widths, parts, strict=True))
