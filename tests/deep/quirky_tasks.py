@@ -62,6 +62,11 @@ class Bonus(gymnasium.RewardWrapper):
         return reward + self.amount
 
 
+class Scaled(gymnasium.wrappers.TransformReward):
+    def __init__(self, env, factor):
+        super().__init__(env, lambda reward: factor * reward)
+
+
 def normalised(mode="plain"):
     far = wrappers.TransformObservation(Point(mode), lambda x: 100 * x + 500, None)
     return wrappers.NormalizeReward(wrappers.NormalizeObservation(far))

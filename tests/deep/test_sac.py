@@ -7,7 +7,7 @@ from deep.slow_sac import SlowSac
 
 from primacy.deep import Sac, Spaces, configure
 from primacy.deep.interventions.redrawing import redraw
-from primacy.deep.networks.actor_critic import squashed_gaussian
+from primacy.deep.networks.gaussian import squashed_gaussian
 from primacy.deep.replay.replay import Batch
 from primacy.resets import Reset
 from primacy.resets.jax.trees import parameter_names

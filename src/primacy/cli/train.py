@@ -41,7 +41,7 @@ def main_for(arguments: Sequence[str]) -> Callable[..., None]:
         Example: primacy train sac dmc:walker-stand --preset small --reset-every 10000 --out run
 
         Args:
-            agent: sac (from states), drq (from pixels), spr (discrete actions) or module:Name.
+            agent: sac, xqc or lean (from states), drq (pixels), spr (discrete) or module:Name.
             task: Such as dmc:cheetah-run, atari:Pong, gym:Pendulum-v1, or your module:factory.
             settings: Each one overrides the preset.
             out: The run's folder; by default, out/AGENT-TASK-SEED.

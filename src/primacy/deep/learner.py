@@ -96,7 +96,8 @@ class Learner:
     @partial(jax.jit, static_argnums=(0, 3))
     def activations(self, state: LearnerState, key: jax.Array, size: int) -> dict[str, jax.Array]:
         """Each hidden layer's output on a batch from the buffer, with units on the last axis."""
-        return self.agent.activations(state.agent.parameters, self.sample(state, key, size))
+        networks = self.agent.with_statistics(state.agent)
+        return self.agent.activations(networks, self.sample(state, key, size))
 
     @partial(jax.jit, static_argnums=0, donate_argnums=1)
     def learn(

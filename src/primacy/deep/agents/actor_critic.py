@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,38 +18,17 @@ from primacy.deep.agents.agent import (
     apply_gradients,
     update_targets,
 )
-from primacy.deep.environments.environment import Spaces
-from primacy.deep.networks.actor_critic import Networks, squashed_gaussian
+from primacy.deep.agents.reward_scale import RewardScale
+from primacy.deep.agents.value_losses import SquaredError, ValueLoss
+from primacy.deep.environments.environment import Spaces, Transition
+from primacy.deep.networks.gaussian import LogStd, squashed_gaussian, squashed_log_std
+from primacy.deep.networks.networks import Networks
 from primacy.deep.replay.replay import Batch
 from primacy.resets.jax import per_parameter
 from primacy.resets.reset import Network
 
-
-class ValueLoss(Protocol):
-    """What the critics' outputs mean, and how they are trained."""
-
-    def value(self, output: jax.Array) -> jax.Array:
-        """Q, from one critic's output."""
-
-    def __call__(
-        self, outputs: list[jax.Array], following: list[jax.Array], batch: Batch, cost: jax.Array
-    ) -> jax.Array:
-        """The loss, from the critics at (s, a), their targets at (s', a') and α log π(a'|s')."""
-
-
-@dataclass(frozen=True)
-class SquaredError:
-    """The mean of Σ_j (Q_j - y)², where y = r + γ (min_j Q̄_j(s', a') - α log π(a'|s'))."""
-
-    def value(self, output: jax.Array) -> jax.Array:
-        return output[:, 0]
-
-    def __call__(
-        self, outputs: list[jax.Array], following: list[jax.Array], batch: Batch, cost: jax.Array
-    ) -> jax.Array:
-        target = batch.reward + batch.discount * (jnp.minimum(*map(self.value, following)) - cost)
-        q_1, q_2 = map(self.value, outputs)
-        return ((q_1 - target) ** 2 + (q_2 - target) ** 2).mean()
+_RETURNS = "returns"  # Their name among the statistics.
+_STATISTICS_RATE = 0.01  # How far running statistics follow one batch.
 
 
 @dataclass(frozen=True)
@@ -74,14 +54,20 @@ class ActorCritic(Agent):
         make_optimizer: Gives the Optax optimiser of every array.
         projection: Applied to networks when they are drawn, and after each of their steps.
         augment: `augment(batch, key)` gives the batch to learn from.
+        reward_scale: Sampled rewards are divided by it.
+        log_std: Bounds the actor's output for log σ.
+        actor_every: Actor and temperature step on every so-manyth update, from the first.
         l2: This times the squared norm of the weights is added to each loss.
     """
 
     model: Networks
     make_optimizer: Callable[[], optax.GradientTransformation]
-    value_loss: ValueLoss = SquaredError()
+    value_loss: ValueLoss = field(default_factory=SquaredError)
     projection: Callable[[Parameters], Parameters] = dict
     augment: Callable[[Any, jax.Array], Batch] | None = None
+    reward_scale: RewardScale | None = None
+    log_std: LogStd = squashed_log_std
+    actor_every: int = 1
     target_rate: float = 0.005
     initial_temperature: float = 1.0
     entropy_per_dimension: float = -0.5
@@ -99,16 +85,26 @@ class ActorCritic(Agent):
         temperature = jnp.float32(math.log(self.initial_temperature))
         parameters = self.projection(self.model.draw(key, spaces)) | {"temperature": temperature}
         targets = {name: parameters[name] for name in self.model.critic_side}
-        return AgentState(parameters, targets, self.optimizer.init(parameters))
+        statistics = self.model.statistics(parameters)
+        statistics |= {_RETURNS: self.reward_scale.init()} if self.reward_scale else {}
+        return AgentState(parameters, targets, self.optimizer.init(parameters), statistics)
+
+    def collect(self, statistics: Parameters, transition: Transition) -> Parameters:
+        scale = self.reward_scale
+        return statistics | (
+            {_RETURNS: scale.add(statistics[_RETURNS], transition)} if scale else {}
+        )
+
+    def with_statistics(self, state: AgentState) -> Parameters:
+        return self.model.with_statistics(state.parameters, state.statistics)
 
     def act(
         self, state: AgentState, observations: jax.Array, key: jax.Array, step: jax.Array | None
     ) -> jax.Array:
-        features = self.model.encode(state.parameters, observations)
-        head = self.model.actor(state.parameters["actor"], features)
+        head = self._head(state, observations)
         shape = (len(head), head.shape[1] // 2)
         noise = jnp.zeros(shape) if step is None else jax.random.normal(key, shape)
-        return squashed_gaussian(head, noise)[0]
+        return squashed_gaussian(head, noise, self.log_std)[0]
 
     def update(
         self, state: AgentState, batch: Batch, key: jax.Array, count: jax.Array
@@ -120,37 +116,50 @@ class ActorCritic(Agent):
         else:
             critic_key, actor_key = jax.random.split(jax.random.fold_in(key, 1))
         next_noise, noise = jax.random.normal(key, (2, *batch.action.shape))
+        metrics = {"temperature": jnp.exp(state.parameters["temperature"])}
+        if self.reward_scale:
+            metrics["reward_scale"] = self.reward_scale(state.statistics[_RETURNS])
+            batch = batch._replace(reward=batch.reward / metrics["reward_scale"])
 
-        (loss, value), gradients = self._critic_gradients(state, batch, next_noise, critic_key)
-        state = update_targets(self._step(state, gradients), self.target_rate)
+        (loss, (value, entropy, seen)), gradients = self._critic_gradients(
+            state, batch, next_noise, critic_key
+        )
+        state = update_targets(self._step(_track(state, seen), gradients), self.target_rate)
 
         features = self._encode_in_chunks(state.parameters, batch.observation)
-        state, metrics = self._improve_policy(state, features, noise, actor_key)
-        return state, Feedback({"critic_loss": loss, "value": value, **metrics})
+        improve = partial(self._improve_policy, features, noise, actor_key)
+        if self.actor_every == 1:
+            state, actor_loss, entropy = improve(state)
+        else:
+            wait = partial(self._leave_policy, features, entropy, actor_key)
+            state, actor_loss, entropy = jax.lax.cond(
+                count % self.actor_every, wait, improve, state
+            )
+        metrics |= {"critic_loss": loss, "value": value, "entropy": entropy}
+        return state, Feedback(metrics | {"actor_loss": self.actor_every * actor_loss})
 
     def critic_loss(
         self, critics: Parameters, state: AgentState, batch: Batch, noise: jax.Array, key: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        """The value loss, with a' drawn from the policy; and the mean of Q_1."""
-        model, online, slow = self.model, state.parameters, state.targets
-        head = model.actor(online["actor"], model.encode(online, batch.next_observation))
-        action, log_density = squashed_gaussian(head, noise)
-        following = model.critics(slow, model.encode(slow, batch.next_observation), action)
-        outputs = model.critics(
-            critics, model.encode(critics, batch.observation), batch.action, key
+    ) -> tuple[jax.Array, tuple[jax.Array, jax.Array, Parameters]]:
+        """The value loss, with a' from the policy; the means of Q_1 and -log π; and statistics."""
+        head = self._head(state, batch.next_observation)
+        action, log_density = squashed_gaussian(head, noise, self.log_std)
+        outputs, following, seen = self.model.training_critics(
+            critics, state.targets, batch, action, key
         )
-        cost = jnp.exp(online["temperature"]) * log_density
+        cost = jnp.exp(state.parameters["temperature"]) * log_density
         loss = self.value_loss(outputs, following, batch, cost) + self._penalty(critics)
-        return loss, self.value_loss.value(outputs[0]).mean()
+        return loss, (self.value_loss.value(outputs[0]).mean(), -log_density.mean(), seen)
 
     def actor_loss(
         self, actor: Any, online: Parameters, features: jax.Array, noise: jax.Array, key: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        """The mean of α log π(a|s) - min_j Q_j(s, a), and the entropy H."""
-        action, log_density = squashed_gaussian(self.model.actor(actor, features, key), noise)
+    ) -> tuple[jax.Array, tuple[jax.Array, Parameters]]:
+        """The mean of α log π(a|s) - min_j Q_j(s, a); the entropy H, and the batch's statistics."""
+        head, seen = self.model.training_actor(actor, features, key)
+        action, log_density = squashed_gaussian(head, noise, self.log_std)
         value = jnp.minimum(*self._q_values(online, features, action))
         loss = (jnp.exp(online["temperature"]) * log_density - value).mean()
-        return loss + self._penalty(actor), -log_density.mean()
+        return loss + self._penalty(actor), (-log_density.mean(), seen)
 
     def values(self, parameters: Parameters, batch: Batch) -> jax.Array:
         features = self.model.encode(parameters, batch.observation)
@@ -159,23 +168,33 @@ class ActorCritic(Agent):
     def activations(self, parameters: Parameters, batch: Batch) -> dict[str, jax.Array]:
         return self.model.activations(parameters, batch.observation, batch.action)
 
+    def _head(self, state: AgentState, observations: jax.Array) -> jax.Array:
+        networks = self.with_statistics(state)
+        return self.model.actor(networks["actor"], self.model.encode(networks, observations))
+
     def _improve_policy(
-        self, state: AgentState, features: jax.Array, noise: jax.Array, key: jax.Array
-    ) -> tuple[AgentState, dict[str, jax.Array]]:
+        self, features: jax.Array, noise: jax.Array, key: jax.Array, state: AgentState
+    ) -> tuple[AgentState, jax.Array, jax.Array]:
         """The actor's step, and the temperature's on α (H - H*), whose slope in log α is itself."""
-        parameters = state.parameters
-        (loss, entropy), gradient = jax.value_and_grad(self.actor_loss, has_aux=True)(
-            parameters["actor"], parameters, features, noise, key
+        (loss, (entropy, seen)), gradient = jax.value_and_grad(self.actor_loss, has_aux=True)(
+            state.parameters["actor"], self.with_statistics(state), features, noise, key
         )
-        temperature = jnp.exp(parameters["temperature"])
         excess = entropy - self.entropy_per_dimension * noise.shape[1]
-        metrics = {"actor_loss": loss, "entropy": entropy, "temperature": temperature}
-        return self._step(state, {"actor": gradient, "temperature": temperature * excess}), metrics
+        slope = jnp.exp(state.parameters["temperature"]) * excess
+        state = self._step(_track(state, seen), {"actor": gradient, "temperature": slope})
+        return state, loss, entropy
+
+    def _leave_policy(
+        self, features: jax.Array, entropy: jax.Array, key: jax.Array, state: AgentState
+    ) -> tuple[AgentState, jax.Array, jax.Array]:
+        """Only the actor's statistics move. In the log, its steps' loss stands for these too."""
+        _, seen = self.model.training_actor(state.parameters["actor"], features, key)
+        return _track(state, seen), jnp.zeros_like(entropy), entropy
 
     def _critic_gradients(
         self, state: AgentState, batch: Batch, noise: jax.Array, key: jax.Array
     ) -> Any:
-        """The loss, the value and the gradients, as means over the chunks of the batch."""
+        """What `critic_loss` gives, and its gradients, as means over the chunks of the batch."""
         critics = {name: state.parameters[name] for name in self.model.critic_side}
         differentiated = jax.value_and_grad(self.critic_loss, has_aux=True)
         if (count := self.model.chunks(batch.observation)) == 1:
@@ -185,7 +204,8 @@ class ActorCritic(Agent):
             found = differentiated(critics, state, *chunk)
             return jax.tree.map(lambda a, b: a + b / count, total, found), None
 
-        zeros = (jnp.float32(0), jnp.float32(0)), jax.tree.map(jnp.zeros_like, critics)
+        zero = jnp.float32(0)
+        zeros: Any = (zero, (zero, zero, {})), jax.tree.map(jnp.zeros_like, critics)
         chunks = *_split((batch, noise), count), jax.random.split(key, count)
         return jax.lax.scan(add, zeros, chunks)[0]
 
@@ -206,6 +226,13 @@ class ActorCritic(Agent):
     def _penalty(self, networks: Any) -> jax.Array | float:
         weights = [x for x in jax.tree.leaves(networks) if x.ndim > 1]
         return self.l2 and self.l2 * sum((x**2).sum() for x in weights)
+
+
+def _track(state: AgentState, seen: Parameters) -> AgentState:
+    """The running statistics after a batch with these."""
+    before = {name: state.statistics[name] for name in seen}
+    after: Any = optax.incremental_update(seen, before, _STATISTICS_RATE)
+    return state._replace(statistics=state.statistics | after)
 
 
 def _split(arrays: Any, count: int) -> Any:

@@ -146,6 +146,10 @@ class Agent(Algorithm):
         """Each network's layers, from input to output, for selections such as "the last two"."""
         return ()
 
+    def with_statistics(self, state: AgentState) -> Parameters:
+        """What `values` and `activations` take, if they are to use any running statistics."""
+        return state.parameters
+
     def values(self, parameters: Parameters, batch: Any) -> jax.Array:
         """The estimated value of each sample's action, for diagnostics."""
         raise InputError(f"{type(self).__name__} needs a method `values` for diagnostics.")

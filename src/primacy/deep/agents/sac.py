@@ -8,7 +8,9 @@ from primacy.deep.agents import agent
 from primacy.deep.agents.actor_critic import ActorCritic, Adam
 from primacy.deep.agents.agent import Algorithm, Preset
 from primacy.deep.environments.environment import Spaces
-from primacy.deep.networks.actor_critic import Networks, Perceptrons
+from primacy.deep.networks.actor_critic import Perceptrons
+from primacy.deep.networks.dense import LayerNorm
+from primacy.deep.networks.networks import Networks
 from primacy.deep.settings.fields import setting
 from primacy.deep.settings.settings import Settings
 from primacy.errors import InputError
@@ -35,8 +37,10 @@ class ActorCriticSettings:
 
     @property
     def perceptrons(self) -> Perceptrons:
-        norms = self.layer_norm, self.actor_layer_norm
-        return Perceptrons(self.hidden_width, self.hidden_layers, *norms, self.dropout)
+        critic, actor = (
+            LayerNorm if on else None for on in (self.layer_norm, self.actor_layer_norm)
+        )
+        return Perceptrons(self.hidden_width, self.hidden_layers, critic, actor, self.dropout)
 
     def compose(self, model: Networks, **parts: Any) -> ActorCritic:
         if self.final_learning_rate and not self.decay_updates:

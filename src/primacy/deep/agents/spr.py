@@ -123,7 +123,7 @@ class Spr(Algorithm):
     )
     channels: int = setting(32, "Width of the encoder's first layer.", 1, 1_024)
     hidden_width: int = setting(512, "Units in each hidden layer.", 1, 16_384)
-    atoms: int = setting(51, "Points in SPR's distribution of returns.", 2, 1_001)
+    atoms: int = setting(51, "Points in the distribution of returns.", 2, 1_001)
     value_limit: float = setting(10.0, "The atoms lie between ± this.", above=0)
     clip_rewards: bool = setting(True, "Learn from rewards clipped to [-1, 1].")
     weight_noise: float = setting(0.5, "First scale of the noisy layers; 0 for none.", 0)

@@ -60,6 +60,13 @@ def check(task: str) -> None:
                 gymnasium.spec(name)
 
 
+def registered_limit(task: str) -> int | None:
+    """A name without a version stands for the newest one."""
+    name = task.rpartition(":")[2]
+    specs = [each for each in gymnasium.registry.values() if name in (each.id, each.name)]
+    return max(specs, key=lambda each: each.version or 0).max_episode_steps if specs else None
+
+
 def defaults(task: str) -> dict[str, Any]:
     if task.startswith("gym:"):
         return {}

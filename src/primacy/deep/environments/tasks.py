@@ -26,6 +26,13 @@ def default_arguments(task: str) -> dict[str, object]:
     return _suite_of(task).defaults(task)
 
 
+def episode_steps(task: str) -> int:
+    """The time limit of a registered Gymnasium task. Any other counts as the control suite's."""
+    from primacy.deep.environments.gym_loading import registered_limit
+
+    return (task.startswith("gym:") and registered_limit(task)) or 1_000
+
+
 def scores(task: str, mean_return: float) -> dict[str, float]:
     """The columns of `evaluations.csv` for this task.
 

@@ -77,13 +77,14 @@ def _observe(learner: Learner, state: LearnerState, key: jax.Array) -> tuple[Any
     batch = jax.tree.map(lambda x: x if len(x) == BATCH_SIZE else None, batch)  # No sequences.
     newest = recent(learner.replay, state.replay, BATCH_SIZE)
     newest = newest._replace(batch=learner.as_seen(state.agent, newest.batch))
-    values = learner.agent.values(state.agent.parameters, newest.batch)
+    values = learner.agent.values(learner.agent.with_statistics(state.agent), newest.batch)
     # A soft value also holds the policy's entropy at each later step. The compiler keeps only
-    # the part of this update that gives the two metrics.
+    # the part of this update that gives these metrics.
     metrics = learner.agent.update(state.agent, newest.batch, key, state.updates)[1].metrics
     bonus = newest.discount * metrics.get("temperature", 0) * metrics.get("entropy", 0)
-    rewards = newest.reward + bonus * ~newest.terminal
-    experience = Experience(values, rewards, newest.terminal, newest.over)
+    scale = metrics.get("reward_scale", 1)  # Values and the bonus are in that unit.
+    rewards = newest.reward + scale * bonus * ~newest.terminal
+    experience = Experience(scale * values, rewards, newest.terminal, newest.over)
     return batch, experience, newest.held, newest.discount
 
 

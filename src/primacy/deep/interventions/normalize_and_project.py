@@ -29,10 +29,10 @@ class NormalizeAndProject(Intervention):
 
     def init(self, learner: Learner, state: LearnerState) -> Memory:
         arrays = by_name(state.agent.parameters)
-        layers = [n.removesuffix(".norm.scale") for n in arrays if n.endswith(".norm.scale")]
+        layers = [n.removesuffix(".norm.offset") for n in arrays if n.endswith(".norm.offset")]
         if not layers:
             raise InputError(
-                "Normalise-and-project needs normalised layers. "
+                "Normalise-and-project needs normalised layers with a scale and an offset. "
                 "For sac and drq, add --layer-norm --actor-layer-norm."
             )
         hidden = dict.fromkeys(

@@ -1,8 +1,8 @@
-"""The networks of an actor-critic: perceptrons on states, or on the features of images."""
+"""The networks of SAC and DrQ: perceptrons on states, or on the features of images."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax
@@ -11,55 +11,33 @@ import jax.numpy as jnp
 from primacy.deep.environments.environment import Spaces
 from primacy.deep.networks.augmentation import to_unit_range
 from primacy.deep.networks.convolution import on_cpu
-from primacy.deep.networks.dense import RELU_GAIN, Dense, Perceptron, orthogonal, perceptron_layers
+from primacy.deep.networks.dense import (
+    RELU_GAIN,
+    Dense,
+    LayerNorm,
+    Norm,
+    Perceptron,
+    orthogonal,
+    perceptron_layers,
+)
 from primacy.deep.networks.encoders import Stack
+from primacy.deep.networks.networks import CRITICS, Array, Networks, Tree
 from primacy.resets.reset import Network
-
-CRITICS = ("critic_1", "critic_2")
 
 # On a CPU a batch goes through the encoder in chunks of this many pixels, which stay in the cache.
 _PIXELS_AT_A_TIME = 32 * 64 * 64
 
-Tree = dict[str, Any]
-Array = jax.Array
-
-
-class Networks(Protocol):
-    """A network called `actor`, and two critics. Dropout applies only where a key is given."""
-
-    critic_side: ClassVar[tuple[str, ...]]  # What the value loss trains, and the targets follow.
-
-    @property
-    def layers(self) -> list[Network]: ...
-
-    def draw(self, key: Array, spaces: Spaces) -> Tree: ...
-
-    def chunks(self, observations: Array) -> int:
-        """In how many equal parts a batch is best encoded."""
-
-    def encode(self, networks: Tree, observations: Array) -> Array:
-        """The features that both the actor and the critics read."""
-
-    def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
-        """The input of `squashed_gaussian`."""
-
-    def critics(
-        self, networks: Tree, features: Array, actions: Array, key: Array | None = None
-    ) -> list[Array]: ...
-
-    def activations(self, networks: Tree, observations: Array, actions: Array) -> Tree: ...
-
 
 @dataclass(frozen=True)
-class Perceptrons:
+class Perceptrons(Networks):
     """`actor`, `critic_1` and `critic_2`, with orthogonal weights."""
 
-    critic_side: ClassVar[tuple[str, ...]] = CRITICS
     width: int = 256
     depth: int = 2
-    normalized_critics: bool = False
-    normalized_actor: bool = False
+    critic_norm: Norm = None
+    actor_norm: Norm = None
     dropout: float = 0.0
+    outputs: int = 1  # Of each critic.
 
     @property
     def layers(self) -> list[Network]:
@@ -71,12 +49,6 @@ class Perceptrons:
         critics = [self._draw_critic(each, inputs + actions) for each in keys]
         actor = self._draw_actor(actor_key, inputs, actions)
         return {"actor": actor, **dict(zip(CRITICS, critics, strict=True))}
-
-    def chunks(self, observations: Array) -> int:
-        return 1
-
-    def encode(self, networks: Tree, observations: Array) -> Array:
-        return observations
 
     def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
         return actor(features, self.dropout, key)
@@ -98,12 +70,13 @@ class Perceptrons:
         shape = self.width, actions
         heads = jnp.hstack([orthogonal(mean_key, *shape), orthogonal(scale_key, *shape, gain=1.0)])
         widths = [inputs] + [self.width] * self.depth
-        return Perceptron.draw(trunk_key, widths, heads, normalized=self.normalized_actor)
+        return Perceptron.draw(trunk_key, widths, heads, self.actor_norm)
 
     def _draw_critic(self, key: Array, inputs: int) -> Perceptron:
         trunk_key, head_key = jax.random.split(key)
-        widths, head = [inputs] + [self.width] * self.depth, orthogonal(head_key, self.width, 1)
-        return Perceptron.draw(trunk_key, widths, head, normalized=self.normalized_critics)
+        widths = [inputs] + [self.width] * self.depth
+        head = orthogonal(head_key, self.width, self.outputs)
+        return Perceptron.draw(trunk_key, widths, head, self.critic_norm)
 
 
 class PixelActor(eqx.Module):
@@ -112,7 +85,7 @@ class PixelActor(eqx.Module):
 
 
 @dataclass(frozen=True)
-class Convolutional:
+class Convolutional(Networks):
     """`heads` on an `encoder`. The actor and the critics each read it through a bottleneck."""
 
     critic_side: ClassVar[tuple[str, ...]] = ("encoder", "critic_bottleneck", *CRITICS)
@@ -133,7 +106,7 @@ class Convolutional:
         channels = [frames, *(self.channels * 2**index for index in range(self.depth))]
         shape = math.ceil(side / 2**self.depth) ** 2 * channels[-1], self.feature_size
         weights = [jax.nn.initializers.lecun_normal()(k, shape, jnp.float32) for k in keys]
-        for_actor, for_critics = (Dense.of(weight, normalized=True) for weight in weights)
+        for_actor, for_critics = (Dense.of(weight, LayerNorm) for weight in weights)
         heads = self.heads.draw(heads_key, replace(spaces, observation_shape=shape[1:]))
         draw = jax.nn.initializers.orthogonal(RELU_GAIN)
         return heads | {
@@ -168,16 +141,6 @@ class Convolutional:
             | _hidden("actor.head", actor.head, jnp.tanh(actor.bottleneck(features)))
             | _hidden_in_critics(networks, narrowed, actions)
         )
-
-
-def squashed_gaussian(head: Array, noise: Array) -> tuple[Array, Array]:
-    """Actions tanh(μ + σ ε) and their log density, from the actor's outputs (μ, u)."""
-    mean, unbounded = jnp.split(head, 2, axis=-1)
-    log_std = -10 + 6 * (1 + jnp.tanh(unbounded))
-    z = mean + jnp.exp(log_std) * noise
-    log_normal = -0.5 * noise**2 - log_std - 0.5 * math.log(2 * math.pi)
-    log_slope = 2 * (math.log(2) - z - jax.nn.softplus(-2 * z))  # log(1 - tanh² z), kept finite
-    return jnp.tanh(z), (log_normal - log_slope).sum(-1)
 
 
 def _hidden(name: str, network: Perceptron, x: Array) -> Tree:

@@ -30,18 +30,31 @@ class LayerNorm(eqx.Module):
         return centred * jax.lax.rsqrt(variance + 1e-6) * self.scale + self.offset
 
 
+class RmsNorm(eqx.Module):
+    scale: jax.Array
+
+    @classmethod
+    def identity(cls, width: int) -> Self:
+        return cls(jnp.ones(width, jnp.float32))
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return x * jax.lax.rsqrt((x**2).mean(-1, keepdims=True) + 1e-6) * self.scale
+
+
+Norm = type[LayerNorm] | type[RmsNorm] | None
+
+
 class Dense(eqx.Module):
     """x W + b, and then an optional normalisation. `weight` is (inputs, outputs)."""
 
     weight: jax.Array
     bias: jax.Array
-    norm: LayerNorm | None = None
+    norm: LayerNorm | RmsNorm | None = None
 
     @classmethod
-    def of(cls, weight: jax.Array, *, normalized: bool = False) -> Self:
+    def of(cls, weight: jax.Array, norm: Norm = None) -> Self:
         width = weight.shape[1]
-        norm = LayerNorm.identity(width) if normalized else None
-        return cls(weight, jnp.zeros(width, jnp.float32), norm)
+        return cls(weight, jnp.zeros(width, jnp.float32), norm.identity(width) if norm else None)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         y = x @ self.weight + self.bias
@@ -56,13 +69,13 @@ class Perceptron(eqx.Module):
 
     @classmethod
     def draw(
-        cls, key: jax.Array, widths: Sequence[int], output: jax.Array, *, normalized: bool = False
+        cls, key: jax.Array, widths: Sequence[int], output: jax.Array, norm: Norm = None
     ) -> Self:
         """Orthogonal hidden layers between `widths`, under the given output weights."""
         shapes = list(pairwise(widths))
         keys = jax.random.split(key, len(shapes))
         weights = [orthogonal(k, *shape) for k, shape in zip(keys, shapes, strict=True)]
-        return cls(tuple(Dense.of(w, normalized=normalized) for w in weights), Dense.of(output))
+        return cls(tuple(Dense.of(w, norm) for w in weights), Dense.of(output))
 
     def __call__(
         self, x: jax.Array, dropout: float = 0.0, key: jax.Array | None = None

@@ -7,8 +7,10 @@ from typing import Any
 
 from primacy.deep.agents.agent import Agent, Algorithm
 from primacy.deep.agents.drq import Drq
+from primacy.deep.agents.lean import Lean
 from primacy.deep.agents.sac import Sac
 from primacy.deep.agents.spr import Spr
+from primacy.deep.agents.xqc import Xqc
 from primacy.deep.interventions.continual_backprop import ContinualBackprop
 from primacy.deep.interventions.diagnostics import LogDiagnostics
 from primacy.deep.interventions.intervention import Intervention, InterventionSettings
@@ -23,7 +25,7 @@ from primacy.deep.settings.fields import REQUIRED, Setting, checked, fields_of, 
 from primacy.deep.settings.settings import OWN, LoopSettings
 from primacy.errors import InputError, unknown_name
 
-AGENTS: dict[str, type[Algorithm]] = {"sac": Sac, "drq": Drq, "spr": Spr}
+AGENTS: dict[str, type[Algorithm]] = {"sac": Sac, "drq": Drq, "spr": Spr, "xqc": Xqc, "lean": Lean}
 
 # In the order in which they apply. Diagnostics come before all that would hide the symptoms.
 INTERVENTIONS: dict[str, type[InterventionSettings]] = {
