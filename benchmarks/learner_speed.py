@@ -41,13 +41,13 @@ def random_transition(spaces: Spaces, random: np.random.Generator) -> Transition
 
 
 def filled_seeds(agent: str, preset: str, seeds: int) -> tuple[SeedBatch, list[Transition]]:
-    """A seeds with 1,000 transitions a seed, and one more for each."""
+    """A batch with 1,000 transitions a seed, and one more for each."""
     (task, spaces), random = TASKS[agent], np.random.default_rng(0)
     learner = build_learner(configure(agent, task, preset, buffer_size=20_000), spaces)
-    seeds = SeedBatch(learner, [learner.init(seed) for seed in range(seeds)])
+    batch = SeedBatch(learner, [learner.init(seed) for seed in range(seeds)])
     for _ in range(1_000):
-        seeds.learn([random_transition(spaces, random)] * seeds, 0)
-    return seeds, [random_transition(spaces, random)] * seeds
+        batch.learn([random_transition(spaces, random)] * seeds, 0)
+    return batch, [random_transition(spaces, random)] * seeds
 
 
 def updates_per_second(seeds: SeedBatch, transitions: list[Transition], ratio: int) -> float:
