@@ -66,9 +66,16 @@ def test_the_papers_buffers_hold_each_frame_once(agent, most):
     assert sum(size(x) * x.dtype.itemsize for x in arrays) < most
 
 
-@pytest.mark.parametrize(("agent", "peak"), [("sac", 1.39e9), ("drq", 2.41e9)])
-def test_memory_estimates_are_near_the_peaks_that_the_benchmark_measured(agent, peak):
-    assert 0.8 < estimate_memory(configure(agent, "dmc:walker-run")).on_cpu() / peak < 1.25
+@pytest.mark.parametrize(
+    ("agent", "task", "peak"),
+    [
+        ("sac", "dmc:walker-run", 1.39e9),
+        ("drq", "dmc:walker-run", 2.29e9),
+        ("spr", "atari:Pong", 3.13e9),
+    ],
+)
+def test_memory_estimates_are_near_the_peaks_that_the_benchmark_measured(agent, task, peak):
+    assert 0.8 < estimate_memory(configure(agent, task)).on_cpu() / peak < 1.25
 
 
 def test_a_buffer_that_cannot_fit_is_refused():

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 import psutil
-from jax.extend.core import subjaxprs
+from jax.extend.core import Var, subjaxprs
 
 from primacy.deep.environments.episodes import Episodes
 from primacy.deep.learner import Learner, build_environment, build_learner
@@ -22,7 +22,8 @@ from primacy.errors import InputError
 # Python, JAX, a simulator's library and the compiler. `benchmarks/memory.py` measures the peaks.
 _PROCESS_BYTES = 750_000_000
 _SIMULATOR_BYTES = 5_000_000  # The least for each, since a small one hides in freed memory.
-_PRODUCTS = ("dot_general", "conv_general_dilated")
+# Steps whose large results take the place of an input, as the buffer does.
+_IN_PLACE = ("jit", "while", "scatter", "dynamic_update_slice")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def estimate_memory(settings: Settings) -> Memory:
     for one in settings.built_interventions().values():
         with suppress(jax.errors.JAXTypeError):  # A user's may need real numbers, and not shapes.
             memories.append(jax.eval_shape(partial(one.init, learner), state))
-    working = _product_bytes(jax.make_jaxpr(learner.learn)(state, 1).jaxpr)
+    working = _live_bytes(jax.make_jaxpr(learner.learn)(state, 1).jaxpr)
     simulators = (1 + settings.eval_episodes) * each
     return Memory(
         _bytes((state, memories)), working, simulators, _PROCESS_BYTES + environment.drawing_bytes
@@ -101,12 +102,21 @@ def _simulator_bytes(settings: Settings) -> int:
     return _SIMULATOR_BYTES
 
 
-def _product_bytes(jaxpr: Any) -> int:
-    """The results of all matrix products, as if none were freed. They stand for the rest too."""
-    own = [
-        each.aval for eqn in jaxpr.eqns if eqn.primitive.name in _PRODUCTS for each in eqn.outvars
-    ]
-    return _bytes(own) + sum(map(_product_bytes, subjaxprs(jaxpr)))
+def _live_bytes(jaxpr: Any) -> int:
+    """The most that the results of its steps hold at once, each from its making to its last use."""
+    steps = list(enumerate(jaxpr.eqns))
+    last_use = {x: at for at, eqn in steps for x in eqn.invars if isinstance(x, Var)}
+    last_use |= {x: len(steps) for x in jaxpr.outvars if isinstance(x, Var)}
+    live: dict[Var, int] = {}
+    peak = 0
+    for at, eqn in steps:
+        inside = max(map(_live_bytes, subjaxprs(jaxpr.replace(eqns=[eqn]))), default=0)
+        peak = max(peak, sum(live.values()) + inside)
+        if eqn.primitive.name not in _IN_PLACE:
+            live |= {x: _bytes(x.aval) for x in eqn.outvars}
+        peak = max(peak, sum(live.values()))
+        live = {x: size for x, size in live.items() if last_use.get(x, at) > at}
+    return peak
 
 
 def _bytes(shapes: Any) -> int:
