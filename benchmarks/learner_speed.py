@@ -1,7 +1,6 @@
-"""Updates a second with no simulator, on a GPU if JAX sees one.
+"""Updates a second with no simulator, for one seed of each agent that learns from states.
 
-The buffer holds random transitions. With several seeds, the figure is the total over all of them.
-On a CPU it times one seed of SAC; pixel_updates.py has DrQ and SPR.
+The buffer holds random transitions. pixel_updates.py has DrQ and SPR, and gpu.py has many seeds.
 """
 
 import time
@@ -12,21 +11,11 @@ from cells import spread
 
 from primacy.deep import configure
 from primacy.deep.environments.environment import Spaces, Transition
-from primacy.deep.learner import build_learner
+from primacy.deep.learner import Learner, build_learner
 from primacy.deep.seed_batch import SeedBatch
 
-TASKS = {
-    "sac": ("dmc:cheetah-run", Spaces((17,), 6)),
-    "drq": ("dmc:walker-run", Spaces((64, 64, 3), 6, time_limit=500)),
-    "spr": ("atari:Pong", Spaces((84, 84, 4), 6, discrete=True, time_limit=27_000)),
-}
-# Agent, preset, replay ratios, and the numbers of seeds that train together.
-ON_CPU = [("sac", "paper", (1, 32), (1,)), ("sac", "small", (1, 32), (1,))]
-ON_GPU = [
-    ("sac", "paper", (1, 32), (1, 10)),
-    ("drq", "paper", (1,), (1, 5)),
-    ("spr", "paper", (2,), (1, 5)),
-]
+VECTORS = Spaces((17,), 6)
+CASES = [("sac", "paper"), ("sac", "small"), ("lean", "paper"), ("xqc", "paper")]
 ROUNDS, SECONDS = 5, 0.5
 
 
@@ -40,12 +29,11 @@ def random_transition(spaces: Spaces, random: np.random.Generator) -> Transition
     return Transition(before, spaces.random_action(random), reward, after, np.False_, np.False_)
 
 
-def filled_seeds(agent: str, preset: str, seeds: int) -> tuple[SeedBatch, list[Transition]]:
-    """A batch with 1,000 transitions a seed, and one more for each."""
-    (task, spaces), random = TASKS[agent], np.random.default_rng(0)
-    learner = build_learner(configure(agent, task, preset, buffer_size=20_000), spaces)
+def filled_seeds(learner: Learner, seeds: int, size: int) -> tuple[SeedBatch, list[Transition]]:
+    """Seeds with so many transitions each, and one more for each."""
+    spaces, random = learner.replay.spaces, np.random.default_rng(0)
     batch = SeedBatch(learner, [learner.init(seed) for seed in range(seeds)])
-    for _ in range(1_000):
+    for _ in range(size):
         batch.learn([random_transition(spaces, random)] * seeds, 0)
     return batch, [random_transition(spaces, random)] * seeds
 
@@ -59,15 +47,13 @@ def updates_per_second(seeds: SeedBatch, transitions: list[Transition], ratio: i
 
 
 def main() -> None:
-    device = jax.devices()[0]
-    print(f"| {device.device_kind} | Seeds | Ratio | Updates a second |\n" + "|---" * 4 + "|")
-    for agent, preset, ratios, sizes in ON_CPU if device.platform == "cpu" else ON_GPU:
-        for seeds in sizes:
-            filled = filled_seeds(agent, preset, seeds)
-            for ratio in ratios:
-                _, *rates = (updates_per_second(*filled, ratio) for _ in range(ROUNDS + 1))
-                rate = spread(rates, 0)
-                print(f"| {agent}, {preset} | {seeds} | {ratio} | {rate} |", flush=True)
+    print(f"| {jax.devices()[0].device_kind} | Ratio | Updates a second |\n" + "|---" * 3 + "|")
+    for agent, preset in CASES:
+        settings = configure(agent, "gym:Pendulum-v1", preset, buffer_size=20_000)
+        filled = filled_seeds(build_learner(settings, VECTORS), 1, 1_000)
+        for ratio in (1, 32) if agent == "sac" else (2,):
+            _, *rates = (updates_per_second(*filled, ratio) for _ in range(ROUNDS + 1))
+            print(f"| {agent}, {preset} | {ratio} | {spread(rates, 0)} |", flush=True)
 
 
 if __name__ == "__main__":

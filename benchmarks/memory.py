@@ -13,7 +13,8 @@ import sys
 import tempfile
 
 TASKS = {"sac": "dmc:walker-run", "drq": "dmc:walker-run", "spr": "atari:Pong"}
-PRESETS = ("sac:small", "sac:paper", "drq:small", "drq:paper", "spr:paper")
+TASKS |= dict.fromkeys(["xqc", "lean"], "dmc:walker-run")
+PRESETS = ("sac:paper", "drq:small", "drq:paper", "spr:small", "spr:paper", "spr:bbf")
 
 
 def settings_of(name: str) -> object:

@@ -228,6 +228,7 @@ def test_redo_recycles_inside_a_residual_block_or_says_that_it_cannot(tmp_path):
     [
         (Ddpg, "gym:Pendulum-v1", "paper", {}),
         ("sac", "gym:Pendulum-v1", "small", TINY),
+        ("xqc", "gym:Pendulum-v1", "small", {"hidden_width": 8, "hidden_layers": 1, "atoms": 5}),
         ("spr", "gym:CartPole-v1", "vector", {"hidden_width": 8, "channels": 4, "atoms": 5}),
         (
             "drq",
