@@ -168,6 +168,15 @@ def test_a_run_that_has_not_converged_has_no_findings(primacy, sampler, file, tm
     with pytest.raises(PrimacyError, match="has not converged"):
         _ = fit("learning_rate ~ group").effects
 
+    pooled = ["--method", "empirical-bayes", "--model", "q-learning", "--starts", "1"]
+    assert primacy("fit", file, *pooled, "--out", out, "--overwrite").status == 0
+    assert {each.name for each in out.iterdir()} == {
+        "fits.csv",
+        "fits.json",
+        "group.csv",
+        ".primacy",
+    }
+
 
 def test_the_manual_s_first_example_runs(file, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/groups.md").read_text("utf-8")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from primacy import choice, reports
+from primacy import choice
 from primacy.cli.data_options import USUAL_COLUMNS, DataOptions
 from primacy.cli.model_options import (
     USUAL_FITTING,
@@ -74,9 +74,17 @@ def main(
         )
         fits.save(folder)
         if sampled:
-            reports.report(fits, folder)
+            _write_report(fits, folder)
     print(fits, out / shown[-1], sep="\n\n")
     if failed := [name for name, each in fits.fits.items() if each.doubt]:
         raise PrimacyError(
             f"{', '.join(failed)} did not converge. {out / shown[-1]} says why, and what to try."
         )
+
+
+def _write_report(fits: "choice.FitSet", folder: Path) -> None:
+    """The page is part of the fit's own result, so a later fit without one takes it away."""
+    from primacy.reports.choice.groups import page
+    from primacy.reports.page import write_page
+
+    write_page(page(fits), folder / "report.html")
