@@ -26,7 +26,7 @@ def main(
     problems: str | None = None,
     overwrite: bool = False,
     fitting: FittingOptions = USUAL_FITTING,
-    how: MethodOptions = USUAL_METHOD,
+    analysis: MethodOptions = USUAL_METHOD,
     sampler: SamplerOptions = USUAL_SAMPLER,
     reading: DataOptions = USUAL_COLUMNS,
 ) -> None:
@@ -46,7 +46,7 @@ def main(
         overwrite: Replace finished results.
     """
     inputs = paths_of([*data, reading.participants, problems])
-    method = how.chosen(sampler)
+    method = analysis.chosen(sampler)
     shown = ["fits.csv", *["effects.csv", "posterior.nc"] * isinstance(method, choice.Nuts)]
     with (
         resumable(out) as checkpoints,
@@ -59,7 +59,7 @@ def main(
             trials,
             fitting.models("usual", task=task),
             method=method,
-            effects=how.effects,
+            effects=analysis.effects,
             folds=folds,
             simulations=simulations,
             starts=fitting.starts,

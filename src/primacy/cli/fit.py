@@ -27,7 +27,7 @@ def main(
     latents: bool = False,
     overwrite: bool = False,
     fitting: FittingOptions = USUAL_FITTING,
-    how: MethodOptions = USUAL_METHOD,
+    analysis: MethodOptions = USUAL_METHOD,
     sampler: SamplerOptions = USUAL_SAMPLER,
     reading: DataOptions = USUAL_COLUMNS,
 ) -> None:
@@ -50,10 +50,10 @@ def main(
     """
     from primacy.choice.tasks.usual import default_models
 
-    inputs, method = paths_of([*data, reading.participants]), how.chosen(sampler)
+    inputs, method = paths_of([*data, reading.participants]), analysis.chosen(sampler)
     sampled = isinstance(method, choice.Nuts)
     shown = ["fits.csv", *["effects.csv", "posterior.nc", "report.html"] * sampled]
-    if reading.condition and not how.effects:
+    if reading.condition and not analysis.effects:
         log.info("All conditions share one fit. Compare them with --effect '* ~ condition'.")
     with (
         resumable(out) as checkpoints,
@@ -64,7 +64,7 @@ def main(
             trials,
             fitting.models(default_models(trials), task=trials),
             method=method,
-            effects=how.effects,
+            effects=analysis.effects,
             hierarchical=hierarchical,
             intervals=intervals,
             latents=latents,

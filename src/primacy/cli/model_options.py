@@ -53,8 +53,7 @@ class SamplerFlags:
     """The full hierarchy's priors and chains."""
 
     prior: Annotated[Names, tyro.conf.arg(metavar="[PARAMETER.]SETTING=VALUE")] = ()
-    """Change a prior, as in effect=0.5 or learning_rate.spread=0.2. The settings are centre, scale,
-    effect, spread, spread_df and link."""
+    """Set centre, scale, effect, spread, spread_df or link, as in learning_rate.spread=0.2."""
     chains: int = 4
     """Chains of the sampler."""
     draws: int = 500
@@ -76,8 +75,7 @@ class MethodFlags:
     method: Literal["ml", "empirical-bayes", "nuts"] | None = None
     """Maximum likelihood for each person (the default), or a hierarchy: nuts is the full one."""
     effect: Annotated[Names, tyro.conf.arg(metavar="'PARAMETER ~ FORMULA'")] = ()
-    """What a parameter depends on, as in 'learning_rate ~ group + age'. Repeat it for others. It
-    implies --method nuts."""
+    """What a parameter depends on, as in 'learning_rate ~ group + age'. Implies --method nuts."""
 
     @property
     def effects(self) -> list[str]:

@@ -22,22 +22,26 @@ MOST_PANELS = 18
 
 
 def effects_figure(design: Design, effects: pd.DataFrame) -> Figure:
-    """A point and an interval for each term. Numbers count in SDs, so that all share one axis."""
+    """A point and an interval for each term. Numbers count in SDs, to share an axis with levels."""
     terms = [term for each in design.terms.values() for term, _ in each.sources]
     numbers = [[v.sd for n, _ in t if not (v := design.variables[n]).levels] for t in terms]
     effects = effects.assign(
         **{name: effects[name] * [*map(math.prod, numbers)] for name in summaries.INTERVAL},
         term=effects["term"] + [", per SD" * bool(each) for each in numbers],
     )
-    place, clear = np.arange(len(effects)), (effects["low"] > 0) | (effects["high"] < 0)
-    with panels(size=(6.5, 0.8 + 0.3 * len(effects))) as (figure, (axes,)):
-        axes.axvline(0, color=GREY, linewidth=0.8)
-        axes.hlines(place, effects["low"], effects["high"], color=BLUE)
-        fill = np.where(clear, BLUE, "white")
-        axes.scatter(effects["estimate"], place, c=fill, edgecolors=BLUE, zorder=3)
-        labels = [_wrapped(each, 52) for each in effects["parameter"] + ": " + effects["term"]]
-        axes.set_yticks(place, labels)
-        axes.set(xlabel="Effect, on the scale of the link", ylim=(len(effects) - 0.5, -0.5))
+    parameters = list(effects.groupby("parameter", sort=False))
+    heights = [len(rows) for _, rows in parameters]
+    size = 6.5, 0.6 + (0.2 + 0.3 * len(effects)) / len(heights)
+    with panels(len(heights), 1, size, height_ratios=heights) as (figure, grid):
+        for axes, (name, rows) in zip(grid, parameters, strict=True):
+            place, clear = np.arange(len(rows)), (rows["low"] > 0) | (rows["high"] < 0)
+            axes.axvline(0, color=GREY, linewidth=0.8)
+            axes.hlines(place, rows["low"], rows["high"], color=BLUE)
+            fill = np.where(clear, BLUE, "white")
+            axes.scatter(rows["estimate"], place, c=fill, edgecolors=BLUE, zorder=3)
+            axes.set_yticks(place, [_wrapped(each, 48) for each in rows["term"]])
+            axes.set(title=name, ylim=(len(rows) - 0.5, -0.5))
+        grid[-1].set_xlabel("Effect, on the scale of the link")
     return figure
 
 
