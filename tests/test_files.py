@@ -30,3 +30,9 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
         file.write(b"new")
         raise KeyboardInterrupt
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_both_kinds_of_missing_value_are_written_as_empty(tmp_path):
+    labels = pd.Series([None, float("nan"), "=a"], dtype=object)
+    write_csv(tmp_path / "table.csv", pd.DataFrame({"label": labels, "n": [1, 2, 3]}))
+    assert (tmp_path / "table.csv").read_text() == "label,n\n,1\n,2\n'=a,3\n"

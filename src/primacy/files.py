@@ -47,7 +47,9 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write `table` without its index. Text that looks like a formula gets a leading `'`."""
     safe = table.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].map({value: _as_text(value) for value in safe[name].unique()})
+        safe[name] = safe[name].map(
+            {value: _as_text(value) for value in safe[name].dropna().unique()}
+        )
     with atomic_write(path) as file:
         safe.to_csv(file, index=False, lineterminator="\n")
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from primacy import choice
 from primacy.choice.hierarchy.draws import Draws
+from primacy.choice.hierarchy.population import ratios
 from primacy.choice.hierarchy.priors import Link, prior_for
 from primacy.choice.inference.history import History
 
@@ -54,9 +55,10 @@ def invented(trials, model, design, nuts=None, *, problems=(), noise=0.1, **_):
         people[name] = np.einsum("irk,cdk->cdir", own, coefficients[name])
         people[name] += 3 * noise * random.normal(size=people[name].shape[2:])
     checks = {"r_hat": 1.2 if problems else 1.002, "ess_bulk": 410.0, "ess_tail": 390.0}
+    used = {name: prior_for(name, priors) for name in design.terms}
     return Draws(
         design=design,
-        priors={name: prior_for(name, priors) for name in design.terms},
+        priors=used,
         links={each.name: Link.of(each, prior_for(each.name, priors)) for each in model.free},
         coefficients=coefficients,
         spreads=spreads,
@@ -66,4 +68,9 @@ def invented(trials, model, design, nuts=None, *, problems=(), noise=0.1, **_):
         diagnostics=pd.DataFrame({"quantity": list(design.terms), **checks}),
         problems=problems,
         warmup=100,
+        level_spreads={
+            (name, source, variable, level): (1 + place) * random.uniform(0.2, 0.4, SHAPE)
+            for name, source, variable, _ in ratios(design, used)
+            for place, level in enumerate(design.variables[variable].levels)
+        },
     )

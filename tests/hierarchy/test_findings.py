@@ -17,6 +17,7 @@ from scipy.special import ndtr
 
 from primacy import InputError, PrimacyError, choice
 from primacy.choice.inference.storage import read_posterior
+from primacy.reports import page as page_module
 from primacy.reports.choice import groups
 
 STUCK = ("R-hat is 1.2 for learning_rate.",)
@@ -35,6 +36,11 @@ def sampler(monkeypatch):
 def file(tmp_path):
     study().to_csv(tmp_path / "study.csv", index=False)
     return tmp_path / "study.csv"
+
+
+def _skip(*_):
+    """In place of drawing a figure, which takes a second."""
+    return ""
 
 
 def fit(*effects, **settings):
@@ -118,9 +124,15 @@ def test_each_method_is_stated_and_what_needs_another_refuses():
             getattr(choice, name)(sampled)
     with pytest.raises(InputError, match="needs a fit by the method nuts"):
         _ = plain.effects
+    with pytest.raises(InputError, match="priors takes a Prior"):
+        fit(method=choice.Nuts(priors={"learning_rate": {"spread": 1}}))
 
 
-def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path):
+def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path, monkeypatch):
+    drawn = {f"model_1_{name}": page_module._save for name in ("effects", "groups", "individuals")}
+    monkeypatch.setattr(
+        page_module, "_save", lambda plot, to: drawn.get(plot.name, _skip)(plot, to)
+    )
     out = tmp_path / "out"
     effects = ["--effect", "learning_rate ~ group * pill", "--effect", "inverse-temperature ~ age"]
     models = ["--model", "q-learning", "win-stay"]
@@ -144,6 +156,11 @@ def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path):
     means = stored.posterior["learning_rate_effect"].mean(["chain", "draw"]).to_series()
     assert means.to_dict() == pytest.approx(dict(zip(terms[:3], table["estimate"], strict=False)))
     assert len(arviz.summary(stored, var_names="learning_rate_effect")) == 3
+    spreads = pd.read_csv(out / "spreads.csv").dropna().set_index(["term", "level"])["estimate"]
+    by_level = stored.posterior["learning_rate_level_spread"].mean(["chain", "draw"]).to_series()
+    assert by_level["pill, group=patient"] == pytest.approx(spreads["pill", "patient"])
+    assert spreads.tolist() == pytest.approx([0.3, 0.6] * 2, abs=0.02)
+    assert "between groups (learning_rate by group)" in page
     cells, values = read_posterior(out, "win-stay")
     individuals = pd.read_csv(out / "individuals.csv").query("model == 'win-stay'")
     assert cells.to_dict("list") == individuals[:24][list(cells)].to_dict("list")
@@ -181,7 +198,7 @@ def test_a_run_that_has_not_converged_has_no_findings(primacy, sampler, file, tm
 def test_the_manual_s_first_example_runs(file, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/groups.md").read_text("utf-8")
     monkeypatch.chdir(file.parent)
-    monkeypatch.setattr("primacy.reports.page._save", lambda *_: "")  # Drawing takes seconds.
+    monkeypatch.setattr(page_module, "_save", _skip)
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     assert "learning_rate is higher for group patient" in Path("groups/report.html").read_text()
     assert pd.read_csv("groups/effects.csv")["model"].tolist() == ["q-learning", "ric"]

@@ -53,7 +53,7 @@ class SamplerFlags:
     """The full hierarchy's priors and chains."""
 
     prior: Annotated[Names, tyro.conf.arg(metavar="[PARAMETER.]SETTING=VALUE")] = ()
-    """Set centre, scale, effect, spread, spread_df or link, as in learning_rate.spread=0.2."""
+    """Set centre, scale, effect, spread, spread_df, spread_ratio or link, as in spread=0.2."""
     chains: int = 4
     """Chains of the sampler."""
     draws: int = 500

@@ -16,7 +16,8 @@ from primacy.errors import InputError
 from primacy.files import check_format
 
 POSTERIOR_VERSION = 1
-_SUFFIXES = ("typical", "effect", "term", "coefficient", "column", "spread", "source")
+_SUFFIXES: tuple[str, ...] = ("typical", "effect", "term", "coefficient", "column")
+_SUFFIXES += ("spread", "source", "level_spread", "level")
 
 
 def as_arviz(draws: Draws, model: str) -> Any:
@@ -36,6 +37,9 @@ def as_arviz(draws: Draws, model: str) -> Any:
             "coefficient": (coefficients, "column", terms.fixed_names),
             "spread": (draws.spreads[name], "source", [*dict.fromkeys(terms.random_names)]),
         }
+        levels = {k[1:]: x for k, x in draws.level_spreads.items() if k[0] == name}
+        by_level = np.moveaxis(np.reshape([*levels.values()], (-1, *draws.shape)), 0, -1)
+        labelled["level_spread"] = by_level, "level", [f"{t}, {n}={x}" for t, n, x in levels]
         for kind, (array, axis, labels) in labelled.items():
             if labels:
                 arrays[f"{stem}_{kind}"], dims[f"{stem}_{kind}"] = array, [f"{stem}_{axis}"]

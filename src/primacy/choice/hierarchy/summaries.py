@@ -84,13 +84,15 @@ def participants_table(draws: Draws) -> pd.DataFrame:
 
 
 def spreads_table(draws: Draws) -> pd.DataFrame:
-    """Standard deviations across people, on the scale of the link."""
-    rows = [
-        (name, term, *interval(draws.spreads[name][..., place].ravel()))
-        for name, terms in draws.design.terms.items()
-        for place, term in enumerate(dict.fromkeys(terms.random_names))
-    ]
-    return pd.DataFrame(rows, columns=["parameter", "term", *INTERVAL])
+    """Standard deviations across people, on the scale of the link: overall, and then by level."""
+    rows = []
+    for name, terms in draws.design.terms.items():
+        for place, term in enumerate(dict.fromkeys(terms.random_names)):
+            found = {(name, term, None, None): draws.spreads[name][..., place]}
+            by_level = {k: x for k, x in draws.level_spreads.items() if k[:2] == (name, term)}
+            rows += [(*key, *interval(x.ravel())) for key, x in (*found.items(), *by_level.items())]
+    table = pd.DataFrame(rows, columns=["parameter", "term", "variable", "level", *INTERVAL])
+    return table.astype({"variable": "str", "level": "str"})
 
 
 def as_text(draws: Draws) -> str:

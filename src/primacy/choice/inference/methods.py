@@ -1,6 +1,6 @@
 """`fit`, by whichever method is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
@@ -107,6 +107,9 @@ def method_of(method: Method, effects: Effects = ()) -> Literal["ml", "empirical
 
 def check_priors(nuts: Nuts, models: Sequence[Model]) -> None:
     """Refuse a prior that no free parameter takes, or whose link does not suit it."""
+    given = nuts.priors.values() if isinstance(nuts.priors, Mapping) else [nuts.priors]
+    if not all(isinstance(each, Prior) for each in given):
+        raise InputError("priors takes a Prior, or one by name: {'learning_rate': Prior(...)}.")
     free = [each for model in models for each in model.free]
     known = {each.name for each in free}
     if not isinstance(nuts.priors, Prior) and (unknown := nuts.priors.keys() - known - {"*"}):

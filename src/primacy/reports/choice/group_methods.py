@@ -19,7 +19,7 @@ def methods(fits: Iterable[Fit]) -> list[str]:
     shared = (
         "All participants were fitted at once, as a Bayesian hierarchy. On the scale of its link, "
         "each parameter was normally distributed around its group's value, independently of the "
-        "others and with the same variance in every group. Missed and forced trials did not "
+        "others. Missed and forced trials did not "
         "count towards the likelihood. The posterior was sampled with the no-U-turn sampler, "
         "alternating with Metropolis moves for each participant, in chains that started apart "
         f"(primacy {version('primacy')}, NumPyro {version('numpyro')}, JAX {version('jax')}). "
@@ -81,6 +81,7 @@ def _paragraph(fitted: Fit, draws: Draws) -> str:
     parts = (
         f"{model} The links were: {links}.",
         _design(draws.design),
+        _variances(draws),
         f"The priors on those scales, by mean and standard deviation, were, {priors}.",
         "That on effects is for a difference between any two levels, or for one standard deviation "
         "of a number." * bool(draws.design.variables),
@@ -88,6 +89,16 @@ def _paragraph(fitted: Fit, draws: Draws) -> str:
         "The run did not converge." * (not draws.converged),
     )
     return " ".join(filter(None, parts))
+
+
+def _variances(draws: Draws) -> str:
+    pairs = dict.fromkeys(f"{name} by {variable}" for name, _, variable, _ in draws.level_spreads)
+    if not pairs:
+        return "Standard deviations across people were the same for everyone."
+    return (
+        f"Standard deviations across people could differ between groups ({', '.join(pairs)}), and "
+        "were otherwise the same for everyone."
+    )
 
 
 def _design(design: Design) -> str:

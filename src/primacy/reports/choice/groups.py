@@ -163,9 +163,12 @@ def _individuals(fitted: Fit, draws: Draws, prefix: str) -> Iterator[Block]:
     )
     yield Plot(f"{prefix}individuals", group_figures.individuals_figure(draws), caption)
     spreads = fitted.spreads
+    levels = zip(spreads["variable"], spreads["level"], strict=True)
+    who = [summaries.label({name: x} if isinstance(x, str) else {}) for name, x in levels]
     yield table(
-        spreads[["parameter", "term"]].assign(sd_across_people=_with_interval(spreads)),
-        "How far people differ, on the scale of the link, with 95% intervals.",
+        spreads[["parameter", "term"]].assign(who=who, sd_across_people=_with_interval(spreads)),
+        "How far people differ, on the scale of the link, with 95% intervals."
+        + " That of everyone is the groups' geometric mean." * bool(draws.level_spreads),
     )
 
 
