@@ -74,12 +74,16 @@ class Population(NamedTuple):
             applies = [each == (parameter, source) for each in sources]
             contrasts += [np.outer(applies, column[level]) for column in columns.T]
             scales += [priors[parameter].spread_ratio] * columns.shape[1]
+        centre, scale = np.array(normals, float).T
+        spread_scale, spread_df = np.array(half_ts, float).T
         return cls(
             np.ascontiguousarray(np.array(means).T),
             np.array([*map(spreads.index, sources)]),
             np.reshape(contrasts, (len(scales), len(sources), len(ends))),
-            *np.array(normals, float).T,
-            *np.array(half_ts, float).T,
+            centre,
+            scale,
+            spread_scale,
+            spread_df,
             np.array(scales, float),
         )
 

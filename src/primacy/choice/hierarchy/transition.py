@@ -144,8 +144,15 @@ def _trajectory(
         *(jnp.ones(len(start)), step_size, turn),
         max_tree_depth=(depth, DEEPEST),
     )
-    end, rate = tree.z_proposal, tree.sum_accept_probs / tree.num_proposals.clip(1)
+    end = point(tree.z_proposal)[0]
     return Iteration(
-        *(*point(end)[0], step_size, last.people, gradient),
-        *(tree.z_proposal_energy, tree.diverging, tree.num_proposals, rate),
+        group=end.group,
+        people=end.people,
+        step_size=step_size,
+        start=last.people,
+        gradient=gradient,
+        energy=tree.z_proposal_energy,
+        diverging=tree.diverging,
+        n_steps=tree.num_proposals,
+        acceptance_rate=tree.sum_accept_probs / tree.num_proposals.clip(1),
     )
