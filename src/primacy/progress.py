@@ -39,13 +39,24 @@ def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[[floa
             yield lambda amount: bar.advance(task, amount)
         return
 
-    so_far, last_line = float(done), time.monotonic()
+    so_far = float(done)
+    began = last_line = time.monotonic()
 
     def advance(amount: float) -> None:
         nonlocal so_far, last_line
         so_far += amount
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            log.info("%s: %.0f%%", label, 100 * so_far / total)
             last_line = time.monotonic()
+            left = _time_left(last_line - began, so_far - done, total - so_far)
+            log.info("%s: %.0f%%%s", label, 100 * so_far / total, left)
 
     yield advance
+
+
+def _time_left(seconds: float, gained: float, remaining: float) -> str:
+    """
+    >>> _time_left(60, 10, 90), _time_left(60, 99, 1), _time_left(60, 0, 100)
+    (', about 9 min left', '', '')
+    """
+    minutes = round(seconds * remaining / gained / 60) if gained > 0 else 0
+    return f", about {minutes:,} min left" if minutes > 0 else ""

@@ -27,6 +27,7 @@ class Phase(NamedTuple):
 
     Attributes:
         gain: How strongly the first iteration corrects the step size. Later ones do so less.
+        most_diverging: The phase ends early once more trajectories than this have diverged.
     """
 
     iterations: int
@@ -34,6 +35,7 @@ class Phase(NamedTuple):
     depth: int
     acceptance: float = 0.8
     gain: float = 0.0
+    most_diverging: float = np.inf
 
 
 @dataclass
@@ -65,6 +67,8 @@ class Chains:
             self.step_size = part.step_size[:, -1]
             parts.append(part)
             report(count)
+            if sum(each.diverging.sum() for each in parts) > phase.most_diverging:
+                break
         return jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts)
 
     def _stretch(self, tuning: Tuning, control: Control) -> Iteration:

@@ -9,7 +9,7 @@ import numpy as np
 
 from primacy.choice.hierarchy.adaptation import scattered
 from primacy.choice.hierarchy.chains import Chains
-from primacy.choice.hierarchy.convergence import Verdict, judge
+from primacy.choice.hierarchy.convergence import DIVERGING, Verdict, judge
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.hierarchy.naming import by_parameter, quantities, without_parameters
@@ -100,8 +100,11 @@ def _draw(
     """Draw the least number, and then more for as long as that promises to be enough."""
     (wanted, most), parts, count = limits, [], 0
     while True:
+        phase = effort.phase(tuning, wanted - count)
+        if effort is not EFFORTS[-1]:
+            phase = phase._replace(most_diverging=DIVERGING * wanted * len(chains.step_size))
         with progress(f"Sampling {name}", wanted, count) as report:
-            parts.append(chains.run(tuning, effort.phase(tuning, wanted - count), report))
+            parts.append(chains.run(tuning, phase, report))
         kept, count = jax.tree.map(lambda *each: np.concatenate(each, axis=1), *parts), wanted
         parts, verdict = [kept], check(kept)
         if not verdict.problems or count == most or verdict.shortfall * count > 2 * most:
