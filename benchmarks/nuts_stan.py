@@ -21,6 +21,8 @@ from nuts_stan_peer import CORES, Stan
 from nuts_stan_tables import show
 from nuts_stan_tasks import CASES
 
+SEEDS = 3
+
 
 def prepare(stan: Stan, folder: Path) -> None:
     if not (folder / "build.json").exists():
@@ -30,10 +32,16 @@ def prepare(stan: Stan, folder: Path) -> None:
         (folder / "build.json").write_text(json.dumps(facts))
 
 
-def run_primacy(folder: Path, seed: int) -> None:
-    if not (folder / f"primacy-{seed}.npz").exists():
+def run_primacy(folder: Path, seeds: list[int]) -> None:
+    if not (folder / f"primacy-{seeds[-1]}.npz").exists():
         worker = Path(__file__).with_name("nuts_stan_worker.py")
-        command = [sys.executable, worker, folder.name, folder.parent, str(time.time()), str(seed)]
+        command = [
+            sys.executable,
+            worker,
+            folder.name,
+            folder.parent,
+            *map(str, [time.time(), *seeds]),
+        ]
         cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
         subprocess.run(command, env=cold, check=True)
 
@@ -44,18 +52,20 @@ def run_stan(stan: Stan, folder: Path, acceptance: float, seed: int) -> None:
             np.savez(file, **stan.sample(Path(scratch), acceptance, seed))
 
 
-def main(peer: Path, out: Path, /, rounds: int = 1, data_seed: int = 0) -> None:
-    """A round is one run of Stan at each acceptance target, and of primacy around each."""
+def main(
+    peer: Path, out: Path, /, targets: tuple[float, ...] = (0.8, 0.95), data_seed: int = 0
+) -> None:
+    """Stan runs once for each acceptance target: 0.8 is its own, and 0.95 is hBayesDM's."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     stans = {
         out / task: Stan(peer.resolve(), case, case.data(data_seed)) for task, case in CASES.items()
     }
     for folder, stan in stans.items():
         prepare(stan, folder)
-    for seed, acceptance in enumerate([0.8, 0.95] * rounds, 1):
+    for seed, acceptance in enumerate(targets, 1):
         for folder, stan in stans.items():
-            print(f"{folder.name}, run {seed} of {2 * rounds}", file=sys.stderr)
-            run_primacy(folder, seed)
+            print(f"{folder.name}, at {acceptance}", file=sys.stderr)
+            run_primacy(folder, [10 * seed + each for each in range(SEEDS)])
             run_stan(stan, folder, acceptance, seed)
     show(out)
 

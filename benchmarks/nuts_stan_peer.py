@@ -1,10 +1,12 @@
 """hBayesDM's Stan programs, built and run with CmdStan. They are GPL, and stay out of this tree.
 
 Two changes are made to each. `Phi` replaces `Phi_approx`, so that the priors equal ours exactly.
-The generated quantities go, so that Stan is timed on sampling alone.
+The generated quantities go, so that Stan is timed on sampling alone. They are built for speed,
+with stanc's optimiser and without range checks.
 """
 
 import json
+import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -38,18 +40,19 @@ class Stan:
         return self.peer / "build" / self.case.program
 
     def build(self) -> float:
-        """The seconds that CmdStan's default build takes, once its shared objects are there."""
+        """The CPU seconds of a build, once CmdStan's shared objects are there."""
         sources = self.peer / "hbayesdm-1.1.1/hbayesdm/common/stan_files"
         text = (sources / f"{self.case.program}.stan").read_text("utf-8")
         text = text.partition("generated quantities")[0].replace("Phi_approx", "Phi")
         self.binary.parent.mkdir(exist_ok=True)
         self.binary.with_suffix(".stan").write_text(text, "utf-8")
-        env = self.peer / "env"
-        make = ["micromamba", "run", "-p", env, "make", "-s", "-C", env / "bin/cmdstan"]
-        subprocess.run([*make, "src/cmdstan/main.o"], check=True, stdout=subprocess.DEVNULL)
-        start, flags = time.perf_counter(), f"STANCFLAGS=--include-paths={sources}"
+        # conda's flags end in -O2, which would override CmdStan's -O3.
+        env = ["micromamba", "run", "-p", self.peer / "env", "env", "-u", "CPPFLAGS"]
+        make = [*env, "make", "-C", self.peer / "env/bin/cmdstan", "STAN_NO_RANGE_CHECKS=true"]
+        subprocess.run([*make, "src/cmdstan/main_nochecks.o"], check=True, capture_output=True)
+        start, flags = sum(os.times()[2:4]), f"STANCFLAGS=--O1 --include-paths={sources}"
         subprocess.run([*make, flags, self.binary], check=True, capture_output=True)
-        return time.perf_counter() - start
+        return sum(os.times()[2:4]) - start
 
     def sample(self, folder: Path, acceptance: float, seed: int, chains: int = CHAINS) -> dict:
         """Draws by (chain, draw), and the time. Chains start near 0, to spare the warm-up."""

@@ -53,9 +53,9 @@ def errors(first: np.ndarray, second: np.ndarray, moment: str) -> np.ndarray:
 
 
 def agreement(folder: Path) -> Iterator[dict]:
-    """Against Stan at its stricter target. Stan's other run shows what agreement looks like."""
-    for tool in "primacy", STAN[0]:
-        for ours, theirs in zip(runs(folder, tool), runs(folder, STAN[1]), strict=False):
+    """The first run of each, against Stan's at its default target."""
+    for tool in "primacy", STAN[1]:
+        for ours, theirs in zip(runs(folder, tool)[:1], runs(folder, STAN[0]), strict=False):
             for level in group, people:
                 row = {"task": folder.name, "tool": tool, "level": level.__name__}
                 for moment in "mean", "sd":
