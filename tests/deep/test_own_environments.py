@@ -219,9 +219,11 @@ def test_the_numbers_of_an_object_are_restored_in_their_own_forms():
     kept, copy = Attributes(one), Attributes(other)
     one.n, one.last, one.new, one.parts[1][0] = np.float32(2), np.ones(2), (1, 2), 0.25
     one.past.extend([np.zeros(2), np.ones(2)])
-    assert copy.write(kept.read())
+    assert kept.has_room(kept.read()) and not copy.has_room(kept.read())
+    copy.write(kept.read())
     assert repr(other) == repr(one).replace("(1, 2)", "[1, 2]")
-    assert copy.write({}) and other == made()
+    copy.write({})
+    assert other == made()
 
 
 def test_observations_are_standardised_by_all_that_training_saw(tmp_path):

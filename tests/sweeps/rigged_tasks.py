@@ -31,13 +31,16 @@ class Rigged(PendulumEnv):
 
 
 class Stalling(gymnasium.Wrapper):
-    """From its 250th step it waits for the file `$GATE`, and says so with `$GATE.stalled`."""
+    """From its 350th step it waits for the file `$GATE`, and says so with `$GATE.stalled`.
+
+    An evaluation counts on from training's steps. With episodes of 200, the second one stalls.
+    """
 
     taken = 0
 
     def step(self, action):
         self.taken, gate = self.taken + 1, Path(os.environ["GATE"])
-        if self.taken >= 250 and not gate.exists():
+        if self.taken >= 350 and not gate.exists():
             gate.with_suffix(".stalled").touch()
             wait_until(gate.exists)
         return super().step(action)

@@ -18,6 +18,7 @@ from primacy.deep.agents.agent import (
     apply_gradients,
     update_targets,
 )
+from primacy.deep.agents.chunks import map_chunks, mean_over_chunks
 from primacy.deep.agents.reward_scale import RewardScale
 from primacy.deep.agents.value_losses import SquaredError, ValueLoss
 from primacy.deep.environments.environment import Spaces, Transition
@@ -29,19 +30,6 @@ from primacy.resets.reset import Network
 
 _RETURNS = "returns"  # Their name among the statistics.
 _STATISTICS_RATE = 0.01  # How far running statistics follow one batch.
-
-
-@dataclass(frozen=True)
-class Adam:
-    """Equal settings give an equal optimiser, which lets runs share their compiled code."""
-
-    learning_rate: float
-    final_learning_rate: float = 0.0
-    decay_updates: int = 0
-
-    def __call__(self) -> optax.GradientTransformation:
-        falling = self.learning_rate, self.final_learning_rate, self.decay_updates
-        return optax.adam(optax.linear_schedule(*falling) if self.decay_updates else falling[0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +44,7 @@ class ActorCritic(Agent):
         augment: `augment(batch, key)` gives the batch to learn from.
         reward_scale: Sampled rewards are divided by it.
         log_std: Bounds the actor's output for log σ.
-        actor_every: Actor and temperature step on every so-manyth update, from the first.
+        actor_every: Actor and temperature step once in so many updates, from the first.
         l2: This times the squared norm of the weights is added to each loss.
     """
 
@@ -121,12 +109,17 @@ class ActorCritic(Agent):
             metrics["reward_scale"] = self.reward_scale(state.statistics[_RETURNS])
             batch = batch._replace(reward=batch.reward / metrics["reward_scale"])
 
-        (loss, (value, entropy, seen)), gradients = self._critic_gradients(
-            state, batch, next_noise, critic_key
+        chunks = self.model.chunks(batch.observation)
+        critics = {name: state.parameters[name] for name in self.model.critic_side}
+        slopes = partial(jax.value_and_grad(self.critic_loss, has_aux=True), critics, state)
+        (loss, (value, entropy, seen)), gradients = mean_over_chunks(
+            slopes, chunks, (batch, next_noise), critic_key
         )
         state = update_targets(self._step(_track(state, seen), gradients), self.target_rate)
 
-        features = self._encode_in_chunks(state.parameters, batch.observation)
+        features = map_chunks(
+            partial(self.model.encode, state.parameters), chunks, batch.observation
+        )
         improve = partial(self._improve_policy, features, noise, actor_key)
         if self.actor_every == 1:
             state, actor_loss, entropy = improve(state)
@@ -191,30 +184,6 @@ class ActorCritic(Agent):
         _, seen = self.model.training_actor(state.parameters["actor"], features, key)
         return _track(state, seen), jnp.zeros_like(entropy), entropy
 
-    def _critic_gradients(
-        self, state: AgentState, batch: Batch, noise: jax.Array, key: jax.Array
-    ) -> Any:
-        """What `critic_loss` gives, and its gradients, as means over the chunks of the batch."""
-        critics = {name: state.parameters[name] for name in self.model.critic_side}
-        differentiated = jax.value_and_grad(self.critic_loss, has_aux=True)
-        if (count := self.model.chunks(batch.observation)) == 1:
-            return differentiated(critics, state, batch, noise, key)
-
-        def add(total: Any, chunk: Any) -> tuple[Any, None]:
-            found = differentiated(critics, state, *chunk)
-            return jax.tree.map(lambda a, b: a + b / count, total, found), None
-
-        zero = jnp.float32(0)
-        zeros: Any = (zero, (zero, zero, {})), jax.tree.map(jnp.zeros_like, critics)
-        chunks = *_split((batch, noise), count), jax.random.split(key, count)
-        return jax.lax.scan(add, zeros, chunks)[0]
-
-    def _encode_in_chunks(self, parameters: Parameters, observations: jax.Array) -> jax.Array:
-        if (count := self.model.chunks(observations)) == 1:
-            return self.model.encode(parameters, observations)
-        parts = jax.lax.map(lambda x: self.model.encode(parameters, x), _split(observations, count))
-        return parts.reshape(len(observations), -1)
-
     def _step(self, state: AgentState, gradients: Parameters) -> AgentState:
         state = apply_gradients(self.optimizer, state, gradients)
         moved = {name: state.parameters[name] for name in gradients if name != "temperature"}
@@ -233,8 +202,3 @@ def _track(state: AgentState, seen: Parameters) -> AgentState:
     before = {name: state.statistics[name] for name in seen}
     after: Any = optax.incremental_update(seen, before, _STATISTICS_RATE)
     return state._replace(statistics=state.statistics | after)
-
-
-def _split(arrays: Any, count: int) -> Any:
-    """Equal chunks of each array, along a new first axis."""
-    return jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), arrays)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from primacy.deep.agents import agent
-from primacy.deep.agents.actor_critic import ActorCritic, Adam
+from primacy.deep.agents.actor_critic import ActorCritic
+from primacy.deep.agents.adam import Adam
 from primacy.deep.agents.agent import Algorithm, Preset
 from primacy.deep.environments.environment import Spaces
 from primacy.deep.networks.actor_critic import Perceptrons

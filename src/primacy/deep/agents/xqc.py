@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import jax
 
 from primacy.deep.agents import agent
-from primacy.deep.agents.actor_critic import ActorCritic, Adam
+from primacy.deep.agents.actor_critic import ActorCritic
+from primacy.deep.agents.adam import Adam
 from primacy.deep.agents.agent import Algorithm, Parameters, Preset
 from primacy.deep.agents.reward_scale import RewardScale
 from primacy.deep.agents.value_losses import CrossEntropy

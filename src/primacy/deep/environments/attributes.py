@@ -16,6 +16,7 @@ Arrays = dict[str, np.ndarray]
 
 _DEEPEST, _MOST_ITEMS = 5, 256
 _SEQUENCES = list, tuple, deque
+_ABSENT = object()
 _FOREIGN = gymnasium.Env, gymnasium.Space, EnvSpec, type
 # Python's numbers and NumPy's round differently, so a name ends in the form of its value.
 _FORMS = {
@@ -41,8 +42,14 @@ class Attributes:
     def read(self) -> Arrays:
         return {n: x for n, x in self._arrays().items() if not _same(x, self._first.get(n))}
 
-    def write(self, arrays: Mapping[str, np.ndarray]) -> bool:
-        """Whether each found its place. Other numbers go back to what they were at first."""
+    def has_room(self, arrays: Mapping[str, np.ndarray]) -> bool:
+        """Whether the objects and sequences that hold these numbers have been made yet."""
+        nodes = self.nodes()
+        holders = (_path(n) if n.endswith("s") else n.rpartition("/")[0] for n in arrays)
+        return all(nodes.get(path) is not None for path in holders)
+
+    def write(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """All other numbers go back to what they were at first."""
         changed, nodes, given = self.read(), self.nodes(), set(map(_path, arrays))
         stale = set(map(_path, changed)) - given
         wanted = {n: x for n, x in self._first.items() if _path(n) in stale} | dict(arrays)
@@ -52,7 +59,6 @@ class Attributes:
         for name, x in wanted.items():
             if not _same(x, changed.get(name)):
                 _assign(nodes, _path(name), _FORMS[name.rpartition(":")[2]](x))
-        return all(nodes.get(path.rpartition("/")[0]) is not None for path in given)
 
     def _arrays(self) -> Arrays:
         found = ((path, _as_array(node)) for path, node in self.nodes().items())
@@ -62,9 +68,6 @@ class Attributes:
         """The highest place above `path` that held nothing at first."""
         parent = path.rpartition("/")[0]
         return self._newest_root(parent) if self._was_none.get(parent, True) else path
-
-
-_ABSENT = object()
 
 
 def _walk(node: Any, path: str, skipped: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:

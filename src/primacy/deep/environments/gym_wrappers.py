@@ -11,6 +11,7 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 from primacy.deep.environments.attributes import Arrays, Attributes
 from primacy.deep.environments.gym_loading import Simulator, layers
 
+_NORMALIZERS = NormalizeObservation, NormalizeReward
 # They run a function of the user's.
 _TRANSFORMS = wrappers.TransformObservation, wrappers.TransformReward, wrappers.TransformAction
 # Saved under names of their own, also in a subclass.
@@ -65,10 +66,10 @@ class WrapperState:
 
     def write(self, arrays: Mapping[str, np.ndarray], frozen: bool) -> None:
         """A user's wrapper cannot be frozen, so it starts each episode from `arrays` again."""
-        if not self._write_own(arrays):  # It makes an object once it has seen an observation.
-            self.simulator.reset(seed=0)
+        if not all(each.has_room(under(arrays, f"own_{i}")) for i, each in self.own.items()):
+            self.simulator.reset(seed=0)  # It makes some parts once it has seen an observation.
             self.simulator.step(self.simulator.action_space.sample())
-            self._write_own(arrays)
+        self._write_own(arrays)
         for name, owner, field in self._places():
             if name in arrays:  # A count stays a Python number, which widens no array.
                 value = arrays[name]
@@ -82,9 +83,9 @@ class WrapperState:
         if self._held is not None:
             self._write_own(self._held)
 
-    def _write_own(self, arrays: Mapping[str, np.ndarray]) -> bool:
-        placed = [each.write(under(arrays, f"own_{place}")) for place, each in self.own.items()]
-        return all(placed)
+    def _write_own(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for place, each in self.own.items():
+            each.write(under(arrays, f"own_{place}"))
 
     def _normalizers(self) -> Iterator[tuple[int, Any]]:
         return enumerate(each for each in self.layers if isinstance(each, _NORMALIZERS))
@@ -97,9 +98,6 @@ class WrapperState:
             else:
                 name, moments = f"observations_{index}", wrapper.obs_rms
             yield from ((f"{name}_{field}", moments, field) for field in ("mean", "var", "count"))
-
-
-_NORMALIZERS = NormalizeObservation, NormalizeReward
 
 
 def under(arrays: Mapping[str, np.ndarray], prefix: str) -> Arrays:
