@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 TWO_STEP = (
     "nussenbaum2020/online_data_for_matlab.txt.gz --task two-step --missed 0 "
@@ -71,11 +72,24 @@ def beside_zorowitz(labs: Path, out: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def nussenbaum_slopes(labs: Path) -> pd.DataFrame:
+    """The authors' own separate fits, regressed on age."""
+    folder, betas = labs / "nussenbaum2020", {2: "model_based_beta", 3: "model_free_beta"}
+    fits = pd.read_table(folder / "online_fits.txt.gz", header=None, index_col=8)
+    age = pd.read_csv(folder / "mbmf_ages.csv.gz", index_col=0).loc[fits.index, "age"]
+    lines = {name: stats.linregress(age, fits[column]) for column, name in betas.items()}
+    half = stats.t.ppf(0.975, len(age) - 2) * np.array([0, -1, 1])
+    slopes = {name: line.slope + half * line.stderr for name, line in lines.items()}
+    return pd.DataFrame(slopes, index=["their slope", "low", "high"]).T
+
+
 def show(name: str, labs: Path, out: Path) -> None:
     groups, effects = (pd.read_csv(out / f"{each}.csv") for each in ("groups", "effects"))
     tables = [effects, groups[groups["parameter"].isin(effects["parameter"])]]
     if name == "zorowitz" and len(groups):
         tables = [beside_zorowitz(labs, out)]
+    if name == "nussenbaum-betas":
+        tables.append(nussenbaum_slopes(labs))
     for table in tables:
         print(table.to_string(float_format="{:.3g}".format), end="\n\n", flush=True)
 

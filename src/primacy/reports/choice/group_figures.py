@@ -41,6 +41,7 @@ def effects_figure(design: Design, effects: pd.DataFrame) -> Figure:
             axes.scatter(rows["estimate"], place, c=fill, edgecolors=BLUE, zorder=3)
             axes.set_yticks(place, [_wrapped(each, 48) for each in rows["term"]])
             axes.set(title=name, ylim=(len(rows) - 0.5, -0.5))
+            axes.locator_params(axis="x", nbins=5)  # Long terms leave little room.
         grid[-1].set_xlabel("Effect, on the scale of the link")
     return figure
 
