@@ -47,6 +47,15 @@ def fit(*effects, **settings):
     return choice.fit(choice.Trials(study()), "q-learning", effects=effects, **settings)
 
 
+def test_only_priors_that_the_design_uses_are_stated():
+    plain = "typical person N(0, 1), spreads half-normal(1)"
+    assert fit(method="nuts").posterior.describe_prior("learning_rate") == plain
+    grouped = fit("learning_rate ~ group").posterior
+    assert grouped.describe_prior("learning_rate") == choice.Prior().describe()
+    adjusted = "typical person N(0, 1), effects N(0, 1), spreads half-normal(1)"
+    assert grouped.describe_prior("inverse_temperature") == adjusted
+
+
 def test_effects_and_groups_match_a_hand_calculation(sampler):
     sampler.sample = partial(invented, noise=1e-9)
     fitted = fit("learning_rate ~ group + age")

@@ -51,6 +51,13 @@ class Draws:
         chains, draws = self.statistics["diverging"].shape
         return chains, draws
 
+    def describe_prior(self, parameter: str) -> str:
+        """Those of its priors that the design uses."""
+        return self.priors[parameter].describe(
+            effects=len(self.design.terms[parameter].fixed_names) > 1,
+            ratios=any(name == parameter for name, *_ in self.level_spreads),
+        )
+
     def values(self, count: int | None = None) -> dict[str, np.ndarray]:
         """Every parameter in its own units, as (count, cells), from evenly spaced draws."""
         total, person = int(np.prod(self.shape)), self.design.participant_of_cell

@@ -62,13 +62,16 @@ class Prior:
             if not (isinstance(value, int | float) and 0 < value <= most):
                 raise InputError(f"A prior's {name} must be a number above 0; got {value!r}.")
 
-    def describe(self) -> str:
+    def describe(self, *, effects: bool = True, ratios: bool = True) -> str:
         """The priors in words. Normal distributions are given by mean and standard deviation."""
         family = "half-normal(" if math.isinf(self.spread_df) else f"half-t({self.spread_df:g}, "
-        return (
-            f"typical person N({self.centre:g}, {self.scale:g}), effects N(0, {self.effect:g}), "
-            f"spreads {family}{self.spread:g}), log spread ratios N(0, {self.spread_ratio:g})"
-        )
+        parts = {
+            f"typical person N({self.centre:g}, {self.scale:g})": True,
+            f"effects N(0, {self.effect:g})": effects,
+            f"spreads {family}{self.spread:g})": True,
+            f"log spread ratios N(0, {self.spread_ratio:g})": ratios,
+        }
+        return ", ".join(part for part, applies in parts.items() if applies)
 
 
 Priors: TypeAlias = Prior | Mapping[str, Prior]

@@ -146,7 +146,7 @@ def _sampling(draws: Draws, posterior: str | None) -> dict[str, Any]:
         "formulas": {name: terms.formula for name, terms in design.terms.items() if terms.formula},
         "centres": {name: each.mean for name, each in design.variables.items() if not each.levels},
         "links": {name: each.describe() for name, each in draws.links.items()},
-        "priors": {name: each.describe() for name, each in draws.priors.items()},
+        "priors": {name: draws.describe_prior(name) for name in draws.priors},
         "chains": draws.shape[0],
         "warmup": int(draws.warmup),
         "draws": draws.shape[1],

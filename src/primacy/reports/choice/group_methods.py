@@ -53,7 +53,8 @@ def priors_table(draws: Draws) -> pd.DataFrame:
     for name, prior in draws.priors.items():
         link = draws.links[name]
         low, high = link.value(prior.centre + prior.scale * ndtri([0.025, 0.975]))
-        rows.append((name, link.describe(), prior.describe(), f"{rounded(low)} to {rounded(high)}"))
+        expected = f"{rounded(low)} to {rounded(high)}"
+        rows.append((name, link.describe(), draws.describe_prior(name), expected))
     return pd.DataFrame(rows, columns=["parameter", "link", "priors", "median_person_beforehand"])
 
 
@@ -75,8 +76,8 @@ def _paragraph(fitted: Fit, draws: Draws) -> str:
         return model
     links = "; ".join(f"for {name}, {link.describe()}" for name, link in draws.links.items())
     alike: dict[str, list[str]] = {}
-    for name, prior in draws.priors.items():
-        alike.setdefault(prior.describe(), []).append(name)
+    for name in draws.priors:
+        alike.setdefault(draws.describe_prior(name), []).append(name)
     priors = "; ".join(f"for {', '.join(names)}: {prior}" for prior, names in alike.items())
     parts = (
         f"{model} The links were: {links}.",
