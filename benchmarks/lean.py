@@ -4,7 +4,7 @@
     python benchmarks/lean.py ablate | prime | others | score | cost
 
 Only `score` touches the seven scoring tasks, and it has seeds of its own. Run it once, after the
-defaults are frozen. A run takes about five minutes on one core.
+defaults are frozen. A run takes some minutes on one core.
 """
 
 import logging

@@ -56,7 +56,7 @@ class CrossEntropy:
         self, outputs: list[jax.Array], following: list[jax.Array], batch: Batch, cost: jax.Array
     ) -> jax.Array:
         first, second = map(self.value, following)
-        lower = jax.nn.softmax(jnp.where((first <= second)[:, None], *following))
+        lower = jax.nn.softmax(jnp.where((first <= second)[:, None], following[0], following[1]))
         returns = batch.reward[:, None] + batch.discount[:, None] * (self.support - cost[:, None])
         target = project(returns, lower, self.support)
         return -(target * sum(map(jax.nn.log_softmax, outputs))).sum(-1).mean()

@@ -54,7 +54,8 @@ def _rescaling(first: Trace, later: Trace, again: Trace) -> dict[str, np.ndarray
     """The innermost wrapper that turns equal rewards into others once it has seen more."""
 
     def same(place: int, other: Trace) -> bool:
-        return data_equivalence(*([step[1] for step in t[place]] for t in (first, other)))
+        ours, theirs = ([step[1] for step in trace[place]] for trace in (first, other))
+        return data_equivalence(ours, theirs)
 
     places = sorted(first)
     for outer, inner in reversed(list(pairwise(places))):

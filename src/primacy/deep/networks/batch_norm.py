@@ -134,7 +134,8 @@ class BatchNormPerceptrons(Networks):
         """(s, a) and (s', a') go through each network as one batch, and so share its moments."""
         seen = jnp.vstack([batch.observation, batch.next_observation])
         pairs, size = jnp.hstack([seen, jnp.vstack([batch.action, next_action])]), len(next_action)
-        outputs, moments = [], {}
+        outputs: list[Array] = []
+        moments: Tree = {}
         for name in CRITICS:
             logits, _, used = critics[name](pairs)
             outputs.append(logits[:size])
