@@ -25,7 +25,15 @@ from primacy.choice.hierarchy.observations import Observations
 from primacy.choice.inference.history import History
 from primacy.choice.models.stepping import double_precision
 
-CASE = CASES["reversal"]
+CASE, STEPS = CASES["reversal"], 500
+
+
+@jax.jit
+def climb(observations: Observations, start: jax.Array) -> jax.Array:
+    """Gradients in a compiled loop, as in a trajectory."""
+    return jax.lax.fori_loop(
+        0, STEPS, lambda _, x: x + 1e-6 * observations.with_gradient(x)[1], start
+    )
 
 
 def gradient_seconds(trials: choice.Trials, draws: Draws) -> float:
@@ -35,8 +43,8 @@ def gradient_seconds(trials: choice.Trials, draws: Draws) -> float:
         observations = Observations.of(history, draws.design, draws.links, draws.fixed)
         point = np.zeros((len(draws.links), len(trials.participants)))
         observations, point = jax.device_put((observations, point))
-        timer = timeit.Timer(lambda: jax.block_until_ready(observations.with_gradient(point)))
-        return float(np.median(timer.repeat(9, 100))) / 100
+        timer = timeit.Timer(lambda: jax.block_until_ready(climb(observations, point)))
+        return float(np.median(timer.repeat(5, 1))) / STEPS
 
 
 def measure(people: int) -> dict:
