@@ -91,7 +91,7 @@ def likelihood_rows(smoke: bool) -> Iterator[str]:
     columns = {"choice": random[0], "reward": random[1]}
     table = pd.DataFrame({"participant": np.arange(people).repeat(trials), **columns})
     history = likelihood_of(choice.read_trials(table), "q-learning").history
-    values = dict.fromkeys(history.stepper.model.bounds, 0.3)
+    values = dict.fromkeys(choice.get_model("q-learning").bounds, 0.3)
     total = jax.jit(jax.value_and_grad(lambda p: log_likelihoods(history, p).sum()))
     for device in dict.fromkeys([jax.devices("cpu")[0], jax.devices()[0]]):
         with jax.enable_x64(True), jax.default_device(device):

@@ -101,9 +101,10 @@ def plot(ours: pd.Series, path: Path) -> None:
         axes.plot([cost, cost], [ours["low"], ours["high"]], color=BLUE)
         axes.plot(cost, ours["estimate"], "o", color=BLUE, label="Measured, with its 95% interval")
         for name, place in (PUBLISHED | {"lean": (cost, ours["estimate"])}).items():
-            shift = (-5, -9) if name == "DR.Q" else (-5, 4)
+            shift = (28, -4) if name == "DR.Q" else (-5, 2)
             axes.annotate(name, place, shift, textcoords="offset points", ha="right")
         axes.set(xscale="log", xlim=(3, 1e4), ylim=(0, None), xlabel="Counted TFLOP a run")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.set_ylabel("Mean return at 100,000 steps")
         axes.legend(loc="lower right")
     path.write_bytes(render(figure, "png"))
