@@ -1,145 +1,104 @@
-"""How well does each diagnostic predict that a reset will help?
+"""Does any diagnostic predict that a reset will help better than a low return does?
 
-Each small SAC run is diagnosed at a branching point. One branch goes on as it is, and the other
-after one full reset. It takes about 20 minutes of one core, and resumes if it is run again:
+The rules and their thresholds were fixed before these runs. A rule earns its advice if it is right
+more often than the low return, by an exact two-sided sign test at 5%. The runs take about 40
+minutes of one core, and resume if it is run again:
 
     python benchmarks/diagnostics_evidence.py [FOLDER]
 """
 
 import dataclasses
-import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
+from diagnostics_intervals import area_under_curve, interval
+from diagnostics_runs import TASKS, all_runs
+from scipy.stats import binomtest
 
-from primacy import deep
-from primacy.deep.diagnosis import diagnose
-from primacy.deep.interventions.own import described
-from primacy.deep.interventions.periodic import PeriodicReset
-from primacy.deep.runs.folder import RunFolder
 from primacy.files import write_csv
-from primacy.reports.figures import COLOURS, GREY, panels, render
-from primacy.resets import Diagnostics, Reset
+from primacy.reports.figures import BLUE, GREY, VERMILION, panels, render
+from primacy.resets import Diagnostics
 from primacy.resets.signs import SIGNS
 
-# Each task's seeds, and the lowest and highest return. A seed's priming is PRIMING[seed % 3].
-TASKS = {
-    "dmc:cartpole-swingup": (9, 0, 1_000),
-    "dmc:walker-stand": (6, 0, 1_000),
-    "gym:Pendulum-v1": (6, -1_600, 0),
+HELPED = 0.05  # The least gain that counts, as a share of the task's range.
+# The last two were fitted to 21 earlier runs, and gave the advice of release 0.1.0.
+THRESHOLDS = {
+    "low_return": 0.5,
+    "direct_probe": HELPED,
+    "weight_growth": 3.8,
+    "gradient_norm": 6_300,
 }
-PRIMING = (0, 5_000, 50_000)
-BRANCH, END, SCORED = 3_000, 8_000, 2_000  # In decisions. A score is that of the last episodes.
-HELPED = 0.05  # Of the task's range.
-
-
-def train_branches(task: str, seed: int, folder: Path) -> None:
-    repeat = deep.configure("sac", task, "small").action_repeat
-    chosen = {"steps": BRANCH * repeat, "prime_updates": PRIMING[seed % 3], "eval_episodes": 0}
-    trunk = deep.configure("sac", task, "small", seed=seed, **chosen)
-    whole = dataclasses.replace(trunk, steps=END * repeat)
-    # No reset fires at the end of a run, so only the branch called "reset" gets one.
-    reset, never = ({"reset": PeriodicReset(Reset(at=s.steps))} for s in (trunk, whole))
-    deep.train(trunk, folder / "trunk", interventions=reset)
-    for name, interventions in {"kept": never, "reset": reset}.items():
-        if not (folder / name).exists():
-            shutil.copytree(folder / "trunk", folder / "copy", dirs_exist_ok=True)
-            RunFolder(folder / "copy").write(
-                whole, name, "interrupted", "", described(interventions)
-            )
-            (folder / "copy").rename(folder / name)
-        deep.train(whole, folder / name, label=name, interventions=interventions)
-
-
-def score(run: Path, share: float) -> float:
-    """The mean return of the training episodes in the last `share` of a run."""
-    episodes = pd.read_csv(run / "episodes.csv")
-    return episodes["return"][
-        episodes["env_step"] > (1 - share) * episodes["env_step"].max()
-    ].mean()
-
-
-def one_run(task: str, seed: int, out: Path) -> pd.DataFrame:
-    folder = out / f"{task.partition(':')[2]}-{seed}"
-    if not (folder / "result.csv").exists():
-        print(folder, file=sys.stderr)
-        if not (folder / "reset").exists() or not finished(folder / "reset"):
-            train_branches(task, seed, folder)
-        branches = {name: score(folder / name, SCORED / END) for name in ("kept", "reset")}
-        row = {"task": task, "seed": seed, "priming": PRIMING[seed % 3], **branches}
-        row["before"] = score(folder / "trunk", 1 / 3)
-        write_csv(folder / "result.csv", diagnose(folder / "trunk").table.assign(**row))
-    return pd.read_csv(folder / "result.csv")
-
-
-def finished(run: Path) -> bool:
-    return RunFolder(run).record()["state"] == "finished"
+PREDICTORS = {"low_return": "Low return", "direct_probe": "Direct probe"} | {
+    n: f"`{n}`" for n in SIGNS
+}
 
 
 def with_signs(runs: pd.DataFrame) -> pd.DataFrame:
-    """The signs, the gain from the reset, and a low return as the sign to beat."""
+    """Returns count as shares of their task's range."""
     measures = runs[[field.name for field in dataclasses.fields(Diagnostics)]]
     signs = pd.DataFrame(Diagnostics(**row).signs() for row in measures.to_dict("records"))
     low, high = (runs["task"].map(lambda task, end=end: TASKS[task][end]) for end in (1, 2))
-    gain, lacking = (
-        (runs["reset"] - runs["kept"]) / (high - low),
-        (high - runs["before"]) / (high - low),
+    gain = (runs["reset"] - runs["kept"]) / (high - low)
+    return runs.assign(
+        **signs,
+        low_return=(high - runs["before"]) / (high - low),
+        direct_probe=(runs["fresh_copy"] - runs["incumbent"]) / (high - low),
+        gain=gain,
+        helped=gain > HELPED,
     )
-    return runs.assign(**signs, low_return=lacking, gain=gain, helped=gain > HELPED)
 
 
-def area_under_curve(sign: np.ndarray, helped: np.ndarray) -> float:
-    """The chance that a run which was helped has the higher sign than one which was not."""
-    pairs = np.sign(sign[helped][:, None] - sign[~helped])
-    return (pairs.mean() + 1) / 2 if pairs.size else np.nan
-
-
-def best_threshold(runs: pd.DataFrame, name: str) -> float:
-    """The cut with the most hits less false alarms, as shares of their groups."""
-    values = np.unique(runs[name])
-    cuts = (values[1:] + values[:-1]) / 2
-    rates = [(runs[name] > cut).groupby(runs["helped"]).mean() for cut in cuts]
-    return cuts[np.argmax([rate.get(True, 0) - rate.get(False, 0) for rate in rates])]
-
-
-def judge(runs: pd.DataFrame, name: str) -> dict[str, str]:
-    sign, helped = runs[name].to_numpy(), runs["helped"].to_numpy()
-    generator, tasks = np.random.default_rng(0), runs.groupby("task").indices.values()
-    draws = np.hstack([generator.choice(rows, (5_000, len(rows))) for rows in tasks])
-    low, high = np.nanquantile(
-        [area_under_curve(sign[i], helped[i]) for i in draws], [0.025, 0.975]
-    )
-    primed = runs["priming"].to_numpy() > 0
-    cuts = {task: best_threshold(runs[runs["task"] != task], name) for task in TASKS}
-    right = ((sign > runs["task"].map(cuts)) == helped).sum()
+def rules(runs: pd.DataFrame) -> dict[str, pd.Series]:
+    """Where each says to reset."""
+    over = {name: runs[name] > threshold for name, threshold in THRESHOLDS.items()}
     return {
-        "Sign": f"`{name}`",
-        "AUC (95% interval)": f"{area_under_curve(sign, helped):.2f} ({low:.2f} to {high:.2f})",
-        "AUC, primed only": f"{area_under_curve(sign[primed], helped[primed]):.2f}",
-        "Rank correlation with the gain": f"{spearmanr(sign, runs['gain']).statistic:.2f}",
-        "Best threshold": f"{best_threshold(runs, name):.3g}",
-        "Right on a task left out": f"{right} of {len(runs)}",
+        "The return is below half of the range": over["low_return"],
+        "The fresh copy leads by 5% of the range": over["direct_probe"],
+        "Weight growth above 3.8 and gradient norm above 6,300": over["weight_growth"]
+        & over["gradient_norm"],
+        "Either of those two": over["weight_growth"] | over["gradient_norm"],
+        "Always": runs["helped"] | True,
+        "Never": runs["helped"] & False,
     }
 
 
+def judge_rule(runs: pd.DataFrame, name: str, says: pd.Series) -> dict[str, str]:
+    helped = runs["helped"]
+    right, rival = says == helped, (runs["low_return"] > THRESHOLDS["low_return"]) == helped
+    wins, losses = int((right & ~rival).sum()), int((rival & ~right).sum())
+    p = f", p = {binomtest(wins, wins + losses).pvalue:.2g}" if wins + losses else ""
+    return {
+        "Reset if": name,
+        "Helped, of those advised": f"{(says & helped).sum()} of {says.sum()}",
+        f"Right, of {len(runs)}": str(right.sum()),
+        "Won : lost against the low return": f"{wins} : {losses}{p}",
+        "Mean gain": f"{(runs['gain'] * says).mean():.1%}".replace("-", "−"),
+    }
+
+
+def judge_sign(runs: pd.DataFrame, name: str) -> dict[str, str]:
+    sign, helped = runs[name].to_numpy(), runs["helped"].to_numpy()
+    area = area_under_curve(sign, helped)
+    low, high = interval(area, helped.sum(), (~helped).sum())
+    return {"Sign": PREDICTORS[name], "AUC (95% interval)": f"{area:.2f} ({low:.2f} to {high:.2f})"}
+
+
 def draw(runs: pd.DataFrame, path: Path) -> None:
-    with panels(2, 3, size=(2.7, 2.2), sharey=True) as (figure, axes):
-        for panel, name in zip(axes, SIGNS.items(), strict=True):
-            for colour, (task, own) in zip(COLOURS, runs.groupby("task"), strict=False):
-                faces = [colour if priming else "white" for priming in own["priming"]]
-                panel.scatter(own[name], own["gain"], 18, faces, edgecolors=colour, label=task)
-            panel.set_xlabel(name)
+    with panels(2, 4, size=(2.3, 2.1), sharey=True) as (figure, axes):
+        for panel, name in zip(axes, PREDICTORS, strict=True):
+            for label, colour, primed in ("Not primed", BLUE, False), ("Primed", VERMILION, True):
+                own = runs[(runs["priming"] > 0) == primed]
+                panel.scatter(own[name], own["gain"], 14, colour, label=label)
+            panel.set_xlabel(PREDICTORS[name].strip("`"))
             panel.axhline(HELPED, color=GREY, linewidth=0.6)
+            if name in THRESHOLDS:
+                panel.axvline(THRESHOLDS[name], color=GREY, linewidth=0.6, linestyle="--")
             if name in ("weight_growth", "gradient_norm"):
-                panel.axvline(best_threshold(runs, name), color=GREY, linewidth=0.6, linestyle="--")
                 panel.set_xscale("log")
-                panel.xaxis.set(major_formatter="{x:g}", minor_formatter="")
+                panel.xaxis.set(minor_formatter="")
         figure.supylabel("Gain from the reset, as a share of the task's range", fontsize=9)
-        legend = axes[0].get_legend_handles_labels()
-        figure.legend(*legend, loc="outside upper center", ncols=3, title="Hollow: not primed")
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     path.write_bytes(render(figure, "png"))
 
 
@@ -149,22 +108,15 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def main(out: Path) -> None:
-    plan = [(task, seed) for task, (seeds, _, _) in TASKS.items() for seed in range(seeds)]
-    runs = with_signs(pd.concat([one_run(*run, out) for run in plan], ignore_index=True))
+    runs = with_signs(all_runs(out))
     write_csv(out / "runs.csv", runs)
     draw(runs, out / "diagnostics-evidence.png")
     shown = runs.assign(returns=[f"{r.kept:.0f} → {r.reset:.0f}" for r in runs.itertuples()])
-    print(
-        markdown(
-            shown.groupby(["task", "priming"])["returns"]
-            .agg(", ".join)
-            .unstack()
-            .rename(columns=str)
-            .reset_index()
-        )
-    )
+    by_task = shown.groupby(["task", "priming"])["returns"].agg(", ".join).unstack()
+    print(markdown(by_task.rename(columns=str).reset_index()))
     print(f"The reset helped {runs['helped'].sum()} of {len(runs)} runs.\n")
-    print(markdown(pd.DataFrame(judge(runs, name) for name in [*SIGNS, "low_return"])))
+    print(markdown(pd.DataFrame(judge_rule(runs, *rule) for rule in rules(runs).items())))
+    print(markdown(pd.DataFrame(judge_sign(runs, name) for name in PREDICTORS)))
 
 
 if __name__ == "__main__":
