@@ -21,20 +21,19 @@ from primacy.files import write_csv
 from primacy.resets import Reset
 
 # Each task's number of seeds, and its lowest and highest return. The thresholds under test were
-# fitted to the last three tasks, with seeds below 9.
+# fitted to the last two tasks and walker-stand, with other seeds and the preset `small`.
 TASKS = {
     "dmc:ball_in_cup-catch": (6, 0, 1_000),
     "dmc:cartpole-balance": (6, 0, 1_000),
-    "dmc:reacher-easy": (6, 0, 1_000),
-    "dmc:walker-walk": (6, 0, 1_000),
+    "dmc:cartpole-balance_sparse": (6, 0, 1_000),
     "gym:InvertedPendulum-v5": (6, 0, 1_000),
-    "dmc:cartpole-swingup": (3, 0, 1_000),
-    "dmc:walker-stand": (3, 0, 1_000),
-    "gym:Pendulum-v1": (3, -1_600, 0),
+    "dmc:cartpole-swingup": (6, 0, 1_000),
+    "gym:Pendulum-v1": (6, -1_600, 0),
 }
-FIRST_SEED, PRIMING = 300, (0, 5_000, 50_000)  # A seed's priming is PRIMING[seed % 3].
-BRANCH, END, SCORED = 3_000, 8_000, 2_000  # In decisions. A score is that of the last episodes.
-PROBE_UPDATES, PROBE_EPISODES = 2 * BRANCH, 3
+FIRST_SEED, PRIMING = 600, (0, 500, 5_000)  # A seed's priming is PRIMING[seed % 3].
+BRANCH, END, SCORED = 1_000, 2_500, 500  # In decisions. A score is that of the last episodes.
+PROBE_UPDATES, PROBE_EPISODES = BRANCH, 3
+AGENT = {"hidden_width": 64, "replay_ratio": 2, "eval_episodes": 0}  # On top of the preset `fast`.
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,9 @@ class Probe(deep.Intervention):
 
 
 def train_branches(task: str, seed: int, folder: Path) -> None:
-    repeat = deep.configure("sac", task, "small").action_repeat
-    chosen = {"steps": BRANCH * repeat, "prime_updates": PRIMING[seed % 3], "eval_episodes": 0}
-    trunk = deep.configure("sac", task, "small", seed=seed, **chosen)
+    repeat = 8 if task.startswith("dmc:") else 1
+    chosen = {"action_repeat": repeat, "steps": BRANCH * repeat, "prime_updates": PRIMING[seed % 3]}
+    trunk = deep.configure("sac", task, "fast", seed=seed, **AGENT, **chosen)
     whole = dataclasses.replace(trunk, steps=END * repeat)
     # No reset fires at the end of a run, so only the branch called "reset" gets one.
     reset, never = (
@@ -101,5 +100,6 @@ def one_run(task: str, seed: int, out: Path) -> pd.DataFrame:
 
 def all_runs(out: Path) -> pd.DataFrame:
     """A row for each run. Finished ones are read, and interrupted ones resume."""
-    plan = sorted((FIRST_SEED + n, task) for task, own in TASKS.items() for n in range(own[0]))
-    return pd.concat([one_run(task, seed, out) for seed, task in plan], ignore_index=True)
+    plan = [(task, FIRST_SEED + n) for task, own in TASKS.items() for n in range(own[0])]
+    plan.sort(key=lambda run: run[1] // len(PRIMING))  # Half way through, it is balanced too.
+    return pd.concat([one_run(task, seed, out) for task, seed in plan], ignore_index=True)

@@ -10,6 +10,7 @@ import copy
 import dataclasses
 import itertools
 import json
+import math
 import os
 import sys
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ from primacy.files import write_json
 from primacy.resets import Reset  # Added
 from primacy.resets.torch import Resetter  # Added
 
-WIDTH, BATCH, RATE, DISCOUNT, TAU = 64, 64, 1e-3, 0.99, 0.005
+WIDTH, BATCH, RATE, DISCOUNT, TAU, ACTOR_EVERY = 64, 64, 2e-3, 0.92, 0.1, 2
 PRIMING_TRANSITIONS = 100
 ARMS = "Healthy", "Primed"
 
@@ -43,13 +44,13 @@ class Design:
     """
 
     task: str = "cartpole-swingup"
-    action_repeat: int = 4
-    steps: int = 8_000
-    reset_at: int = 3_000
-    random_steps: int = 1_000
-    replay_ratio: int = 4
-    priming: int = 20_000
-    episodes: int = 10
+    action_repeat: int = 8
+    steps: int = 2_250
+    reset_at: int = 750
+    random_steps: int = 125
+    replay_ratio: int = 2
+    priming: int = 4_000
+    episodes: int = 5
 
 
 class Task:
@@ -90,12 +91,14 @@ class Sac:
     def __init__(self, observations: int, actions: int) -> None:
         self.actor = network(observations, 2 * actions, 0.01)
         self.critics = nn.ModuleList(network(observations + actions, 1, 1) for _ in range(2))
-        self.log_alpha = torch.zeros((), requires_grad=True)
+        self.log_alpha = torch.tensor(math.log(0.1), requires_grad=True)
         self.networks = {"actor": self.actor, "critics": self.critics, "log_alpha": self.log_alpha}
         self.targets = {"critics": copy.deepcopy(self.critics).requires_grad_(False)}
         groups = self.critics.parameters(), [*self.actor.parameters(), self.log_alpha]
         self.optimizers = [optim.Adam(group, RATE, fused=True) for group in groups]
-        self._entropy = -actions / 2
+        self._entropy, self._updates = -actions / 2, 0
+        slow = self.targets["critics"].parameters()
+        self._followers = list(zip(slow, self.critics.parameters(), strict=True))
 
     def act(self, observations: Tensor, noise: float = 1.0) -> tuple[Tensor, Tensor]:
         """Actions, and their log densities."""
@@ -112,11 +115,16 @@ class Sac:
             soft = values(target, following, next_actions).amin(dim=0) - alpha * log_density
         errors = values(self.critics, seen, actions) - (rewards + DISCOUNT * soft)
         apply_gradients(self.optimizers[0], errors.square().sum(dim=0).mean())
+        self._updates += 1
+        if self._updates % ACTOR_EVERY == 0:
+            self._update_actor_and_targets(seen, alpha)
+
+    def _update_actor_and_targets(self, seen: Tensor, alpha: Tensor) -> None:
         chosen, log_density = self.act(seen)
         actor_loss = alpha * log_density - values(self.critics, seen, chosen).amin(dim=0)
         alpha_loss = self.log_alpha.exp() * (-log_density.detach() - self._entropy)
         apply_gradients(self.optimizers[1], (actor_loss + alpha_loss).mean())
-        for slow, weight in zip(target.parameters(), self.critics.parameters(), strict=True):
+        for slow, weight in self._followers:
             slow.lerp_(weight.detach(), TAU)
 
 
@@ -174,7 +182,7 @@ def evaluate(agent: Sac, design: Design, seed: int) -> float:
         while not over:
             seen, reward, over = task.step(agent.act(seen, noise=0)[0])
             total += reward
-    return total / design.episodes
+    return float(total / design.episodes)
 
 
 def scores(design: Design, seed: int, arm: str, out: Path) -> dict[str, float]:
@@ -197,6 +205,7 @@ def scores(design: Design, seed: int, arm: str, out: Path) -> dict[str, float]:
 def main(design: Design, seeds: int = 10, out: Path = Path("out/torch-sac")) -> None:
     """Print each final return, and with 95% intervals the means and the gains from the reset."""
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Dead units make tiny moments, which are slow.
     out.mkdir(parents=True, exist_ok=True)
     runs = pd.DataFrame(
         {"agent": name, "task": design.task, "seed": seed, "return": score}

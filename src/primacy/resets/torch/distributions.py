@@ -70,7 +70,8 @@ def recognized(first: Tensor) -> Sampler | None:
     if not first.is_floating_point():  # A counter or a mask.
         return repeated(first)
     if first.numel() == 1:
-        return repeated(first) if _is_round(first.item()) else None
+        chosen = _is_round(first.item()) or _is_round(first.double().clamp(-50, 50).exp().item())
+        return repeated(first) if chosen else None  # Such as a temperature, or its logarithm.
     if len(first.unique()) <= min(4, first.numel() / 2):
         return repeated(first)
     return _orthogonal(first) if first.ndim > 1 else None
