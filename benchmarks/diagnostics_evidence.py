@@ -1,7 +1,7 @@
 """Does any diagnostic predict that a reset will help better than a low return does?
 
 The rules and their thresholds were fixed before these runs. A rule earns its advice if it is right
-more often than the low return, by an exact two-sided sign test at 5%. The runs take about 40
+more often than the low return, by an exact two-sided sign test at 5%. The runs take about 10
 minutes of one core, and resume if it is run again:
 
     python benchmarks/diagnostics_evidence.py [FOLDER]

@@ -1,7 +1,7 @@
 """The interval of an AUC from few runs, and how often it holds the true value.
 
 Simulated runs come in tasks, as those of `diagnostics_runs.py` do. A task shifts both the sign and
-the gain, and the true AUC is that of new runs on the same tasks. It takes a few seconds:
+the gain, and the true AUC is that of new runs on the same tasks. It takes half a minute:
 
     python benchmarks/diagnostics_intervals.py
 """

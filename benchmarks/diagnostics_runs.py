@@ -1,6 +1,6 @@
 """Small SAC runs that branch: one branch goes on as it is, and the other after one full reset.
 
-`diagnostics_evidence.py` scores them. The design was fixed before any of them ran.
+`diagnostics_evidence.py` scores them.
 """
 
 import dataclasses
@@ -23,12 +23,12 @@ from primacy.resets import Reset
 # Each task's number of seeds, and its lowest and highest return. The thresholds under test were
 # fitted to the last two tasks and walker-stand, with other seeds and the preset `small`.
 TASKS = {
-    "dmc:ball_in_cup-catch": (6, 0, 1_000),
-    "dmc:cartpole-balance": (6, 0, 1_000),
-    "dmc:cartpole-balance_sparse": (6, 0, 1_000),
-    "gym:InvertedPendulum-v5": (6, 0, 1_000),
-    "dmc:cartpole-swingup": (6, 0, 1_000),
-    "gym:Pendulum-v1": (6, -1_600, 0),
+    "dmc:ball_in_cup-catch": (3, 0, 1_000),
+    "dmc:cartpole-balance": (3, 0, 1_000),
+    "dmc:cartpole-balance_sparse": (3, 0, 1_000),
+    "gym:InvertedPendulum-v5": (3, 0, 1_000),
+    "dmc:cartpole-swingup": (3, 0, 1_000),
+    "gym:Pendulum-v1": (3, -1_600, 0),
 }
 FIRST_SEED, PRIMING = 600, (0, 500, 5_000)  # A seed's priming is PRIMING[seed % 3].
 BRANCH, END, SCORED = 1_000, 2_500, 500  # In decisions. A score is that of the last episodes.
@@ -101,5 +101,4 @@ def one_run(task: str, seed: int, out: Path) -> pd.DataFrame:
 def all_runs(out: Path) -> pd.DataFrame:
     """A row for each run. Finished ones are read, and interrupted ones resume."""
     plan = [(task, FIRST_SEED + n) for task, own in TASKS.items() for n in range(own[0])]
-    plan.sort(key=lambda run: run[1] // len(PRIMING))  # Half way through, it is balanced too.
     return pd.concat([one_run(task, seed, out) for task, seed in plan], ignore_index=True)
