@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 from diagnostics_intervals import area_under_curve, interval
 from diagnostics_runs import TASKS, all_runs
+from matplotlib.ticker import LogLocator
 from scipy.stats import binomtest
 
 from primacy.files import write_csv
@@ -94,9 +95,10 @@ def draw(runs: pd.DataFrame, path: Path) -> None:
             panel.axhline(HELPED, color=GREY, linewidth=0.6)
             if name in THRESHOLDS:
                 panel.axvline(THRESHOLDS[name], color=GREY, linewidth=0.6, linestyle="--")
-            if name in ("weight_growth", "gradient_norm"):
+            if name == "gradient_norm":
                 panel.set_xscale("log")
-                panel.xaxis.set(minor_formatter="")
+                panel.xaxis.set_major_locator(LogLocator(numticks=4))
+                panel.xaxis.set(major_formatter="{x:g}", minor_formatter="")
         figure.supylabel("Gain from the reset, as a share of the task's range", fontsize=9)
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     path.write_bytes(render(figure, "png"))

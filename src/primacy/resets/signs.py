@@ -1,6 +1,6 @@
 """The diagnostics as single numbers, and in words.
 
-None has predicted the gain from a reset better than a low return, so no advice rests on them.
+None has predicted the gain from a reset clearly better than a low return, so no advice rests on them.
 `benchmarks/diagnostics_evidence.py` is the test that one would have to pass.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 NO_ADVICE = (
     "These measures do not tell whether a reset would help: in our small runs, none predicted "
-    "that as well as a low return. To find out, reset a copy of the run and compare."
+    "that clearly better than a low return. To find out, reset a copy of the run and compare."
 )
 
 SIGNS = {

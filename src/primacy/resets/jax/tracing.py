@@ -117,7 +117,8 @@ class _Tracer:
     def _follow(self, equation: Any, marks: list[_Mark]) -> _Mark:
         """The same units and entries in the result, if this operation keeps them apart."""
         layers = {mark.layer for mark in marks if mark.layer}
-        units = [carried(equation, mark.units) for mark in marks if mark.layer]
+        units: list[Any] = [carried(equation, mark.units) for mark in marks if mark.layer]
+        entries: dict[str, Any]
         entries = {n: carried(equation, x) for mark in marks for n, x in mark.entries.items()}
         if len(layers) > 1 or any(x is None for x in [*units, *entries.values()]):
             return _escape(marks)
@@ -136,10 +137,10 @@ class _Tracer:
         """Each entry's unit, for the parameters whose entries have one each."""
         found = {}
         for name, numbers in entries.items():
-            numbers, own = np.broadcast_arrays(compact(numbers), compact(units))
+            places, own = np.broadcast_arrays(compact(numbers), compact(units))
             owners = np.full(self._shapes[name], MIXED)
-            owners.flat[numbers] = own
-            if min(numbers.min(), owners.min()) > MIXED and (owners.flat[numbers] == own).all():
+            owners.put(places, own)
+            if min(places.min(), owners.min()) > MIXED and (owners.take(places) == own).all():
                 found[name] = compact(owners)
         return found
 
