@@ -1,6 +1,6 @@
 """The diagnostics as single numbers, and in words.
 
-None has predicted the gain from a reset clearly better than a low return, so no advice rests on them.
+None has predicted the gain from a reset clearly better than a low return, so there is no advice.
 `benchmarks/diagnostics_evidence.py` is the test that one would have to pass.
 """
 
