@@ -112,7 +112,7 @@ class _Tracer:
         flat = np.broadcast_to(own, scores.shape).ravel()
         with np.errstate(divide="ignore"):  # A unit that is not read gets NaN, and so stays.
             share = 1 / np.bincount(flat, minlength=layer.count)
-        layer.scores.append(share * jnp.bincount(flat, scores.ravel(), length=layer.count))
+        layer.scores.append(jnp.bincount(flat, scores.ravel(), length=layer.count) * share)
 
     def _follow(self, equation: Any, marks: list[_Mark]) -> _Mark:
         """The same units and entries in the result, if this operation keeps them apart."""
