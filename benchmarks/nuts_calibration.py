@@ -1,12 +1,12 @@
 """Simulation-based calibration of the full hierarchy (Talts et al. 2018), on two models.
 
-Each study draws every unknown from the default priors, simulates trials, and fits them. If the
+Each study draws every unknown from the priors, simulates trials, and fits them under those. If the
 posterior is right, the rank of each true value among its draws is uniform over studies.
 
     python benchmarks/nuts_calibration.py
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,20 +15,26 @@ import jax
 import numpy as np
 import pandas as pd
 import tyro
-from nuts_records import markdown, run, share
+from nuts_records import NUTS, markdown, run, share
 from scipy.stats import binom
 
 from primacy import choice
-from primacy.choice.hierarchy.design import Design, Terms
-from primacy.choice.hierarchy.priors import Link, Prior
+from primacy.choice.hierarchy.design import Design
+from primacy.choice.hierarchy.draws import Draws
+from primacy.choice.hierarchy.priors import Link, Prior, prior_for
 from primacy.choice.inference.history import History
 from primacy.choice.inference.likelihood import log_likelihoods
 from primacy.choice.models.stepping import double_precision
 from primacy.choice.simulation.population import two_level_study
-from primacy.choice.streams import seed_for, stream
+from primacy.choice.simulation.stated import COLUMN, LEVELS
+from primacy.choice.streams import stream
 from primacy.reports.figures import BLUE, GREY, VERMILION, panels, render
 
-DRAWS, PRIOR = 99, Prior()
+DRAWS = 99
+# A choice's sharpness may range over five or six powers of ten. Most people whom its default prior
+# makes are then random or deterministic, so it gets a narrower one, in truth and fit alike.
+SHARPNESS = Prior(centre=-0.4, scale=0.15, effect=0.15, spread=0.15)
+PRIORS = {"inverse_temperature": SHARPNESS, "outcome_sensitivity": replace(SHARPNESS, centre=0)}
 STEPS = np.arange(5, DRAWS + 1, 5)
 
 
@@ -45,6 +51,11 @@ class Case:
         task = choice.get_task(self.task, participants=self.people, **self.settings)
         return two_level_study(task, self.people, self.within, stream(0, "roles"))
 
+    @cached_property
+    def design(self) -> Design:
+        free = [each.name for each in choice.get_model(self.model).free]
+        return Design.of(choice.simulate("chance", self.plan), free, [f"* ~ {COLUMN}"])
+
 
 CASES = {
     "q-learning, between groups": Case("q-learning", "reversal", 20, False, {"trials": 100}),
@@ -52,39 +63,48 @@ CASES = {
 }
 
 
-def from_prior(terms: Terms, person: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-    """One parameter's coefficients and spreads, and its linear predictor by cell."""
-    coefficients = random.normal(0, PRIOR.effect, len(terms.fixed_names))
-    coefficients[0] = random.normal(PRIOR.centre, PRIOR.scale)
-    term, names = pd.factorize(np.array(terms.random_names))
-    spreads = np.abs(random.normal(0, PRIOR.spread, len(names)))
-    deviations = random.normal(size=(person.max() + 1, len(term))) * spreads[term]
-    own = (terms.random * deviations[person]).sum(axis=1)
-    return [coefficients, spreads, terms.fixed @ coefficients + own]
+def from_prior(design: Design, name: str, random: np.random.Generator) -> tuple[list, np.ndarray]:
+    """One parameter's group-level values, in the order of `drawn`, and its predictor by cell."""
+    terms, person, prior = design.terms[name], design.participant_of_cell, prior_for(name, PRIORS)
+    coefficients = random.normal([prior.centre, 0], [prior.scale, prior.effect])
+    spreads = np.abs(random.normal(0, prior.spread, len(terms.random_names)))
+    between = not design.variables[COLUMN].within
+    log_ratio = random.normal(0, prior.spread_ratio) * between
+    factor = np.exp(log_ratio * ((design.cells[COLUMN] == LEVELS[1]).to_numpy() - 0.5))
+    deviations = random.normal(size=(person.max() + 1, len(spreads))) * spreads
+    predictor = terms.fixed @ coefficients + factor * (terms.random * deviations[person]).sum(
+        axis=1
+    )
+    return [*coefficients, *spreads, *[log_ratio] * between], predictor
+
+
+def drawn(draws: Draws, name: str) -> dict[str, np.ndarray]:
+    """One parameter's group-level quantities, by chain and draw."""
+    (mean, effect), spreads = draws.coefficients[name].T, draws.spreads[name].T
+    found = {"mean": mean.T, "effect": effect.T, "spread": spreads[0].T}
+    if draws.design.variables[COLUMN].within:
+        return found | {"spread of the effect": spreads[1].T}
+    control, treated = (draws.level_spreads[name, "Intercept", COLUMN, each] for each in LEVELS)
+    return found | {"ratio of spreads": np.log(treated / control)}
 
 
 def study(case: Case, seed: int, number: int) -> dict[str, Any]:
-    random, model = (
-        stream(seed, "calibration", case.model, str(number)),
-        choice.get_model(case.model),
-    )
-    free, effect = model.on(reward_scale=1, most_offered=2).free, "* ~ treatment"
-    design = Design.of(choice.simulate("chance", case.plan), [p.name for p in free], [effect])
-    truth = {n: from_prior(t, design.participant_of_cell, random) for n, t in design.terms.items()}
-    values = {p.name: Link.of(p, PRIOR).value(truth[p.name][2]) for p in free}
-    played = seed_for(seed, "choices", case.model, str(number))
-    trials = choice.simulate(model, case.plan, design.cells.assign(**values), seed=played)
-    draws = choice.fit(trials, model, effects=effect, seed=int(random.integers(2**31))).posterior
+    random = stream(seed, "calibration", case.model, str(number))
+    model, design, effect = choice.get_model(case.model), case.design, f"* ~ {COLUMN}"
+    truth = {name: from_prior(design, name, random) for name in design.terms}
+    free = model.on(reward_scale=1, most_offered=2).free
+    values = {p.name: Link.of(p, Prior()).value(truth[p.name][1]) for p in free}
+    playing, sampling = random.integers(2**31, size=2).tolist()
+    trials = choice.simulate(model, case.plan, design.cells.assign(**values), seed=playing)
+    nuts = replace(NUTS, priors=PRIORS)
+    draws = choice.fit(trials, model, method=nuts, effects=effect, seed=sampling).posterior
     picked = np.linspace(0, np.prod(draws.shape), DRAWS, endpoint=False).astype(int)
     sampled, pairs = draws.values(DRAWS), {}
-    for name, (coefficients, spreads, _) in truth.items():
-        true = [*coefficients, *spreads]
-        found = np.concatenate([draws.coefficients[name], draws.spreads[name]], axis=-1)
-        labels = ["mean", "effect", "spread", "spread of the effect"]
-        for label, *pair in zip(labels, true, found.reshape(-1, len(true))[picked].T, strict=False):
-            pairs[f"{name}: {label}"] = pair
+    for name, (group, _) in truth.items():
+        for true, (label, found) in zip(group, drawn(draws, name).items(), strict=True):
+            pairs[f"{name}: {label}"] = true, found.ravel()[picked]
         pairs[f"{name}: first person"] = values[name][0], sampled[name][:, 0]
-    pairs["log-likelihood"] = likelihoods(trials, model, design, model.fixed | values, sampled)
+    pairs["log-likelihood"] = likelihoods(trials, model, design, values, sampled)
     ranks = {name: int((found < true).sum()) for name, (true, found) in pairs.items()}
     return {"converged": draws.converged, "ranks": ranks}
 
@@ -133,9 +153,15 @@ def draw(ranks: dict[str, pd.DataFrame], path: Path) -> None:
     path.write_bytes(render(figure, "png"))
 
 
-def main(studies: int = 200, seed: int = 2026, out: Path = Path("out/nuts_calibration")) -> None:
-    """Print a table, and write calibration.png to OUT, where an interrupted run resumes."""
-    cases = {name: partial(study, case, seed) for name, case in CASES.items()}
+def main(
+    studies: int = 200, seed: int = 2026, only: str = "", out: Path = Path("out/nuts_calibration")
+) -> None:
+    """Print a table, and write calibration.png to OUT, where an interrupted run resumes.
+
+    Args:
+        only: Run the cases whose names start with this.
+    """
+    cases = {name: partial(study, c, seed) for name, c in CASES.items() if name.startswith(only)}
     rows, ranks = [], {}
     for case, own in run(cases, studies, out / f"{seed}.jsonl").groupby("case", sort=False):
         everyone = pd.DataFrame(own["ranks"].tolist())

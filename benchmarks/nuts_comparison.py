@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tyro
-from nuts_records import markdown, run, share
+from nuts_records import NUTS, markdown, run, share
 
 from primacy import choice
 from primacy.choice.evaluation.forecasting import held_out_scores, later_trials, ranking
@@ -41,7 +41,7 @@ def study(rates: tuple[float, float] | None, seed: int, number: int) -> dict[str
     models, scores, problems = [*map(choice.get_model, (SIMPLE, RICHER))], [], {}
     for model, design in zip(models, designs_for(trials, models, ()), strict=True):
         later = later_trials(trials, design, folds=4)
-        draws = sample(trials, model, design, choice.Nuts(), seed=number, counted=~later)
+        draws = sample(trials, model, design, NUTS, seed=number, counted=~later)
         scores.append(held_out_scores(trials, model, draws, later))
         problems[model.name] = draws.problems
     second = ranking(pd.concat(scores), problems).iloc[1]

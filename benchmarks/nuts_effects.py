@@ -1,11 +1,13 @@
 """False positives, coverage and power of an effect, beside t-tests on separate fits.
 
 Every study asks `learning_rate ~ treatment`. The truth is no effect, an effect on the inverse
-temperature alone, or one on the learning rate.
+temperature alone, or one on the learning rate. In a last case there is no effect, but 12 people
+are set against 36 and vary twice as much.
 
     python benchmarks/nuts_effects.py
 """
 
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tyro
-from nuts_records import markdown, run, share
+from nuts_records import NUTS, markdown, run, share
 from scipy.stats import ttest_ind, ttest_rel
 
 from primacy import choice
@@ -53,10 +55,28 @@ def planned(design: str, truth: str) -> tuple[choice.Task, Population]:
 def study(design: str, truth: str, seed: int, number: int) -> dict[str, Any]:
     plan, population = planned(design, truth)
     trials = simulated_study(MODEL, plan, population, seed_for(seed, design, truth), number)
-    fitted = choice.fit(trials, MODEL, effects=f"{TESTED} ~ {COLUMN}", seed=number)
-    low, high = [np.nan] * 2 if fitted.doubt else fitted.effects[["low", "high"]].iloc[0]
     true = np.diff(population.parameters[TESTED].means).item()
-    return {"true": true, "low": low, "high": high} | t_tests(trials, population.effect.within)
+    return {"true": true} | interval(trials, NUTS, number) | t_tests(trials, DESIGNS[design][1])
+
+
+def unequal(nuts: choice.Nuts, seed: int, number: int) -> dict[str, Any]:
+    """The small group has twice the standard deviation of the tested parameter, on its link."""
+    task = choice.get_task("reversal", participants=48, trials=100)
+    small = task.design["participant"].astype(int) <= 12
+    plan = replace(task, design=task.design.assign(**{COLUMN: np.array(LEVELS)[1 * small]}))
+    population, random = planned("Between", "No effect")[1], stream(seed, "unequal", str(number))
+    people, (link, (mean, _), _) = population.draw(plan, random), population.parameters[TESTED]
+    stretch = np.where(people[COLUMN] == LEVELS[1], 2, 1)
+    people[TESTED] = link.value(mean + stretch * (link.predictor(people[TESTED].to_numpy()) - mean))
+    trials = choice.simulate(MODEL, plan, people, seed=int(random.integers(2**32)))
+    others = t_tests(trials, paired=False) if nuts == NUTS else {}
+    return {"true": 0} | interval(trials, nuts, number) | others
+
+
+def interval(trials: choice.Trials, nuts: choice.Nuts, seed: int) -> dict[str, float]:
+    fitted = choice.fit(trials, MODEL, method=nuts, effects=f"{TESTED} ~ {COLUMN}", seed=seed)
+    low, high = [np.nan] * 2 if fitted.doubt else fitted.effects[["low", "high"]].iloc[0]
+    return {"low": low, "high": high}
 
 
 def t_tests(trials: choice.Trials, paired: bool) -> dict[str, float]:
@@ -77,7 +97,7 @@ def summary(own: pd.DataFrame) -> dict[str, str]:
     real, sound = bool(own["true"].iloc[0]), own.dropna(subset="low")
 
     def by_t_test(p: pd.Series) -> str:
-        return share((p.abs() < 0.05) & ~(real & np.signbit(p)))
+        return share((p.abs() < 0.05) & ~(real & np.signbit(p))) if p.notna().any() else ""
 
     return {
         "Found by NUTS": share((own["low"] > 0) | (own["high"] < 0) & (not real)),
@@ -88,9 +108,15 @@ def summary(own: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def main(studies: int = 200, seed: int = 2026, out: Path = Path("out/nuts_effects")) -> None:
-    """Print a table. An interrupted run resumes in OUT."""
+def main(
+    studies: int = 200, seed: int = 2026, only: str = "", out: Path = Path("out/nuts_effects")
+) -> None:
+    """Print a table, of the cases that start with ONLY. An interrupted run resumes in OUT."""
     cases = {f"{d}: {t.lower()}": partial(study, d, t, seed) for d in DESIGNS for t in TRUTHS}
+    one_spread = replace(NUTS, priors=choice.Prior(spread_ratio=0))
+    cases["Unequal: no effect"] = partial(unequal, NUTS, seed)
+    cases["Unequal: no effect, one spread"] = partial(unequal, one_spread, seed)
+    cases = {name: each for name, each in cases.items() if name.lower().startswith(only)}
     by_case = run(cases, studies, out / f"{seed}.jsonl").groupby("case", sort=False)
     print(markdown(pd.DataFrame({"Case": case} | summary(own) for case, own in by_case)))
 

@@ -10,9 +10,12 @@ from typing import Any
 import pandas as pd
 
 from primacy.choice.evaluation.repetition import exact_interval
+from primacy.choice.hierarchy.nuts import Nuts
 from primacy.progress import quiet
 
 Study = Callable[[int], dict[str, Any]]
+NUTS = Nuts(chains=2, effective_draws=200)
+"""Half the default effort. The priors and the other checks of convergence are the defaults."""
 
 
 def run(cases: Mapping[str, Study], count: int, path: Path) -> pd.DataFrame:
