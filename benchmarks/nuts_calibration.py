@@ -31,10 +31,9 @@ from primacy.choice.streams import stream
 from primacy.reports.figures import BLUE, GREY, VERMILION, panels, render
 
 DRAWS = 99
-# A choice's sharpness may range over five or six powers of ten. Most people whom its default prior
-# makes are then random or deterministic, so it gets a narrower one, in truth and fit alike.
-SHARPNESS = Prior(centre=-0.4, scale=0.15, effect=0.15, spread=0.15)
-PRIORS = {"inverse_temperature": SHARPNESS, "outcome_sensitivity": replace(SHARPNESS, centre=0)}
+# The inverse temperature ranges over six powers of ten. Most people whom its default prior makes
+# are random or deterministic, and slow to sample, so it has a narrower one in truth and fit alike.
+PRIORS = {"inverse_temperature": Prior(centre=-0.4, scale=0.15, effect=0.15, spread=0.15)}
 STEPS = np.arange(5, DRAWS + 1, 5)
 
 
@@ -59,7 +58,9 @@ class Case:
 
 CASES = {
     "q-learning, between groups": Case("q-learning", "reversal", 20, False, {"trials": 100}),
-    "go-no-go, within people": Case("go-no-go", "go-no-go", 12, True, {"repeats": 20}),
+    "fictitious, within people": Case(
+        "fictitious+neutral_payoff=0", "reversal", 12, True, {"trials": 60}
+    ),
 }
 
 
@@ -104,7 +105,7 @@ def study(case: Case, seed: int, number: int) -> dict[str, Any]:
         for true, (label, found) in zip(group, drawn(draws, name).items(), strict=True):
             pairs[f"{name}: {label}"] = true, found.ravel()[picked]
         pairs[f"{name}: first person"] = values[name][0], sampled[name][:, 0]
-    pairs["log-likelihood"] = likelihoods(trials, model, design, values, sampled)
+    pairs["log-likelihood"] = likelihoods(trials, model, design, model.fixed | values, sampled)
     ranks = {name: int((found < true).sum()) for name, (true, found) in pairs.items()}
     return {"converged": draws.converged, "ranks": ranks}
 

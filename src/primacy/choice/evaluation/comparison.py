@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from primacy.choice.analysis import Analysis, analysis_files, analyze
@@ -23,7 +22,6 @@ from primacy.choice.evaluation.predictive import predictive_checks
 from primacy.choice.evaluation.signatures import MEASURES
 from primacy.choice.evaluation.splitting import (
     MOST_FOLDS,
-    by_chance,
     reliability,
 )
 from primacy.choice.hierarchy.design import designs_for
@@ -174,7 +172,6 @@ def compare(
     if isinstance(chosen, Nuts):
         design = designs_for(trials, fittable, effects)[0]
         task, later = task.keeping(design.cells), later_trials(trials, design, folds)
-    _check(found, task)
     analysis = analyze(trials, seed=seed)
     settings: dict[str, Any] = {"starts": starts, "seed": seed, "checkpoints": checkpoints}
     fits = fit_each(trials, fittable, method=chosen, effects=effects, **settings)
@@ -184,12 +181,9 @@ def compare(
         ranking = by_criteria(fits, folds, checkpoints)
     table, best = ranking.table, fits[ranking.table["model"].iloc[0]]
     sound = [each for each in fits.values() if not each.doubt]
-    players = {m.name: fits.get(m.name, m) for m in found if not task.doubt}
-    players = {name: each for name, each in players.items() if name not in fits or each in sound}
-    checks = [
-        check_behaviour(trials, each, bandit=task, simulations=simulations, seed=seed)
-        for each in players.values()
-    ]
+    players = _players(found, fits) if not task.doubt else {}
+    simulating: dict[str, Any] = {"bandit": task, "simulations": simulations, "seed": seed}
+    checks = [check_behaviour(trials, each, **simulating) for each in players.values()]
     curves = [
         simulated_curves(players[name], task, simulations, seed)
         for name in dict.fromkeys([*table["model"], *players])
@@ -201,10 +195,7 @@ def compare(
     warnings = (*_warnings(table.iloc[0], task), *ranking.warnings)
     for warning in *analysis.warnings, *warnings:
         log.warning("%s", warning)
-    separate, checked = best.posterior is None, best.model.name in players
-    guessed, choices = by_chance(trials), best.table["trials"].sum()
-    if not separate:
-        guessed, choices = guessed[later], ranking.scores["held_out_trials"].sum() / len(fits)
+    sampled, plays = best.posterior is not None, best.model.name in players
     return Comparison(
         analysis=analysis,
         task=task,
@@ -215,20 +206,22 @@ def compare(
         simulated_curves=_stacked(curves) if curves else None,
         calibration=_stacked([*map(calibration, sound)]),
         residuals=_stacked([*map(residuals, sound)]),
-        reliability=reliability(best, checkpoints=checkpoints) if separate else None,
-        group=_group(best) if separate else None,
-        checks=(
-            predictive_checks(best, bandit=task, simulations=simulations, seed=seed)
-            if checked and not separate
-            else None
-        ),
+        reliability=None if sampled else reliability(best, checkpoints=checkpoints),
+        group=None if sampled else _group(best),
+        checks=predictive_checks(best, **simulating) if sampled and plays else None,
         omnibus_risk=ranking.omnibus_risk,
-        chance=float(np.exp(guessed.sum() / choices)),
+        chance=ranking.chance,
         warnings=warnings,
         folds=folds,
         simulations=0 if task.doubt else simulations,
         payoff_description=task.payoff_description,
     )
+
+
+def _players(models: list[Model], fits: Mapping[str, Fit]) -> dict[str, Fit | Model]:
+    """Sampling models play as they are. A fit that has not converged sits out."""
+    doubted = {name for name, each in fits.items() if each.doubt}
+    return {each.name: fits.get(each.name, each) for each in models if each.name not in doubted}
 
 
 def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

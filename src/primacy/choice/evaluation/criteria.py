@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from primacy.choice.evaluation.selection import random_effects
-from primacy.choice.evaluation.splitting import held_out_likelihood
+from primacy.choice.evaluation.splitting import by_chance, held_out_likelihood
 from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.fitting import SCORES
 from primacy.errors import InputError
@@ -20,6 +20,7 @@ class Ranking(NamedTuple):
     table: pd.DataFrame
     scores: pd.DataFrame
     warnings: tuple[str, ...]
+    chance: float
     omnibus_risk: float | None = None
 
 
@@ -27,7 +28,9 @@ def by_criteria(fits: Mapping[str, Fit], folds: int, checkpoints: str | Path | N
     """The lowest summed BIC comes first."""
     scores = _scores(fits, folds, checkpoints)
     table, risk = _table(scores)
-    return Ranking(table, scores, tuple(_warnings(table, fits, risk)), risk)
+    best = fits[table["model"].iloc[0]]
+    chance = float(np.exp(by_chance(best.trials).sum() / best.table["trials"].sum()))
+    return Ranking(table, scores, tuple(_warnings(table, fits, risk)), chance, risk)
 
 
 def _scores(fits: Mapping[str, Fit], folds: int, checkpoints: str | Path | None) -> pd.DataFrame:

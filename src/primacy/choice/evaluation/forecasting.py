@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import logsumexp, stdtrit
 
 from primacy.choice.evaluation.criteria import Ranking
+from primacy.choice.evaluation.splitting import by_chance
 from primacy.choice.hierarchy.design import Design
 from primacy.choice.hierarchy.draws import Draws
 from primacy.choice.hierarchy.nuts import Nuts
@@ -74,9 +75,9 @@ def by_forecast(
         problems[name] = draws.problems
     table = ranking(pd.concat(scores, ignore_index=True), problems)
     table.insert(1, "free_parameters", [len(fits[name].model.free) for name in table["model"]])
-    return Ranking(
-        table, pd.concat(scores, ignore_index=True), tuple(_warnings(table, fits, problems))
-    )
+    chance = float(np.exp(by_chance(trials)[later].sum() / scores[0]["held_out_trials"].sum()))
+    warnings = tuple(_warnings(table, fits, problems))
+    return Ranking(table, pd.concat(scores, ignore_index=True), warnings, chance)
 
 
 def held_out_scores(trials: Trials, model: Model, draws: Draws, later: np.ndarray) -> pd.DataFrame:
