@@ -58,9 +58,7 @@ class Case:
 
 CASES = {
     "q-learning, between groups": Case("q-learning", "reversal", 20, False, {"trials": 100}),
-    "fictitious, within people": Case(
-        "fictitious+neutral_payoff=0", "reversal", 12, True, {"trials": 60}
-    ),
+    "win-stay, within people": Case("win-stay", "reversal", 12, True, {"trials": 60}),
 }
 
 
@@ -97,7 +95,7 @@ def study(case: Case, seed: int, number: int) -> dict[str, Any]:
     values = {p.name: Link.of(p, Prior()).value(truth[p.name][1]) for p in free}
     playing, sampling = random.integers(2**31, size=2).tolist()
     trials = choice.simulate(model, case.plan, design.cells.assign(**values), seed=playing)
-    nuts = replace(NUTS, priors=PRIORS)
+    nuts = replace(NUTS, priors={p.name: prior_for(p.name, PRIORS) for p in free})
     draws = choice.fit(trials, model, method=nuts, effects=effect, seed=sampling).posterior
     picked = np.linspace(0, np.prod(draws.shape), DRAWS, endpoint=False).astype(int)
     sampled, pairs = draws.values(DRAWS), {}
