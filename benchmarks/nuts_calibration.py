@@ -153,7 +153,7 @@ def draw(ranks: dict[str, pd.DataFrame], path: Path) -> None:
 
 
 def main(
-    studies: int = 200, seed: int = 2026, only: str = "", out: Path = Path("out/nuts_calibration")
+    studies: int = 100, seed: int = 2026, only: str = "", out: Path = Path("out/nuts_calibration")
 ) -> None:
     """Print a table, and write calibration.png to OUT, where an interrupted run resumes.
 

@@ -109,7 +109,7 @@ def summary(own: pd.DataFrame) -> dict[str, str]:
 
 
 def main(
-    studies: int = 200, seed: int = 2026, only: str = "", out: Path = Path("out/nuts_effects")
+    studies: int = 100, seed: int = 2026, only: str = "", out: Path = Path("out/nuts_effects")
 ) -> None:
     """Print a table, of the cases that start with ONLY. An interrupted run resumes in OUT."""
     cases = {f"{d}: {t.lower()}": partial(study, d, t, seed) for d in DESIGNS for t in TRUTHS}
