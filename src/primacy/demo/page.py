@@ -1,5 +1,7 @@
 """The demo's page, and its summary for the terminal."""
 
+import math
+
 from primacy.demo.run import STAND_IN, Demo
 from primacy.reports.choice import measures
 from primacy.reports.choice.analysis import headline
@@ -56,13 +58,12 @@ def _people(demo: Demo) -> list[Block]:
 
 def _agents(demo: Demo) -> list[Block]:
     tables = demo.priming.tables
-    caption = (
-        "The mean of two seeds, which are too few for an interval. The dotted line marks the reset."
-    )
+    means = tables["learning_curves"].assign(low=math.nan, high=math.nan)
+    caption = "The mean of two seeds, too few for a useful interval. The dotted line is the reset."
     return [
         *map(Notice, _caveats(demo)),
         tables["design"]["description"].iloc[0],
-        Plot("agents", curves_figure(tables), caption),
+        Plot("agents", curves_figure({**tables, "learning_curves": means}), caption),
         _returns(demo),
         Notice(f"{SMALL} “primacy reproduce heavy-priming” runs more seeds and tasks."),
     ]
