@@ -1,9 +1,7 @@
 """Chains that run side by side, in stretches that survive an interruption."""
 
 import hashlib
-import zipfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +13,9 @@ from primacy.choice.hierarchy.observations import Observations
 from primacy.choice.hierarchy.population import Population
 from primacy.choice.hierarchy.transition import LONGEST, Control, Iteration, Tuning, advance
 from primacy.choice.hierarchy.transport import Point
-from primacy.choice.models.lanes import cores
+from primacy.choice.inference.resuming import keep, recall
+from primacy.choice.models.lanes import in_threads
 from primacy.choice.models.stepping import double_precision
-from primacy.files import atomic_write
 
 _CHECKPOINT_FORMAT = 1
 
@@ -76,13 +74,12 @@ class Chains:
         asked = b"".join(np.asarray(each).tobytes() for each in (*control, keys, self.step_size))
         name = hashlib.sha256(self.past + asked).hexdigest()[:32]
         path = self.checkpoints and self.checkpoints / f"nuts-v{_CHECKPOINT_FORMAT}-{name}.npz"
-        found = _load(path) if path and self.past else None
-        if found is None:
+        if path and self.past and (saved := recall(path, Iteration._fields)):
+            found = Iteration(*saved)
+        else:
             found = self._compute(tuning, control, keys)
             if path and self.past:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with atomic_write(path) as file:
-                    np.savez(file, **found._asdict())
+                keep(path, found._asdict())
         self.past = name.encode() + found.energy.tobytes() + found.people[:, -1].tobytes()
         return found
 
@@ -96,18 +93,6 @@ class Chains:
 
         if not self.past:
             one(0, control._replace(iterations=0))  # Compile once, not once a thread.
-        pool = ThreadPoolExecutor(cores())
-        try:
-            found = Iteration(*map(np.stack, zip(*pool.map(one, range(len(keys))), strict=True)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        found = Iteration(*map(np.stack, zip(*in_threads(one, range(len(keys))), strict=True)))
         is_tuning = control.gains.any() or not control.depth
         return found if is_tuning else found._replace(start=found.energy, gradient=found.energy)
-
-
-def _load(path: Path) -> Iteration | None:
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            return Iteration(*(saved[name] for name in Iteration._fields))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return None

@@ -61,12 +61,7 @@ class Observations:
         if not history.rows.new_block.any():
             history = replace(history, rows=history.rows._replace(new_block=None))
         counted = np.ones(len(history.order), bool) if counted is None else counted
-        # Grouping participants by length keeps the padding below the size of the data.
-        size_class = np.log2(history.lengths.max() / history.lengths).astype(int)
-        batches = [
-            _batch(history, design, fixed, counted, np.flatnonzero(size_class == each))
-            for each in np.unique(size_class)
-        ]
+        batches = [_batch(history, design, fixed, counted, each) for each in history.by_length()]
         widths = tuple((name, terms.random.shape[1]) for name, terms in design.terms.items())
         lane_of = np.unique(np.concatenate([b.people for b in batches]), return_index=True)[1]
         return cls(batches, lane_of, dict(links), history.stepper, widths)

@@ -115,6 +115,11 @@ class History:
         first = self.options if offered is None else int(offered.sum(axis=1).max())
         return max(first, self.stepper.layout.second_options)
 
+    def by_length(self) -> list[np.ndarray]:
+        """Participants in groups of like lengths, where padding stays below the data's size."""
+        size_class = np.log2(self.lengths.max() / self.lengths).astype(int)
+        return [np.flatnonzero(size_class == each) for each in np.unique(size_class)]
+
     def sum_by_participant(self, numbers: np.ndarray) -> np.ndarray:
         """`numbers` may be in the order of the frame or of `rows`."""
         return np.add.reduceat(numbers + 0, self.first_row)

@@ -38,10 +38,8 @@ def log_likelihoods(
     lengths = history.lengths
     count = len(lengths) if cell_of_row is None else cell_of_row.max() + 1
     values = {name: jnp.broadcast_to(x, count) for name, x in parameters.items()}
-    # Grouping participants by length keeps the padding below the size of the data.
-    size_class = np.log2(lengths.max() / lengths).astype(int)
     terms, origins = [], []
-    for people in (np.flatnonzero(size_class == each) for each in np.unique(size_class)):
+    for people in history.by_length():
         steps = np.arange(lengths[people].max())[:, None]
         index = history.first_row[people] + np.minimum(steps, lengths[people] - 1)
         rows = jax.tree.map(lambda a, index=index: a[index], history.rows)

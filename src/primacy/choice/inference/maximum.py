@@ -1,7 +1,6 @@
 """The best parameters for a whole data set, in batches that survive an interruption."""
 
 import hashlib
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,8 @@ import numpy as np
 from primacy.choice.checks import check_count, check_seed
 from primacy.choice.inference.likelihood import Likelihood
 from primacy.choice.inference.posterior import Posterior
+from primacy.choice.inference.resuming import keep, recall
 from primacy.choice.inference.search import Optima, search
-from primacy.files import atomic_write
 from primacy.progress import progress
 
 STARTS = 8
@@ -47,14 +46,12 @@ class Maximiser:
         advance: Callable[[float], None],
     ) -> Optima:
         path = self.checkpoints and Path(self.checkpoints) / self._file_name(objective, people)
-        if path and (saved := _load(path)):
+        if path and (saved := recall(path, Optima._fields)):
             advance(1)
-            return saved
+            return Optima(*saved)
         found = search(objective, people, objective.model.free, self.starts, self.seed, advance)
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(path) as file:
-                np.savez(file, **found._asdict())
+            keep(path, found._asdict())
         return found
 
     def _file_name(self, objective: Likelihood | Posterior, people: np.ndarray) -> str:
@@ -63,11 +60,3 @@ class Maximiser:
         settings = repr((objective.model.parameters, self.starts, self.seed)).encode()
         digest = hashlib.sha256(settings + objective.loss(people.repeat(4), probes).tobytes())
         return f"fit-v{_CHECKPOINT_FORMAT}-{digest.hexdigest()[:32]}.npz"
-
-
-def _load(path: Path) -> Optima | None:
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            return Optima(*(saved[name] for name in Optima._fields))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return None

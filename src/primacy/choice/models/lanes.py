@@ -33,19 +33,20 @@ def in_groups(run: Callable[[np.ndarray], Sequence[np.ndarray]], lengths: np.nda
     return [np.concatenate(each)[np.argsort(order)] for each in zip(*results, strict=True)]
 
 
-def cores() -> int:
-    """How many this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def on_all_cores(run: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
     """`run` of each job, in order. The first runs alone, as it may compile."""
     first, *rest = jobs
-    if cores() == 1:
-        return [run(job) for job in (first, *rest)]
-    pool = ThreadPoolExecutor(cores())
+    return [run(first), *in_threads(run, rest)]
+
+
+def in_threads(run: Callable[[Any], Any], jobs: Iterable[Any]) -> list[Any]:
+    """`run` of each job, in order, with a thread for each core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if cores == 1:
+        return [run(job) for job in jobs]
+    pool = ThreadPoolExecutor(cores)
     try:
-        return [run(first), *pool.map(run, rest)]
+        return list(pool.map(run, jobs))
     finally:
         pool.shutdown(cancel_futures=True)
 
