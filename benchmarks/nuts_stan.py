@@ -2,9 +2,9 @@
 
     python benchmarks/nuts_stan.py PEER OUT
 
-docs/sampler.md says how to make the folder PEER. PRIMACY_DATA must hold labs/ahn2014. Both get the
-same data and priors, and run four chains on two cores, in turn. Each result is kept in OUT, and
-the same command goes on after an interruption.
+docs/results/sampler.md says how to make the folder PEER. PRIMACY_DATA must hold labs/ahn2014.
+Both get the same data and priors, and run four chains on two cores, in turn. Each result is kept
+in OUT, and the same command goes on after an interruption.
 """
 
 import json

@@ -2,7 +2,8 @@
 
     python benchmarks/real_effects.py LABS OUT [NAME ...]
 
-LABS holds the authors' files, as docs/catalogue.md describes. A finished analysis is not run again.
+LABS holds the authors' files, as docs/people/catalogue.md describes.
+A finished analysis is not run again.
 """
 
 import shlex

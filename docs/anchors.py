@@ -222,7 +222,7 @@ def rows(labs: Path) -> Iterator[tuple[str, str, str, str]]:
 def main(labs: Path) -> None:
     head = [("Study", "What", "Published (quoted)", "Measured"), ("---",) * 4]
     table = "\n".join(f"| {' | '.join(row)} |" for row in (*head, *rows(labs)))
-    page, mark = Path(__file__).with_name("catalogue.md"), "<!-- python docs/anchors.py -->"
+    page, mark = Path(__file__).parent / "people/catalogue.md", "<!-- python docs/anchors.py -->"
     before, _, after = page.read_text("utf-8").split(mark)
     page.write_text(f"{before}{mark}\n\n{table}\n\n{mark}{after}", "utf-8")
 

@@ -1,4 +1,4 @@
-"""Write docs/api.md from the source, which is parsed so that no framework need be installed."""
+"""Write the API reference. The source is parsed, so that no framework need be installed."""
 
 import ast
 import re
@@ -93,4 +93,4 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("api.md").write_text(page(), "utf-8")
+    Path(__file__).parent.joinpath("reference/api.md").write_text(page(), "utf-8")

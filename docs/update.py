@@ -25,7 +25,7 @@ def markdown(block: Block, study: str) -> str:
     if isinstance(block, Plot):
         copy = f"figures/{study}-{block.name.replace('_', '-')}.png"
         shutil.copyfile(Path("out", study, "figures", f"{block.name}.png"), DOCS / copy)
-        return f"![{study}: {block.name.replace('_', ' ')}]({copy})\n\n{block.caption}".strip()
+        return f"![{study}: {block.name.replace('_', ' ')}](../{copy})\n\n{block.caption}".strip()
     if isinstance(block, Table):
         rows = [block.frame.columns, ["---"] * block.frame.shape[1], *block.frame.to_numpy()]
         return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", block.caption]).strip()
@@ -93,7 +93,7 @@ def blocks(study: str) -> Iterator[Block]:
 
 def update(study: str) -> None:
     mark = f"<!-- python docs/update.py {study} -->"
-    path = next((each for each in DOCS.glob("*.md") if mark in each.read_text("utf-8")), None)
+    path = next((each for each in DOCS.rglob("*.md") if mark in each.read_text("utf-8")), None)
     if path is None:
         sys.exit(f"No page has the mark {mark}")
     before, _, after = path.read_text("utf-8").split(mark)

@@ -16,13 +16,13 @@ def run_examples(page):
 
 def test_the_examples_of_the_training_page_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = run_examples("training.md")
+    names = run_examples("agents/training.md")
     assert len(names["returns"]) == 2
     assert names["action"] == pytest.approx(names["policy"].act(names["observation"]), abs=1e-5)
 
 
 def test_the_examples_of_own_agents_and_interventions_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_examples("extending.md")
+    run_examples("agents/extending.md")
     assert pd.read_csv("shrunk/shrinking.csv")["env_step"].tolist() == [100, 200, 300]
     assert pd.read_csv("ddpg/events.csv")["event"].tolist() == ["reset"]

@@ -205,7 +205,7 @@ def test_a_run_that_has_not_converged_has_no_findings(primacy, sampler, file, tm
 
 
 def test_the_manual_s_first_example_runs(file, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/groups.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/people/groups.md").read_text("utf-8")
     monkeypatch.chdir(file.parent)
     monkeypatch.setattr(page_module, "_save", _skip)
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})

@@ -12,7 +12,7 @@ from primacy import InputError
 from primacy.choice import Part, check_model, compose, get_model
 from primacy.choice.models.catalogue import PARTS, RECIPES, WHOLE
 
-PAGE = (Path(__file__).parents[2] / "docs/catalogue.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/people/catalogue.md").read_text(encoding="utf-8")
 # Between them, these have the parts that no named model has.
 OTHER_PARTS = (
     "forgone-rate+forgetting+trace+side-bias",

@@ -173,7 +173,7 @@ def test_a_design_of_changing_pairs_compares(data_folder):
 
 
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/people/models.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in re.findall(r"```python\n(.*?)```", manual, flags=re.DOTALL):

@@ -13,7 +13,7 @@ from primacy import choice
 SUBJECTS = {"trials", "models", "parameters", "column", "count"}
 MADE_BY_USERS = {"Trials", "Model", "Part", "Parameter", "Task"}
 PAGES = [
-    Path(__file__).parents[2] / f"docs/{n}.md"
+    Path(__file__).parents[2] / f"docs/people/{n}.md"
     for n in ("reading-data", "groups", "measures", "models", "catalogue", "tasks")
 ]
 

@@ -25,7 +25,7 @@ NOT_GUIDES = ("api.md", "architecture.md", "benchmarks.md")
 @cache
 def _guides():
     """The code in each guide, both in blocks and within sentences."""
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     texts = [page.read_text("utf-8") for page in pages if page.name not in NOT_GUIDES]
     texts = ["\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL)) for text in texts]
     return texts + [path.read_text("utf-8") for path in ROOT.glob("examples/**/*.py")]

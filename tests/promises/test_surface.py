@@ -25,4 +25,4 @@ def test_the_parsed_names_are_those_that_import(suffix):
 
 
 def test_the_reference_is_up_to_date():
-    assert Path(api.__file__).with_suffix(".md").read_text("utf-8") == api.page()
+    assert (Path(api.__file__).parent / "reference/api.md").read_text("utf-8") == api.page()

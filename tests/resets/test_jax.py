@@ -199,7 +199,7 @@ def test_an_nnx_model_with_batch_norm_and_dropout_is_reset_as_the_manual_says():
     optimizer = nnx.Optimizer(model, ADAM, wrt=nnx.Param)
     model(X)
     optimizer.update(model, nnx.state(model, nnx.Param))
-    page = (Path(__file__).parents[2] / "docs" / "resets.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/agents/resets.md").read_text("utf-8")
     (code,) = [part for part in re.findall(r"```python\n(.*?)```", page, re.S) if "nnx." in part]
     names = {"Model": lambda rngs: Nnx(rngs()), "x": X, "tx": ADAM, "step": 200_000, "key": KEY}
     exec(code, globals() | names | {"model": model, "optimizer": optimizer})
