@@ -41,12 +41,24 @@ def train(
 ) -> pd.DataFrame:
     """Train one agent in the folder `out`, and return its evaluations.
 
-    The same call resumes an interrupted run, and one with more `steps` extends a finished run.
-    Ctrl-C and SIGTERM save a checkpoint, and then raise KeyboardInterrupt.
+    The same call resumes an interrupted run, and one with more `steps` extends a finished run. On a
+    CPU, either ends bit for bit as an unbroken run does. The exception is a `reset_limit` that
+    rises with `steps`, as in `bbf` and `sr-spr`: skipped resets are not made up for. Settings for
+    evaluation and logging never change what is learned.
+
+    A checkpoint follows each evaluation, unless saving would take over 5% of the time. Ctrl-C and
+    SIGTERM save one, and then raise KeyboardInterrupt. After a kill, a full disk or a number that
+    is not finite, the last sound checkpoint remains. The simulator is restored by replaying the
+    current episode's actions from its seed. If that gives another episode, a new one starts.
+
+    An evaluation comes before a reset on the same step, and no reset ends a run. After a reset the
+    episode goes on, and the warm-up is not repeated.
 
     Args:
         label: The run's name in reports.
-        interventions: Your own, as objects by name. They apply after those of `settings`.
+        interventions: Your own, as objects by name. They apply after those of `settings`. An
+            object needs only `init`, `due` and `apply`. Its constructor's arguments, and its
+            other numbers and texts, are compared on resume, so keep counters in the memory.
         tensorboard: Also write every number to `out/tensorboard`.
         overwrite: Discard any run that `out` holds. Other files there are kept.
     """

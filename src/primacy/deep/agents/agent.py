@@ -119,6 +119,11 @@ class Agent(Algorithm):
     """Pure functions over an explicit state. An agent holds no buffer and no reset code.
 
     Subclass it with a frozen dataclass, whose fields are its settings.
+
+    Continuous actions lie in [-1, 1], and are mapped onto the task's bounds. Discrete ones count
+    from 0. Resets, twins, priming, checkpoints and `load_policy` need only `init`, `act` and
+    `update`. `reset_last_layers` also needs `networks`; ReDo and continual backprop need that and
+    `activations`; diagnostics need `activations` and `values`.
     """
 
     @abstractmethod
@@ -143,7 +148,10 @@ class Agent(Algorithm):
 
     @property
     def networks(self) -> Sequence[Network]:
-        """Each network's layers, from input to output, for selections such as "the last two"."""
+        """Each network's layers, from input to output, for selections such as "the last two".
+
+        An example is `[["actor.0", "actor.1"], ["critic.0", "critic.1"]]`.
+        """
         return ()
 
     def with_statistics(self, state: AgentState) -> Parameters:
@@ -155,7 +163,10 @@ class Agent(Algorithm):
         raise InputError(f"{type(self).__name__} needs a method `values` for diagnostics.")
 
     def activations(self, parameters: Parameters, batch: Any) -> dict[str, jax.Array]:
-        """The output of each hidden ReLU layer, by the layer's name."""
+        """The output of each hidden ReLU layer, by the layer's name.
+
+        For units to be replaced, weights must have the shape (inputs, outputs).
+        """
         raise InputError(f"{type(self).__name__} needs a method `activations` for this.")
 
     def build(self, settings: Settings, spaces: Spaces) -> Agent:

@@ -79,7 +79,14 @@ class RandomShift:
 
 @dataclass(frozen=True, kw_only=True)
 class Drq(ActorCriticSettings, Algorithm):
-    """Its networks are `encoder`, `critic_bottleneck`, and those of SAC."""
+    """Its networks are `encoder`, `critic_bottleneck`, and those of SAC.
+
+    It sees the last three grey frames. Only the critics' loss trains the encoder, which the actor
+    reads through a bottleneck of its own. The presets' resets keep only the encoder.
+
+    The authors' code counts its budget in environment steps and its other intervals in decisions.
+    Here all count environment steps. Theirs also resets once more after the last evaluation.
+    """
 
     presets: ClassVar[Mapping[str, Preset]] = {"paper": paper, "small": small}
 

@@ -58,7 +58,11 @@ class ActorCriticSettings:
 
 
 def sr_sac(task: str, action_repeat: int | None) -> dict[str, Any]:
-    """D'Oro et al. (2023). The period counts updates, so it follows any other replay ratio."""
+    """D'Oro et al. (2023). The period counts updates, so it follows any other replay ratio.
+
+    The authors' best scores are at ratio 128. Their released trainer goes back to the first weights
+    at each reset, where we draw new ones.
+    """
     return {
         "replay_ratio": 32,
         "reset": "periodic",
@@ -73,7 +77,11 @@ def small(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 
 def fast(task: str, action_repeat: int | None) -> dict[str, Any]:
-    """Our recipe for a good return soon: a small agent that takes large steps."""
+    """Our recipe for a good return soon: a small agent that takes large steps.
+
+    It was chosen on the tasks of `benchmarks/sac_time_to_return.py` and on walker-stand, where it
+    is slower, with seeds 100 and 101. It is untried on hard tasks.
+    """
     repeat = action_repeat or (4 if task.startswith("dmc:") else 1)
     return small(task, repeat) | {
         "warmup_steps": 250 * repeat,
@@ -87,7 +95,16 @@ def fast(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Sac(ActorCriticSettings, Algorithm):
-    """SAC from states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`."""
+    """SAC from states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`.
+
+    The preset `paper` has the defaults of every setting. As in Nikishin et al. (2022), weights
+    start orthogonal, log σ = -10 + 6 (1 + tanh u), and every update steps the critics, targets,
+    actor and temperature. `small` and `fast` make 15,000 decisions with small networks, at replay
+    ratio 4. `sr-sac` has ratio 32, and a full reset every 2,560,000 updates.
+
+    To vary it, subclass it with a frozen dataclass. A field that you declare again keeps your
+    default under these presets.
+    """
 
     presets: ClassVar[Mapping[str, Preset]] = {
         "paper": agent.paper,
@@ -97,5 +114,16 @@ class Sac(ActorCriticSettings, Algorithm):
     }
 
     def build(self, settings: Settings, spaces: Spaces) -> ActorCritic:
-        """The parts, which `dataclasses.replace` can swap."""
+        """The parts, which `dataclasses.replace` can swap.
+
+        - `model`: The networks, with any running statistics.
+        - `make_optimizer`: A function that gives the Optax optimiser of every array.
+        - `value_loss`: What the critics' outputs mean, and their loss.
+        - `projection`: A function from a dictionary of networks to the same. It is applied when
+          they are drawn, and after each of their steps.
+        - `augment`: A function of a batch and a key, which gives the batch to learn from.
+        - `reward_scale`: What sampled rewards are divided by, or None.
+        - `actor_every`: Updates for each step of the actor and the temperature.
+        - `log_std`: The function that bounds the actor's log σ.
+        """
         return self.compose(self.perceptrons)

@@ -107,7 +107,25 @@ def vector(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Spr(Algorithm):
-    """Its networks are `encoder`, `projection` and `head`, and `transition` and `predictor`."""
+    """Its networks are `encoder`, `projection` and `head`, and `transition` and `predictor`.
+
+    SPR is distributional, dueling, double and noisy Q-learning, with n-step returns and prioritised
+    replay. A transition model also learns to predict the agent's own features. The presets `paper`,
+    `small` and `vector` reset `head`, which holds `value` and `advantage`.
+
+    It differs from the authors' code, whose published scores presumably include these faults:
+
+    - Theirs writes each loss to the priority of a row in the next batch.
+    - Theirs misses a terminal at the last of the n steps, and its prediction masks and future
+      stacks can cross an episode's start.
+    - Their reset clears all of Adam, and ours only the state of what it redraws. For theirs, pass
+      `--reset-parameters '*' --reset-strength head=1 0`.
+    - Their noisy layers share one key, and stay noisy in evaluation.
+    - Their evaluation comes just after a reset, and draws on training's random numbers.
+    - Their crop has 8 offsets on each axis, and ours 9, centred.
+    - Their SR-SPR and BBF reset the targets from a draw of their own, and count periods in steps.
+      Ours share one draw, and count updates from the first.
+    """
 
     discrete: ClassVar[bool] = True
     presets: ClassVar[Mapping[str, Preset]] = {

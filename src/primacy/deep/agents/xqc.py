@@ -60,7 +60,17 @@ def unit_weights(networks: Parameters) -> Parameters:
 
 @dataclass(frozen=True, kw_only=True)
 class Xqc(Algorithm):
-    """From states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`."""
+    """From states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`.
+
+    Critics and their targets see (s, a) and (s', a') as one batch, and normalise by its moments.
+    Running moments serve for acting, for drawing a', and in the critics during the actor's step. A
+    reset restarts those of the layers that it redraws. Replay keeps raw rewards, and in
+    `metrics.csv`, `value` is in units of `reward_scale`.
+
+    The preset's discount follows the episode's length, which only a registered Gymnasium task
+    states. Any other counts as 1,000 steps long. XQC can fail on sparse rewards: the authors' ten
+    seeds all score 0 on cartpole-swingup_sparse (quoted).
+    """
 
     presets: ClassVar[Mapping[str, Preset]] = {"paper": paper, "small": small}
 
