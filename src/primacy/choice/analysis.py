@@ -54,7 +54,12 @@ class Analysis:
         return None if self.first_outcome_test is None else self.first_outcome_test.special
 
     def summary(self) -> dict[str, Any]:
-        """The verdict, the counts, the main contrast and every notice: `summary.json`."""
+        """The verdict, the counts, the main contrast and every notice: `summary.json`.
+
+        Its keys are `first_outcome_special`, `first_outcome_test`, the audit's `counts`,
+        `option_labels`, `risky`, `outcome_primacy` (with `permutation_p`), `unsupported`,
+        `columns`, `notices`, `warnings` and `seed`. The file also has `format_version`.
+        """
         test, contrast = self.first_outcome_test, None
         if self.outcome_primacy is not None:
             values = {**asdict(self.outcome_primacy), "permutation_p": self.permutation_p}
@@ -74,7 +79,12 @@ class Analysis:
         }
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write `summary.json` and the tables to the folder `out`."""
+        """Write `summary.json` and the tables to the folder `out`.
+
+        A measure's table is named after it, as in `primacy_curve.csv`, and an unsupported one has
+        no file. `participant_audit.csv` is `audit.participants`, and `rates_by_problem.csv` is
+        `rare_events.problems`.
+        """
         save_files(analysis_files(self), out, overwrite)
 
 

@@ -48,7 +48,11 @@ class FitSet:
         return "\n\n".join(map(repr, self.fits.values()))
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write the files of `primacy fit` to the folder `out`."""
+        """Write the files of `primacy fit` to the folder `out`.
+
+        They are those of `save_fits`, with any `intervals.csv` and `latents.csv`, and `checks` as
+        `predictive.csv`. The folder `hierarchical` gets those fits, and their `group.csv`.
+        """
         pooled = _files(self.hierarchical) if self.hierarchical else {}
         nested = {f"hierarchical/{name}": content for name, content in pooled.items()}
         tables = tables_of(self, "intervals", "latents") | {"predictive.csv": self.checks}

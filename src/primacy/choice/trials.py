@@ -46,9 +46,12 @@ class Trials:
       was shown (if it was chosen, the reward).
     - The schedule, shown or not: `payoff_LABEL`, what that option would have paid;
       `probability_LABEL`, its chance of the high payoff; and `better`, the better option's label.
+    - `p_high`, the chance of the risky option's high payoff.
     - `gain` and `loss`, the sizes of the reward's parts. Other columns are carried along.
 
-    `covariates` has a row for each participant, and `task` names the kind of task.
+    `covariates` has a row for each participant. `read_trials` fills it with the table of
+    participants, the other columns that differ only between them, and `file` where files hold
+    several each. `task` names the kind of task.
 
     Participants and blocks keep the order in which they first appear. Rows are sorted by `trial`
     within a block, which then counts from 1, and each row keeps its index label.

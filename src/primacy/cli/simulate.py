@@ -43,7 +43,8 @@ def main(
         model: The model, as for fit. By default ric, or the only one in --fits.
         fix: A parameter's value for everyone. It overrides --fits.
         fits: The folder of a fit, a fits.csv, or any table with a participant and a column a
-            parameter. The folder of a fit by nuts gives one draw from its posterior.
+            parameter. The folder of a fit by nuts gives one draw from its posterior; with
+            within-person effects, give the DATA that were fitted too.
         out: Folder for the results.
         seed: Seed of the choices, the payoffs and any drawn problems.
         overwrite: Replace finished results.

@@ -51,6 +51,10 @@ def check_behaviour(
     counts the error of the people's value and of the simulations' mean, with Holm's correction for
     the number of measures.
 
+    The measures are outcome primacy, the weight of rare events, the first switch, the switch rate,
+    the risky rate, accuracy and the mean reward, and with two stages the effects of reward and of
+    reward × transition on staying.
+
     Args:
         model: A `Fit`, or a model with `parameters` as for `simulate`. Sampling models work too.
             A fit by NUTS plays each repetition with another draw from its posterior.

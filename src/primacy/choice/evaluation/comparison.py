@@ -115,7 +115,12 @@ class Comparison:
         return bool(self.table["held_out"].notna().sum() > 1)
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write the analysis, the fits, every table and `comparison.json` to the folder `out`."""
+        """Write the analysis, the fits, every table and `comparison.json` to the folder `out`.
+
+        `table` is `comparison.csv`, `checks` is `predictive.csv`, and the other tables keep their
+        names. The best model has `posterior.nc`. `comparison.json` has `format_version`, `method`,
+        `omnibus_risk`, `chance`, `warnings`, `folds`, `simulations` and `payoff_description`.
+        """
         # The first posterior gets the plain name, posterior.nc.
         order = self.fits if self.best.posterior is None else self.table["model"]
         files = analysis_files(self.analysis) | fit_files([self.fits[name] for name in order])
@@ -149,6 +154,15 @@ def compare(
     checkpoints: str | Path | None = None,
 ) -> Comparison:
     """Analyse the data, fit each model, and compare the models by likelihood and by behaviour.
+
+    By maximum likelihood, each model is fitted once, and again for each fold. The best is also
+    fitted to two halves and hierarchically. Random-effects selection works on -BIC/2.
+
+    With NUTS, each model is sampled on all trials, and again without the last of each person's
+    choices in each condition, which is a level of `condition` and of each within-person variable. A
+    held-out choice is scored by the log of its posterior mean probability, given all that came
+    before. A difference is summed over people, and its t interval comes from its spread across
+    them. A model is ranked only if both runs converged.
 
     Args:
         models: Models, or sets of them: "usual" (for this task), "rivals" or "ric-claims". A

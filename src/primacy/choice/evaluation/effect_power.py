@@ -77,6 +77,9 @@ def effect_power(
     A study finds the effect if it converges and its 95% interval lies on the right side of 0. With
     equal values stated, either side counts, and the power is the rate of false findings.
 
+    Each study is fitted with `PARAMETER ~ treatment`. Its people's parameters are independent, and
+    normal on the default link. Within people, half are treated first. Sizes run from 6 to 5,000.
+
     Args:
         bandit: The task. Within people, everyone plays it twice.
         pilot: Trials whose empirical-Bayes fit gives the values that the effect does not state.

@@ -82,7 +82,13 @@ class Recovery:
         return "\n\n".join(each.round(2).to_string() for each in tables if len(each))
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write every table, and the settings in `recovery.json`, to the folder `out`."""
+        """Write every table, and the settings in `recovery.json`, to the folder `out`.
+
+        A stated effect adds `studies.csv` and `population.csv`, from its `EffectPower`.
+        `recovery.json` has `format_version`, `models`, `effect`, `from_data`,
+        `simulated_participants`, `sample_size`, `simulations`, `payoff_description`, `starts` and
+        `seed`.
+        """
         files = tables_of(self, "estimates", "parameter_recovery", "trade_offs")
         files |= tables_of(self, "model_recovery", "power")
         first = next(iter(self.fits.values()))

@@ -28,10 +28,13 @@ class Fit:
         table: One row a participant: `participant`, `model`, a column a parameter, then
             `negative_log_likelihood`, `trials` (the free choices), `free_parameters`, `aic`,
             `bic`, `converged`, `starts_agreeing` (descents that ended within 0.05 of the best),
-            `on_bounds` and `unidentified` (names of parameters), and `failure` (the reason, where
-            there are no estimates).
+            `on_bounds` (names of parameters), `unidentified` (those with a standard error above
+            half their range), and `failure` (the reason, where there are no estimates). After
+            NUTS, parameters are posterior means, averaged over a person's conditions, and the
+            information criteria and the search's diagnostics are empty.
         trials: The data that were fitted.
-        group: For a fit by empirical Bayes, each parameter's distribution over participants.
+        group: For a fit by empirical Bayes, each parameter's distribution over participants: its
+            `median`, `low`, `high`, `probit_mean` and `probit_sd`.
         posterior: For a fit by NUTS, its draws.
     """
 
@@ -73,12 +76,23 @@ class Fit:
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        """Each term that was asked for, on the scale of its parameter's link, with its interval."""
+        """Each term that was asked for, on the scale of its parameter's link, with its interval.
+
+        A row has `model`, `parameter`, `term`, the posterior mean (`estimate`), its central 95%
+        interval (`low`, `high`), `probability_positive`, `r_hat` and `ess`. A main effect also has
+        the median person's `change` in the parameter's own units, with `change_low` and
+        `change_high`. For a number, that is per unit, on average within one SD of its mean.
+        """
         return self._finding(summaries.effects_table)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        """The median person of each group and condition, in the parameters' own units."""
+        """The median person of each group and condition, in the parameters' own units.
+
+        A row has a `parameter`, a `term` (`Intercept` for everyone), a column a variable, the
+        number of `participants`, and `estimate`, `low` and `high`. A number is taken at its 10th
+        and 90th percentiles. The formula's other variables are averaged over everyone.
+        """
         return self._finding(summaries.groups_table)
 
     @cached_property
@@ -88,7 +102,11 @@ class Fit:
 
     @cached_property
     def spreads(self) -> pd.DataFrame:
-        """The standard deviations across people, on the scale of each parameter's link."""
+        """The standard deviations across people, on the scale of each parameter's link.
+
+        Each `term` has a row for each `variable` and `level` between which its spread may differ.
+        Where those are empty, the row holds their geometric mean.
+        """
         return self._finding(summaries.spreads_table)
 
     def _finding(self, tabulated: Callable[[Draws], pd.DataFrame]) -> pd.DataFrame:

@@ -35,6 +35,7 @@ def fit_hierarchical(fitted: Fit, *, prior_weight: float = 0.1) -> Fit:
     The result's `group` has each parameter's `median` over participants and the range from `low`
     to `high` that holds 95% of people like them, allowing for the error of the group's estimate.
     Its `aic` and `bic` are missing, as they need the maximum. Everyone shares one set of bounds.
+    It needs 5 participants.
 
     Args:
         prior_weight: How many imaginary participants, spread evenly over each parameter's range,

@@ -40,6 +40,36 @@ def fit(
     neither on the other people nor on the unit of reward. One who cannot be fitted is flagged in
     `failure`, and the rest are finished.
 
+    The search screens each parameter's whole range, and descends from the best well-spaced points
+    with exact gradients in float64. Where choice is nearly deterministic the likelihood is a
+    staircase, and an evolutionary search follows. No search can prove that it found the optimum.
+
+    Under NUTS, everyone has the bounds of the largest reward scale. On its link (see `Prior`), a
+    parameter is the sum of the median person's value, the effects of the terms, the person's own
+    normal deviation, and another for each within-person term. Deviations are independent between
+    parameters. Their spreads may differ between the levels of each between-person variable in the
+    parameter's own formula, since a small group that varies more would otherwise seem to differ too
+    often. All that happens on a trial takes the parameters of that trial's condition.
+
+    Formulas follow these rules:
+
+    - Terms are joined by `+`, `*`, `:` and `/`, where `group / drug` gives the drug's effect in
+      each group. Nothing is run as code, so there are no functions or powers.
+    - A name is a column of the trials or the participants, and may hold spaces. One that holds an
+      operator goes between backticks. `condition` is whatever `--condition` names.
+    - Numbers are centred at their mean over participants. They count as levels in `C(NAME)`, in the
+      columns of blocks, problems, conditions and contexts, and in columns named like `group`,
+      `site`, `diagnosis`, `sex` or `drug`.
+    - Under an interaction, a main effect holds where the other variables are at their baselines or
+      means.
+    - Formulas for one parameter add up. Every other free parameter gets their terms as unreported
+      adjustments, orthogonal to its own terms, unless it has the formula `NAME ~ 1`.
+
+    A design needs 5 participants, and two in each level or combination of levels in an interaction.
+    Collinear terms, missing values and codes such as -999 are refused. The limits are 10 columns in
+    a formula, 20 levels in a column, 40 coefficients for a parameter, and 15 contrasts and 32
+    combinations of values within a person.
+
     Args:
         method: "ml", "empirical-bayes", or the full hierarchy: "nuts", or a `Nuts` with settings.
         effects: Such as `"learning_rate ~ group + age"`, or several. They imply "nuts".

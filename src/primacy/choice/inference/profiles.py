@@ -35,6 +35,11 @@ def profile_intervals(fitted: Fit, *, confidence: float = 0.95) -> pd.DataFrame:
     The other parameters are fitted again at every value. One row a participant and parameter:
     `participant`, `model`, `parameter`, `estimate`, `low`, `high`. An interval that reaches a
     bound ends there: the data do not rule out values beyond it.
+
+    An interval spans ridges and separate islands too. On a staircase in the learning parameters, or
+    with exploration near chance, χ² covers too little, and the critical value is that of a
+    threshold parameter (Hansen 2000). Like `robustness`, `held_out_likelihood` and `reliability`,
+    it fits each person again, and so refuses a hierarchical fit.
     """
     if not 0 < confidence < 1:
         raise InputError(f"confidence lies between 0 and 1, such as 0.95; got {confidence}.")

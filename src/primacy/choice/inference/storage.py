@@ -27,7 +27,34 @@ _FINDINGS = {f"{n}.csv": attrgetter(n) for n in ("effects", "groups", "individua
 
 
 def save_fits(fits: Collection[Fit], out: str | Path, *, overwrite: bool = False) -> None:
-    """Write `fits.csv` and `fits.json` to the folder `out`, and the files of any fit by NUTS."""
+    """Write `fits.csv` and `fits.json` to the folder `out`, and the files of any fit by NUTS.
+
+    `fits.csv` is each `Fit.table`, with `method` and `format_version`. `fits.json` has
+    `format_version`, the packages' `versions`, and under `models` each one's `model`,
+    `description`, `method`, `bounds`, `seed` and `starts`. After NUTS, `starts` gives way to
+    `formulas`, the `centres` of numbers, `links`, `priors`, `chains`, `warmup`, `draws`,
+    `divergences`, `converged`, `problems` and the `posterior` file.
+
+    A fit by NUTS that has converged has rows in `effects.csv`, `groups.csv`, `individuals.csv` and
+    `spreads.csv`, which are those tables of its `Fit`. `convergence.csv` has the `r_hat`,
+    `ess_bulk` and `ess_tail` of each group-level `quantity`.
+
+    `arviz.from_netcdf` opens the first model's draws in `posterior.nc`, the second's in
+    `posterior-2.nc`, and so on. For each parameter, the group `posterior` has:
+
+    | Array | Axis beside `chain` and `draw` | Content |
+    |---|---|---|
+    | `NAME` | `cell`: a participant in one condition | The parameter, in its own units |
+    | `NAME_typical` | | That of the median person |
+    | `NAME_effect` | `NAME_term` | The terms of `effects.csv`, after convergence |
+    | `NAME_spread` | `NAME_source` | The spreads |
+    | `NAME_level_spread` | `NAME_level` | The spreads by group |
+    | `NAME_coefficient` | `NAME_column` | Intercept, Helmert contrasts, z-scores, adjustments |
+
+    `sample_stats` has `diverging`, `n_steps`, `energy`, `step_size` and `acceptance_rate`. The
+    attributes are `format_version`, `primacy_version`, `model`, `converged` and `problems`, and, as
+    JSON, the `cells` and the `parameters`.
+    """
     save_files(fit_files(fits), out, overwrite)
 
 

@@ -18,6 +18,12 @@ class Contrast:
     `standard_error`, `low` and `high` (95%) belong to `difference` and, like the two other
     errors, respect participants and problems as clusters. From `t` on, the fields are the
     unpaired pooled-variance test over cells that Shteingart et al. (2013) used.
+
+    With ten problems or more, an interval is clustered by both, and speaks of new people and new
+    problems. With fewer, it speaks only of those problems. A single participant's blocks are the
+    clusters. Unequal cells lower the degrees of freedom, and with under three effective clusters
+    there is no interval. Other measures' shares of choices get the exact binomial interval at the
+    sample size that their clusters are worth.
     """
 
     after_low: float

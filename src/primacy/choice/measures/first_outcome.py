@@ -26,6 +26,16 @@ def outcome_primacy(trials: Trials, *, all_cells: bool = False) -> Contrast:
     Only problems that had both outcomes count, unless `all_cells`. An outcome is high if it beats
     the mean payoff of its option in its problem. With several risky options each is taken in turn.
 
+    A block's rate is the share of choices that go to the option after it was first chosen. Missed
+    and forced trials do not count, nor those on which it was not offered. Each context has its own
+    first outcome. A forced choice gives an outcome, and neither a choice without feedback nor a
+    forgone payoff does.
+
+    A high first outcome is likelier where the option is better, so outcomes are compared only
+    within a problem. Without that column, all blocks count as one problem. Where an option's
+    payoffs predict its later ones, as when they drift or problems are pooled, a `DesignError` is
+    raised.
+
     >>> table = {"participant": [1, 1, 1, 2, 2, 2], "choice": list("rrsrss")}
     >>> effect = outcome_primacy(Trials(pd.DataFrame(table).assign(reward=[9, 0, 4, 0, 4, 4])))
     >>> effect.after_low, effect.after_high
@@ -63,6 +73,8 @@ def primacy_curve(trials: Trials, *, all_cells: bool = False) -> pd.DataFrame:
 
     Fig. 2 of Shteingart et al. (2013) uses `all_cells`; its row for trial 2 is their second-trial
     effect. Where options take turns, `trial` counts the offers of the option.
+
+    Curves stop at trial 2,000 of a block.
     """
     histories = Histories.of(trials)
     first, rows = histories.first_outcomes(), []

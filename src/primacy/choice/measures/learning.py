@@ -37,6 +37,10 @@ def learning_curves(trials: Trials) -> pd.DataFrame:
     - `transfer`: choosing each option where it was offered without feedback.
     - `stay`: repeating a choice after a win, which beats the mean reward, and after a loss.
 
+    Trials count within a context, and are joined into at most 20 stretches, each named by its last
+    `trial`. One with under a fifth of the fullest's choices is left out. Past 8 contexts, curves
+    are split by condition, or pooled. `preference` needs at most 8 options, which do not reverse.
+
     >>> table = {"participant": 1, "choice": list("aabbb"), "reward": [1, 0, 0, 1, 1]}
     >>> curves = learning_curves(Trials(pd.DataFrame(table)))
     >>> curves.query("measure == 'stay'")[["after", "share", "choices"]].to_numpy().tolist()

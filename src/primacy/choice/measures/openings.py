@@ -25,6 +25,8 @@ def alternation(trials: Trials) -> pd.DataFrame:
     Columns: `count` of `total` blocks, their `share` with its clustered interval, and the exact
     two-sided binomial `p` against chance. Forced choices, and pairs of trials with a miss, are
     left out.
+
+    It needs the same options throughout a block.
     """
     chance = 1 - 1 / _options_on_offer(trials)
     choice, trial = trials.choice_codes, trials.frame["trial"].to_numpy()
@@ -42,6 +44,8 @@ def opening_counts(trials: Trials) -> pd.DataFrame:
 
     `risky_by_trial_2` is among the blocks with a risky choice. `safe_after_high` and
     `safe_after_low` are the second choices of the blocks that opened with the risky option.
+
+    It needs one risky and one safe option.
     """
     histories = _two_option_histories(trials)
     first = histories.draws[
@@ -66,6 +70,8 @@ def choice_rule(trials: Trials, *, bins: int = 25) -> pd.DataFrame:
     Blocks that tried both options on trials 1 and 2 are sorted by `payoff_gap`, risky minus safe,
     into `bins` of equal size (fewer, to keep 20 blocks in each). Ties go by problem and then
     participant. `share` is that of risky choices on trial 3.
+
+    It needs one risky and one safe option, and 40 blocks that opened with both.
     """
     if bins < 2:
         raise InputError(f"A choice rule needs at least two bins, not {bins}.")

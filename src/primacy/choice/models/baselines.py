@@ -1,4 +1,9 @@
-"""Models that learn no values, which any account of learning should beat."""
+"""Models that learn no values.
+
+`chance` gives every offered option the same probability. `win-stay` repeats a choice after a win
+and leaves it after a loss, each with a free probability. A win is a reward above the block's mean
+so far, with one extra 0 in that mean.
+"""
 
 import math
 

@@ -1,4 +1,36 @@
-"""Models by name."""
+"""Value learners.
+
+Most models keep a value Q for each option. A payoff r that is seen moves its option's value by η (r
+- Q), where η is the `learning_rate`. Payoffs are used raw, and a forgone payoff that was shown is
+learned like any other. Among K offered options, ε-softmax gives each the probability (1 - Kε)
+softmax(βQ) + ε, where β is the `inverse_temperature` and ε is `exploration`.
+
+- `q-learning` starts its values at 0, and chooses by softmax.
+- `ric` ("reset of initial conditions", Shteingart et al. 2013) tries untried options first, and
+  takes an option's first outcome as its value.
+- `arbitrary` ("arbitrary initial conditions") starts its values at a fitted level.
+- `power-law` tries untried options first, and learns the n-th outcome at the rate 1/n^α.
+
+Every block starts afresh, and a participant's blocks share their parameters. These rules hold for
+every model, a user's own included:
+
+| Trial | Scored | What the model does |
+|---|---|---|
+| Missed | No | It learns nothing, though time passes for `kalman` |
+| Forced | No | It learns as usual |
+| Without feedback | Yes | It learns no value, but habits follow the choice |
+| In a context | Yes | It uses that context's own values, counts and habits |
+| With two stages | Both choices | Only a model with a second policy accepts it |
+
+Contexts share their state in one case: where each stimulus is taught in one pair only, and a test
+without feedback then mixes the pairs.
+
+A name from hBayesDM, such as `prl_rp`, marks a model with the equations of its version 1.3.1,
+though often with wider bounds. In the equations, c is the chosen option, and x ⇐α y stands for x ←
+x + α (y - x). Published constants that assume a coding of the payoffs are set from each
+participant's own, so that the unit of reward does not change a fit. They are written to `fits.csv`,
+and can be fixed, as in `orl+payoff_unit=100`.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cache

@@ -1,4 +1,10 @@
-"""The explorative sampler with recency, a baseline of the tournament (Erev et al. 2010)."""
+"""The explorative sampler with recency (Erev et al. 2010).
+
+It explores less and less. Otherwise it compares small samples of remembered payoffs, which include
+the latest, are pulled towards their mean and are compressed. It samples, so it cannot be fitted.
+The published values are `exploration` 0.12, `horizon_exponent` 0.55, `largest_sample` 8,
+`regression` 0.3 and `diminishing_sensitivity` 0.1.
+"""
 
 import math
 

@@ -1,7 +1,19 @@
-"""Learning to act or to hold back (Guitart-Masip et al. 2012; Cavanagh et al. 2013).
+"""Go/no-go learning.
 
-P(go) = ξ/2 + (1 - ξ) S(Q_go - Q_no-go + b + π V), where Q and V learn ρ r. The lapse ξ is twice
-`exploration`.
+These models learn to act or to hold back (Guitart-Masip et al. 2012; Cavanagh et al. 2013).
+
+The options must be called go and no-go, or 1 and 0, and each cue should be a context. With S the
+logistic function, P(go) = ε + (1 - 2ε) S(Q_go - Q_no-go + b + π V), where Q_c ⇐η ρ r and V ⇐η ρ r.
+The published lapse rate ξ is twice `exploration`, ε.
+
+- `go-no-go` (`gng_m1`) has `outcome_sensitivity` ρ, and neither b nor π.
+- `go-bias` (`gng_m2`) adds `go_bias` b.
+- `pavlovian` (`gng_m3`) adds `pavlovian_bias` π to that.
+- `pavlovian-asymmetric` (`gng_m4`) has one ρ for rewards and another for punishments.
+- `go-by-valence` (M7 of Zorowitz et al. 2023) reads a column `valence`, which is `win` for the cues
+  that can win, and has a sensitivity, a bias and a learning rate for each valence. It has no V, and
+  Q learns only whether the cue gave its better outcome: one above `payoff_threshold` for a cue that
+  can win, and above minus that for the others. The threshold is half the largest size of a payoff.
 """
 
 import math

@@ -1,7 +1,9 @@
-"""Instance-based learning, after Lejarraga, Dutt and Gonzalez (2012).
+"""Instance-based learning (Lejarraga, Dutt and Gonzalez 2012).
 
-An instance is an option with one of its payoffs. The equations have not been checked against
-that paper.
+An instance is an option with one of its payoffs. The model blends each option's instances by their
+noisy recency and frequency, and takes the best. It samples, so it cannot be fitted. The published
+values are `decay` 5, `noise` 1.5 and `initial_value` 30. The equations have not been checked
+against that paper.
 """
 
 import math

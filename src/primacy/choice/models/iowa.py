@@ -1,4 +1,23 @@
-"""Learners for the Iowa gambling task: PVL-delta, VPP and ORL."""
+"""Iowa gambling.
+
+Here x is the net payoff divided by `payoff_unit`, which is the largest gain. The decks whose gains
+rise to 170 in steps of 5 get 100, and likewise at other powers of ten. If you rescaled those decks
+by another factor, fix `payoff_unit` yourself.
+
+- `pvl-delta` (`igt_pvl_delta`; Ahn et al. 2008): E_c ⇐η x^α for a gain, or -λ |x|^α for a loss,
+  with `utility_exponent` α and `loss_aversion` λ. Choice is softmax((3^k - 1) E), where k is
+  `consistency`.
+- `vpp` (`igt_vpp`; Worthy et al. 2013) adds a perseverance P for each deck. Every P decays, and P_c
+  takes a step that depends on the sign of x. Choice uses w E + (1 - w) P, where w is
+  `value_weight`.
+- `orl` (`igt_orl`; Haines et al. 2018): E_c learns x and F_c its sign, at the rate for that sign.
+  The other decks' F share the opposite sign, at the other rate. P_c is set to 1, and every P is
+  divided by 3^K, where K is `perseverance_fading`. Choice is softmax(E + β_F F + β_P P), with
+  `frequency_weight` β_F and `perseverance_weight` β_P. K and β_P trade off, since the last choice's
+  bonus is β_P / 3^K.
+
+One person's 100 trials say little about so many parameters, and estimates often lie on a bound.
+"""
 
 import math
 

@@ -1,7 +1,12 @@
-"""The Kalman filter for payoffs that drift (Daw et al. 2006).
+"""Drifting payoffs (Daw et al. 2006).
 
-Only ratios of variances affect the gain, so standard deviations are multiples of that of a
-payoff's noise. Time passes on every trial, also on a missed one.
+`kalman` (`bandit4arm2_kalman_filter`) keeps a mean Q and a variance v for each option, and chooses
+by softmax(βQ). With the gain k = v / (v + 1), Q_c ⇐k r and v_c ← (1 - k) v_c. After every trial,
+even a missed one, Q ← λ Q + (1 - λ) θ and v ← λ² v + s², where λ is `decay`, θ is `decay_centre`
+and s is `drift_sd`.
+
+Only ratios of variances affect the gain, so standard deviations are multiples of that of a payoff's
+noise. hBayesDM fixes the noise at 4, so its values are 4 times these.
 """
 
 import math

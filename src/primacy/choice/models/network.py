@@ -1,8 +1,13 @@
-"""A small Q-network with a replay buffer, as a participant.
+"""A small Q-network with a replay buffer.
 
-Each block gets a new network and an empty buffer. The network reads which option is meant, and
-is trained by Adam on payoffs drawn from the buffer. It chooses as `ric` does, so that the two
-differ only in how they learn.
+Each block gets a new network of 16 ReLU units, and an empty buffer. The network reads which option
+is meant, and Adam trains it on batches of 8 stored trials, with payoffs divided by `payoff_scale`.
+It chooses as `ric` does, so that the two differ only in how they learn. It samples, so it cannot be
+fitted.
+
+`replay_ratio` is the number of updates after each trial. `prime_updates` more follow once there
+have been as many trials as options. `reset_every` is the number of trials between redraws of the
+network and its optimiser, or 0 for never.
 """
 
 import math

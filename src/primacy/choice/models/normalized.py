@@ -1,4 +1,15 @@
-"""The reinforcement-learning baselines of the Technion Prediction Tournament (Erev et al. 2010)."""
+"""The tournament's baselines (Erev et al. 2010).
+
+They start from the mean payoff of random play, which only a simulation knows, so they cannot be
+fitted. To play one, give its parameters. The published values are in brackets.
+
+- `basic-rl` chooses by the softmax of sensitivity × value (`learning_rate` 0.15, `sensitivity` 1).
+- `normalized-rl` divides the values by the running mean change between successive payoffs (0.15 and
+  1.1).
+- `normalized-rl-inertia` repeats the last choice with the chance `inertia`, and is otherwise
+  `normalized-rl` (0.14 and 1.05, with `inertia` 0.32). It is approximate: the original has a fourth
+  parameter, of unknown role.
+"""
 
 import math
 
@@ -70,7 +81,6 @@ _INERT = Part(
     note_choice=lambda p, state, outcome: {"last_choice": outcome.chosen},
 )
 
-# The form with inertia is approximate: the original has a fourth parameter, of unknown role.
 TOURNAMENT_RECIPES: dict[str, tuple[str | Part, ...]] = {
     "basic-rl": (_EXPECTANT, _SENSITIVE),
     "normalized-rl": (_EXPECTANT, _SENSITIVE, _NORMALIZED),

@@ -1,4 +1,22 @@
-"""The built-in parts: how values start, how they are updated, and how they become choices."""
+"""Parts.
+
+A part says how values start, how they are updated, or how they become choices.
+
+Parts are joined with `+`, as in `ric+trace`. A later part replaces an earlier one in the same slot.
+Unless replaced, a model has `fixed-start`, `constant-rate` and `epsilon-softmax`. A composition
+that makes no sense, such as `fictitious+forgetting`, is refused with the reason.
+
+- `fixed-start` is pessimistic where all payoffs are gains.
+- `optimistic` runs the softmax over the untried options while there are any. Under `softmax`,
+  skipping one is then impossible, so add `epsilon-softmax` to a model that has no exploration.
+- `trace` and `perseveration` add to the log odds, after the inverse temperature.
+- With `side-bias`, the first option needs a lead of `indifference_point` in value to be chosen half
+  the time.
+
+Parts also join the models of particular tasks, so `orl+free-first-rate` asks whether first outcomes
+are special in the Iowa task. They act on the options' values, at both stages of a two-step trial,
+and not on a cue's value or on ORL's frequencies.
+"""
 
 import math
 

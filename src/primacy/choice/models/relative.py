@@ -1,7 +1,17 @@
-"""Values that depend on their context: relative to its mean, or scaled by its range.
+"""Values relative to their context.
 
 What is known of a context is kept for each option, and changes while that option is on offer.
 So it also works where the options are stimuli in fixed pairs, which a test later mixes.
+
+These models choose by softmax(βQ), and α is the `context_learning_rate`. Where forgone payoffs were
+shown, `+forgone-rate` gives the published second learning rate.
+
+- `gain-loss` (`pst_gainloss_Q`; Frank et al. 2007) is `asymmetric+softmax`.
+- `relative` (Palminteri et al. 2015): V ⇐α the mean payoff of the offered options, with Q for one
+  that was hidden. Then Q ⇐η r - V.
+- `relative-delayed` subtracts V as it stood before the trial.
+- `range-adapted` (Bavard et al. 2021): M ⇐α the largest payoff shown, if that exceeds M. Then Q ⇐η
+  r / (`range_offset` + M). The offset is a tenth of the largest size of a payoff.
 """
 
 import math

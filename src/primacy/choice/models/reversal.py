@@ -1,7 +1,15 @@
-"""Learners for reversal tasks: fictitious updates, reward and punishment rates, and EWA.
+"""Reversal learning.
 
-They were written for payoffs of 1 and -1. They take payoffs relative to a neutral one, so that
-0 and 1 give the same fit.
+These choose by softmax(βQ). They were written for payoffs of 1 and -1, so r is the payoff less
+`neutral_payoff`: 0 if there are gains and losses, and otherwise the middle of their range.
+
+- `fictitious` (`prl_fictitious_woa`; Gläscher et al. 2009): Q_c ⇐η r, and an option whose payoff
+  was hidden learns -r. `fictitious+side-bias` is `prl_fictitious`.
+- `fictitious-asymmetric` (`prl_fictitious_rp_woa`): the sign of the chosen option's prediction
+  error sets η for both options.
+- `reward-punishment` (`prl_rp`; den Ouden et al. 2013): Q_c ⇐η r, where the sign of r sets η.
+- `ewa` (`prl_ewa`; the same paper): Q_c ← (φ n Q_c + r) / (ρ n + 1), and then n ← ρ n + 1, with
+  `payoff_decay` φ and `experience_decay` ρ. As n starts at 0, `first-outcome` is built in.
 """
 
 import jax.numpy as jnp

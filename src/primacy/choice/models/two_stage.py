@@ -1,8 +1,21 @@
-"""Learners for the two-step task (Daw et al. 2011): model-free, model-based, and their hybrid.
+"""Two-step learning (Daw et al. 2011).
 
-Each stage is a learner made of the same parts, so a part such as `free-first-rate` acts on both.
-The second stage's options are those of all states, side by side. It reads `second_NAME` in place
-of a parameter NAME where the model has one, and its entries of the state have that prefix too.
+The model-based value of a first choice is MB(a) = Σ P(s | a) max Q₂(s, ·). The first choice is
+softmax(β (w MB + (1 - w) Q₁) + π [a repeats]), and the second softmax(β₂ Q₂). Then Q₁ ⇐η Q₂ + λ (r
+- Q₂) and Q₂ ⇐η₂ r. Here w is `model_based_weight`, λ is `eligibility` and π is `perseveration`. An
+option's common state is the one that it usually led that participant to, with the chance
+`common_probability`. Where the transitions deny its 0.7, a fit asks you to set it.
+
+- `hybrid` (`ts_par7`) has all of these. hBayesDM updates Q₂ before it applies the trace, so its λ
+  corresponds to λ (1 - η₂) here.
+- `model-free` has w = 0.
+- `model-based` has w = 1, and so no λ and one learning rate.
+- `hybrid-betas` (Nussenbaum et al. 2020) has one learning rate, and `model_based_beta` and
+  `model_free_beta` in place of β w and β (1 - w).
+
+Each stage is a learner made of the same parts, so `hybrid+constant-rate` has one learning rate. The
+second stage's options are those of all states, side by side. It reads `second_NAME` in place of a
+parameter NAME where the model has one, and its entries of the state have that prefix too.
 """
 
 import math

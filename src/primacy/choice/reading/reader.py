@@ -32,13 +32,50 @@ _MOST_FILE_NOTES = 5
 def read_trials(source: Data | Sequence[Data], **settings: Any) -> Trials:
     """Read files, folders, a data frame or the name `"tournament"`.
 
-    Columns with usual names are found unaided. Each keyword is a flag of `primacy analyze`, such as
-    `task`, `participant`, `block`, `context`, `choice`, `reward`, `forced`, `where`, `missed`,
-    `columns` and `missing_reward`. Lists and mappings work as well as text, and `participants`
-    also takes a data frame.
+    Each keyword is a flag of `primacy analyze`, such as `task`, `participant`, `block`, `context`,
+    `choice`, `reward`, `forced`, `where`, `missed`, `columns` and `missing_reward`. Lists and
+    mappings work as well as text, and `participants` also takes a data frame. `audit` tells what
+    was read and assumed. Where two readings would give different results, an `InputError` names the
+    flags for both.
 
     The result's index is that of a data frame. For files, and for a frame whose index has repeats,
-    it is the position among the rows, from 0. `audit` tells what was read and assumed.
+    it is the position among the rows, from 0.
+
+    **Files.** Text may have any common separator, decimal mark and encoding, and be compressed.
+    Titles, rows of units and totals are skipped. Numbers may carry a currency sign or a unit. An
+    old code page is guessed, often wrongly from a few accented names, and `encoding` settles it.
+    Excel sheets with the same columns are joined, and `book.xlsx#Data` picks one. A folder or zip
+    archive gives its files with a choice column, at the shallowest depth that has any, without
+    copies in other formats. It gives MATLAB, R and SPSS files only if no others have choices.
+
+    **MATLAB, R and SPSS.** The variable with a choice column is read, or the matrix that fits
+    `columns`, and `all.mat#data` picks one. It may be a data frame, vectors of one length, or
+    structs. Structs, cells or data frames in a list are participants, or blocks with
+    `block="array_element"`. Matrices of people by trials need a vector of identifiers, or
+    `participant="array_row"` or `"array_column"`. MATLAB's `table` and `string` objects cannot be
+    read: use `writetable`, or `table2struct` and `char`. SPSS codes stay as stored, and the value
+    labels of `group` are in `group_label`.
+
+    **PsychoPy and jsPsych.** A row with a choice and a reward is a trial. Another row is a missed
+    trial if it has the same loop counters and tags, and is otherwise left out. Feedback on a row of
+    its own goes to the choice before it. PsychoPy's outer loops are the blocks.
+
+    **Wide tables** have a row for each participant or block, and series of columns such as
+    `choice_1` or `b1_t1_choice`. `choice` and `reward` take a series' stem. Files are joined on the
+    columns that they share. Where columns are only numbered, the file's name gives the role, as in
+    `choices.csv`. Empty cells at the end of a row are padding, and earlier ones are misses.
+
+    **Columns.** Two of equal rank for one role are an error. Without a column of blocks, each
+    problem is a block. Blocks or trials that are numbered afresh in each run, session or day are
+    told apart by that column. Numbered blocks are played in the order of their numbers, and named
+    ones in that of the file. Identifiers stay as typed, except that 1.0 is 1. Options that never
+    share a block count as offered in separate sets. Other columns stay in the table, with the
+    prefix `file_` if their name has a meaning there.
+
+    **Limits.** A file may hold 1,000 MB once unpacked (250 MB of JSON), and past 50 MB may unpack
+    to at most 300 times its size. There may be 100 million cells, 20,000 columns and 200 options,
+    and with payoff or probability columns 100 million trials times options. Models take at most 100
+    options.
 
     >>> table = pd.DataFrame({"Subject": "007", "key": ["f", "j", "-1"], "points": [1, 0, 0]})
     >>> read_trials(table, missed=-1)

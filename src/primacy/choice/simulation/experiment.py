@@ -41,7 +41,14 @@ class Simulation:
         return f"Simulated {self.trials.describe()}."
 
     def save(self, out: str | Path, *, overwrite: bool = False) -> None:
-        """Write the trials, the parameters, any table of problems and the settings to `out`."""
+        """Write the trials, the parameters, any table of problems and the settings to `out`.
+
+        `trials.csv` is the table of `Trials`, with any covariates and a column `task`, and reads
+        back without flags. `--fits` reads `parameters.csv`, and `--problems` reads `problems.csv`.
+        The people's own columns, such as response times, are left out unless the model reads them.
+        `simulation.json` has `format_version`, `model`, `task`, `payoff_description`, `seed` and
+        `from_posterior`.
+        """
         frame, people = self.trials.frame, self.trials.covariates
         frame = frame.join(people.drop(columns=frame.columns, errors="ignore"), on="participant")
         files: Files = {

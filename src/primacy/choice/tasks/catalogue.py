@@ -69,6 +69,24 @@ def task_of(trials: Trials, *, problems: pd.DataFrame | None = None) -> Task:
     It has their participants, contexts, offers, forced choices, feedback and misses. Its
     `payoff_description` says where the payoffs come from, and its `doubt` what speaks against them.
 
+    Trials that name no task are the first that they show of two-step, iowa, go-no-go, drifting,
+    reversal and pairs, and otherwise a bandit. Payoffs come from the first of these that there is:
+
+    1. A table of `problems`, or the tournament's own.
+    2. The columns of `--payoffs` or `--forgone`, which are paid exactly.
+    3. Those of `--probabilities`: the chances of the higher of the two rewards that were seen.
+    4. That of `--better`: the rewards of the better and the worse option are redrawn.
+    5. The rewards alone, redrawn from the widest pool that fits: the same problem and context; then
+       also the same condition, or another label of whole blocks; then each block alone; then up to
+       eight versions of a schedule, found by clustering at most 3,000 blocks. The first two are
+       also tried trial by trial, and the last only so, for changes that people shared.
+
+    Under the true schedule, nothing earlier foretells how far a reward falls from its scheduled
+    mean. So a schedule gets a `doubt` if that option's last reward, its last four, or how long it
+    has been chosen explains 3% of the variance in rewards, with p < 0.001. With p < 0.02, the
+    report states the misfit. Any column that a model reads is checked likewise. A reversal or
+    drifting task also gets a doubt if nothing changes in its estimate.
+
     Args:
         problems: A table of the true payoffs, as for `Bandit.from_trials`.
 

@@ -30,6 +30,8 @@ def make_design(
 ) -> pd.DataFrame:
     """The `design` of a `Task`: each participant plays `blocks` of `trials`. Add columns freely.
 
+    A design may have up to 20 million trials.
+
     >>> make_design(participants=["p1", "p2"], trials=2).to_numpy().tolist()
     [['p1', '1', 1], ['p1', '1', 2], ['p2', '1', 1], ['p2', '1', 2]]
     """

@@ -1,4 +1,4 @@
-"""The restless bandit: arms whose mean payoffs drift (Daw et al. 2006)."""
+"""Drifting payoffs (Daw et al. 2006)."""
 
 from typing import Annotated, Any, ClassVar
 
@@ -21,6 +21,8 @@ _SMOOTH = 0.5
 
 class Drifting(Paradigm):
     """Each mean takes a normal step on every trial, and decays towards `centre`.
+
+    Trials show this task if their payoff or probability columns move in small steps.
 
     Attributes:
         decay: The share of a mean's distance from the centre that a trial keeps.

@@ -1,4 +1,4 @@
-"""Orthogonalised go/no-go: acting or not, to win or to avoid losing (Guitart-Masip et al. 2012)."""
+"""Go/no-go (Guitart-Masip et al. 2012)."""
 
 from typing import ClassVar
 
@@ -17,6 +17,9 @@ _GO, _WIN = np.array([True, True, False, False]), np.array([True, False, True, F
 
 class GoNoGo(Paradigm):
     """Four interleaved cues. Two pay 1 or 0, and two pay 0 or -1.
+
+    In each pair of cues, one asks for go and the other for no-go. Trials show this task if their
+    options are go and no-go.
 
     Attributes:
         probability: The right response's chance of the higher payoff. The wrong one has the rest.

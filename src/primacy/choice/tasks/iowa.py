@@ -1,4 +1,4 @@
-"""The Iowa gambling task: four decks of gains and losses (Bechara et al. 1994)."""
+"""Iowa gambling (Bechara et al. 1994)."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -29,7 +29,15 @@ _ORDERED = 0.8
 
 
 class Iowa(Paradigm):
-    """Decks A and B gain 100 a card and lose in the long run; C and D gain 50, and win."""
+    """Decks A and B gain 100 a card and lose in the long run; C and D gain 50, and win.
+
+    In every ten cards, which are shuffled, A and B lose 1,250, and C and D lose 250. A and C lose
+    on five cards of the ten, and B and D on one.
+
+    Trials show this task if they have four options, with `gain` and `loss`. If people met the same
+    cards in the same order, so do the models that replay it, and a deck restarts after the last
+    card that anyone saw. Otherwise cards are redrawn from their deck. No deck runs out.
+    """
 
     name: ClassVar = "iowa"
     models: ClassVar = ("chance", "win-stay", "pvl-delta", "vpp", "orl", "orl+free-first-rate")

@@ -1,4 +1,4 @@
-"""Interleaved pairs of stimuli, and a test that mixes them (Frank et al. 2004)."""
+"""Interleaved pairs (Frank et al. 2004)."""
 
 from dataclasses import replace
 from itertools import combinations
@@ -23,6 +23,8 @@ _Probabilities = Annotated[
 
 class Pairs(Paradigm):
     """Pairs AB, CD and so on are learned side by side. Then every pairing comes, without feedback.
+
+    Trials show this task if they interleave contexts of two options.
 
     Attributes:
         probabilities: For each pair, the first stimulus's chance of 1 rather than 0. The second

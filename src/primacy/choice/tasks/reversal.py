@@ -1,4 +1,7 @@
-"""Probabilistic reversal learning: the better of two options changes without notice."""
+"""Reversal.
+
+The better of two options, A and B, changes without notice.
+"""
 
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -29,9 +32,18 @@ _MOST_REVERSALS = 0.2  # A trial.
 class Reversal(Paradigm):
     """Reversals come `every` so many trials, or once `criterion` choices have been correct.
 
+    Trials show this task if the better option changes within a block: of two, or now and then of
+    more that are always on offer.
+
+    In a replay, models play under the criterion that explains every reversal, if there is one and
+    there were at least three. That needs `--better` or `--probabilities`. Otherwise reversals fall
+    where they fell for each participant. If they plainly waited for correct choices under some
+    other rule, or with more options or contexts, the replay is refused.
+
     Attributes:
         probability: The better option's chance of `win`. The other wins as often as it loses.
         criterion: How many of the last `window` choices must be correct; by default, in a row.
+        window: At most 30.
     """
 
     name: ClassVar = "reversal"

@@ -28,7 +28,8 @@ class Task:
     """Who plays for how long, and pure JAX functions for what happens on one trial.
 
     Each function takes `settings` first and `random` last: `draws` fresh uniform numbers in
-    [0, 1). The columns that it returns become columns of the simulated trials.
+    [0, 1). The columns that it returns become columns of the simulated trials. A model can
+    read them, though those of `respond` only when it learns.
 
     Attributes:
         design: One row a trial in playing order, as `make_design` gives. A `row` holds its
@@ -38,6 +39,7 @@ class Task:
         present: `(settings, state, row, random) -> columns`, before the choice: a stimulus,
             `context`, `offered`, or each option's `payoff`. `imposed` forces a choice unless it
             is -1, a false `feedback` hides the reward, and `shown` reveals forgone payoffs.
+            `probability`, each option's chance of its high payoff, and `better` serve the reports.
         respond: `(settings, state, trial, choice, random) -> (state, columns)`, with a `reward`.
             `trial` is the row with the columns so far. Without it, a choice earns its `payoff`.
             With two stages, it returns a `state` where `trial["stage"]` is 1, and a `reward`

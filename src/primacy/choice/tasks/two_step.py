@@ -1,4 +1,4 @@
-"""The two-step task: a first choice usually leads to one state, where a second pays (Daw 2011)."""
+"""Two-step (Daw et al. 2011)."""
 
 from itertools import product
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -23,6 +23,11 @@ _TRANSITIONS = {"transition": ("common", "rare")}
 
 class TwoStep(Paradigm):
     """Option 1 usually leads to state A, and 2 to B. Each state has two options, which pay 1 or 0.
+
+    Trials show this task if they have a second choice. In a replay, each participant keeps their
+    usual transitions, at the rate seen over everyone. The second stage follows `--probabilities`,
+    columns `probability_STATE_LABEL` or `payoff_STATE_LABEL`, or a schedule that people shared.
+    Failing those, it gets new random walks, with the likeliest of 16 usual bounds and step sizes.
 
     Attributes:
         common: The chance of the usual transition.

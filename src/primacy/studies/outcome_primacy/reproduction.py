@@ -53,7 +53,19 @@ EFFORT = Effort()
 
 
 def run(out: Path, scale: Scale, mask_zero_filled: bool = False) -> Tables:
-    """Every table of the study. It is run in full at either `scale`; fits are kept in `out`."""
+    """Every table of the study. It is run in full at either `scale`; fits are kept in `out`.
+
+    - `results`: each `quantity`, `published` and `measured`, with `standard_error`, `low`, `high`,
+      a `note`, and the keys `learner` and `measure`. A model's error and interval are the SD of its
+      simulated experiments and their 95% prediction interval.
+    - `fits`: each person's estimates for each model, with the columns of `primacy fit`.
+    - `predictions`: Table 1's `predicted` and `observed` risky rate for each problem.
+    - `problems`, `primacy_curves`, `choice_rule`, `rare_event_curves` and `safe_payoff_sweep`: the
+      data of Figures 1, 2, 3, 6 and 7.
+    - `first_outcome_tests`: that test, for the people and one simulated experiment of three models.
+    - `influence_curve` and `simulated_influence`: of the people, and of each simulated experiment.
+    - `settings`: the numbers of starts and simulations.
+    """
     trials = read_tournament(mask_zero_filled=mask_zero_filled)
     problems = tournament_problems()
     fits = fit_learners(trials, EFFORT.starts, out / "checkpoints")

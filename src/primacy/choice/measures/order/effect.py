@@ -27,7 +27,8 @@ class FirstOutcomeTest:
         special: Whether the interval lies above zero. False means no evidence, and not no effect.
         difference: How much likelier the option is to be chosen after a high and then a low
             outcome than after a low and then a high one, with the rest of the history held equal.
-            A plain mean gives 0, and a constant learning rate less.
+            A plain mean gives 0, and a constant learning rate less. `ric` gives more only at
+            learning rates below one half.
         standard_error, low, high, df, p: Its clustered error and 95% interval, and the one-sided
             p-value. `special` is p < 0.025.
         high_then_low, low_then_high: How many openings of each kind it rests on.
@@ -55,8 +56,19 @@ def first_outcome_test(trials: Trials) -> FirstOutcomeTest:
     """Compare choices after two unequal first outcomes of an option, by which of them came first.
 
     A bad start also keeps a learner away from the option, which builds habits and teaches the
-    alternatives. So a mixed logit first predicts each choice from all that is blind to the order,
-    and the test asks whether the order explains what is left.
+    alternatives. So the test allows for all that is blind to the order of the two:
+
+    1. It takes the free choices made while such an option had shown 2 to 10 outcomes.
+    2. A mixed logit with lapses predicts every choice from the running mean, values and initial
+       values at four learning rates, four traces of past choices, whether an option is untried or
+       has varied, and its usual share and payoff in that problem. Each participant has their own
+       weights.
+    3. What is left is regressed on the order, within each problem, after taking out what the
+       weights could absorb.
+
+    It needs five openings of each order. It needs no problem column, and allows drifting payoffs.
+    With two stages, it tests the second. It reads 50 trials for each option of a block, and past
+    600,000 trials times options, each participant's earliest blocks.
 
     >>> from primacy.choice import Bandit, simulate
     >>> problem = pd.DataFrame({"high": [10], "p_high": 0.5, "low": 0, "medium": 5})
