@@ -16,7 +16,9 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Let all workers and their child processes share what JAX compiles, for this run only."""
+    """Most of a test is compiling. So compile less hard, and share the code within this run."""
+    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+    os.environ.setdefault("JAX_PLATFORMS", "cpu")  # Each worker would claim most of a GPU.
     # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
