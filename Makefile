@@ -1,29 +1,44 @@
 # Needs only Python and make. uv goes into .uv, and installs the locked packages into .venv.
-PYTHON ?= python3
+# `make install PYTHON=python3.14 EXTRAS=cuda13` chooses the Python and adds extras. Both stay.
 UV := .uv/bin/uv
 BIN := .venv/bin
-EXTRAS := --extra control --extra atari --extra mujoco --extra export --extra slurm --extra tensorboard
+SUPPORTED := >=3.11,<3.15
+USUAL_EXTRAS := control atari mujoco export slurm tensorboard
+SYNC = $(UV) sync --locked --inexact $(addprefix --extra ,$(USUAL_EXTRAS) $(EXTRAS))
+PYTEST := pytest -n 2 --dist loadfile
+# The adapters for PyTorch have their own target.
+ALL_TESTS := --doctest-modules src tests --ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
+QUICK_TESTS := tests/*.py tests/tables tests/choice_data tests/stats
 
-.PHONY: demo test lint install
+# Python then keeps the bytecode of what it imports. Compiling all of .venv takes a minute.
+unexport PYTHONDONTWRITEBYTECODE
 
-demo: install
+.PHONY: demo test test-quick lint install sync
+
+demo: sync
 	$(BIN)/primacy demo --out out/demo --overwrite
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --doctest-modules src tests \
-		--ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
+	$(BIN)/$(PYTEST) -m "not slow and not slurm" $(ALL_TESTS)
 
-lint: install
+test-quick: sync
+	$(BIN)/ruff check .
+	$(BIN)/$(PYTEST) -m "not slow" $(QUICK_TESTS)
+
+lint: sync
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: $(UV)
-	$(UV) sync --locked --python ">=3.11,<3.13" $(EXTRAS)
+install: SYNC += --compile-bytecode
+install: sync
+
+sync: $(UV)
+	$(SYNC) --python "$(or $(PYTHON),$(SUPPORTED))"
 
 $(UV):
-	$(PYTHON) -m venv .uv
+	$(or $(PYTHON),python3) -m venv .uv
 	.uv/bin/pip install --quiet uv
 
-include torch.mk
+include checks.mk torch.mk

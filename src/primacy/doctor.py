@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from primacy import gpus
 from primacy.cache import cache_folder
 from primacy.deep.environments import rendering
 from primacy.deep.environments.tasks import make_environment
-from primacy.errors import InputError, PrimacyError
+from primacy.errors import InputError, PrimacyError, how_to_install
 
 __all__ = ["check_machine"]
 
@@ -41,6 +42,7 @@ def check_machine() -> pd.DataFrame:
     checks: dict[str, Callable[[], str]] = {
         "Machine": _machine,
         "Devices": _devices,
+        "GPU": _gpu,
         "Gymnasium": partial(_simulator, "gym:Pendulum-v1", "gymnasium"),
         "Control suite": partial(_simulator, "dmc:cartpole-swingup", "dm-control"),
         "Atari": partial(_simulator, "atari:Pong", "ale-py"),
@@ -78,13 +80,13 @@ def _devices() -> str:
 
     (jax.numpy.ones(2) + 1).block_until_ready()
     kinds = ", ".join(device.device_kind for device in jax.devices())
-    found = f"JAX {version('jax')} computes on: {kinds}"
-    if jax.default_backend() == "cpu" and shutil.which("nvidia-smi"):
-        raise InputError(
-            f'{found}, though an NVIDIA driver is here. To use it, run: pip install "jax[cuda13]", '
-            "and leave JAX_PLATFORMS unset."
-        )
-    return found
+    return f"JAX {version('jax')} computes on: {kinds}"
+
+
+def _gpu() -> str:
+    import jax
+
+    return gpus.check(jax.default_backend())
 
 
 def _simulator(task: str, package: str) -> str:
@@ -126,7 +128,7 @@ def _scores() -> str:
 def _extra(module: str) -> str:
     extra, use = _EXTRAS[module]
     if importlib.util.find_spec(module) is None:
-        raise InputError(f'For {use}, run: pip install ".[{extra}]"')
+        raise InputError(f"For {use}. {how_to_install(extra)}")
     return f"for {use}"
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -41,5 +42,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise InputError(
             f"This needs the '{extra}' extra ({error.name} is not installed). "
-            f'In your copy of primacy, run: pip install ".[{extra}]"'
+            f"{how_to_install(extra)}"
         ) from error
+
+
+def how_to_install(extra: str) -> str:
+    """The commands that add an extra, in a user's own environment and in that of `make`."""
+    command = f'pip install ".[{extra}]"'
+    if extra == "control" and sys.version_info >= (3, 13):  # labmaze has no build for these.
+        command += " && pip install --no-deps dm-control"
+    return (
+        f"In a clone of primacy, run `{command}`, or for its .venv `make install EXTRAS={extra}`."
+    )
