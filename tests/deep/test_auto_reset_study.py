@@ -1,5 +1,7 @@
 """The study `auto-reset`: its tables and page, from made-up runs."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -15,9 +17,11 @@ MADE_UP = {
 }
 
 
-def test_the_targets_follow_from_the_runs(primacy, tmp_path):
+def test_the_effects_follow_from_the_runs(primacy, tmp_path):
     for run in plan_runs(design("small").sweep, tmp_path / "small"):
         returns, updates, resets = MADE_UP.get(run.label.split(": ")[1], MADE_UP["no resets"])
+        if run.label.endswith("auto"):
+            returns = [each + 10 * run.settings.seed for each in returns]  # 20 more on average.
         tables = {
             "evaluations": {"env_step": [20_000, 40_000], "return": returns},
             "episodes": {"env_step": [1_000], "return": [7]},
@@ -32,8 +36,17 @@ def test_the_targets_follow_from_the_runs(primacy, tmp_path):
 
     result = primacy("reproduce", "auto-reset", "--out", tmp_path)
     assert result.status == 0, result.err
-    targets = pd.read_csv(tmp_path / "targets.csv")
-    wanted = [1, 3 / 4, 450 / 500, *[450 / 400, 375 / 300] * 2, 1.25]
-    assert targets["measured"].tolist() == pytest.approx(wanted)
-    assert targets["met"].tolist() == [True, False, False, *[True] * 5]
-    assert "30 of 40" in (tmp_path / "report.html").read_text()
+    effects = pd.read_csv(tmp_path / "effects.csv", index_col=["regime", "baseline", "score"])
+    assert len(effects) == 3 * 5 * 2
+    primed = effects.loc["primed"].loc[["no resets", "periodic"]]
+    assert primed["estimate"].tolist() == pytest.approx(
+        [470 - 500, 395 - 300, 470 - 400, 395 - 300]
+    )
+    assert primed["better"].tolist() == [0, 10, 10, 10]
+    assert (effects["low"] < effects["estimate"]).all()
+    assert (effects["high"] > effects["estimate"]).all()
+    auto = pd.read_csv(tmp_path / "methods.csv").query("method == 'auto'")
+    assert auto[["kept", "resets", "update_ratio"]].to_numpy().tolist() == [[30, 40, 1.25]] * 3
+    page = (tmp_path / "report.html").read_text()
+    assert "30 of 40" in page
+    assert re.search(r">periodic</td>\s*<td[^>]*>70 \([^<]*</td>\s*<td[^>]*>95 \(", page)

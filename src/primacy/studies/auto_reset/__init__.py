@@ -4,7 +4,7 @@ from pathlib import Path
 
 from primacy.studies.arms import Executor, compare_arms
 from primacy.studies.auto_reset.arms import design
-from primacy.studies.auto_reset.scoring import method_tables, targets
+from primacy.studies.auto_reset.scoring import effects, method_tables
 from primacy.studies.study import Scale, Tables
 from primacy.sweeps.running import sweep_states
 
@@ -17,4 +17,4 @@ def run(
     chosen = design(scale)
     tables = compare_arms(chosen, out, scale, executor, overwrite)
     tables |= method_tables(sweep_states(chosen.sweep, out / scale))
-    return tables | {"targets": targets(tables["methods"], tables["runs"])}
+    return tables | {"effects": effects(tables["runs"])}

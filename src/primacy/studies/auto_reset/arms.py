@@ -72,7 +72,7 @@ def _methods(periodic: int, shrunk: int, twins: int) -> Methods:
         "shrink and perturb": {"reset_every": shrunk, "reset_strength": 0.5},
         "LayerNorm": {"layer_norm": True},
         "twins": {"reset": "twins", "reset_every": twins},
-        AUTO: {"reset": "auto", "reset_eval_episodes": 10},  # A target rests on this measure.
+        AUTO: {"reset": "auto", "reset_eval_episodes": 10},  # Its few handovers get a closer look.
     }
 
 

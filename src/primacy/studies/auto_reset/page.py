@@ -16,6 +16,10 @@ _METHODS = (
     "after which the agent scored at least 90% of what it did just before. Updates and seconds are "
     "means, and seconds include all evaluations."
 )
+_EFFECTS = (
+    "Mean differences between runs of the same task and seed, with 95% intervals that are not "
+    "corrected for their number. Runs that are the same have no interval."
+)
 
 
 def page(result: StudyResult) -> Page:
@@ -27,11 +31,10 @@ def page(result: StudyResult) -> Page:
         Plot("curves", _curves(tables), _CURVES),
         Table(_methods(tables["methods"]), _METHODS),
     ]
-    targets = Table(_targets(tables["targets"]), "Each is judged by its point estimate.")
     sections = [
         Section("Design", opening),
         Section("Results", results),
-        Section("Targets", [targets]),
+        Section("Auto against the others", [Table(_effects(tables["effects"]), _EFFECTS)]),
         Section(
             "Every run",
             [Table(_every_run(tables), "Gains have 95% intervals, unless the runs are the same.")],
@@ -75,10 +78,10 @@ def _methods(methods: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _targets(targets: pd.DataFrame) -> pd.DataFrame:
-    measured, met = targets["measured"].map("{:.2f}".format), targets["met"]
-    shown = targets.assign(measured=measured, met=met.map({True: "yes", False: "no"}))
-    return shown.rename(columns=str.capitalize)
+def _effects(effects: pd.DataFrame) -> pd.DataFrame:
+    gains = effects.assign(gain=with_interval(effects, ".0f", "estimate", "low", "high"))
+    wide = gains.pivot_table("gain", ["regime", "baseline"], "score", "first", sort=False)
+    return wide.reset_index().set_axis(["Regime", "Auto minus", "Final", "Area"], axis=1)
 
 
 def _every_run(tables: Tables) -> pd.DataFrame:

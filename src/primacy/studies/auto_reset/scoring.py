@@ -1,5 +1,6 @@
-"""What each method achieved and cost, and whether auto met its targets."""
+"""What each method achieved and cost, and how auto compares with the others."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from primacy import stats
 from primacy.deep.runs.folder import RunFolder
-from primacy.studies.auto_reset.arms import AUTO, HEALTHY, HIGH_RATIO, PERIODIC, PLAIN, PRIMED
+from primacy.studies.auto_reset.arms import AUTO, PLAIN
 from primacy.studies.study import Tables
 
 _ARM = ["regime", "method"]
@@ -31,30 +32,16 @@ def method_tables(states: pd.DataFrame) -> Tables:
     return {"runs": runs, "methods": methods.reset_index()}
 
 
-def targets(methods: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    """Each target is judged by its point estimate."""
-    arms, ours = methods.set_index(_ARM), runs[runs["method"] == AUTO]
-
-    def over(regime: str, rival: str, score: str) -> float:
-        return arms.at[(regime, AUTO), score] / arms.at[(regime, rival), score]
-
-    rescued = ours.loc[ours["regime"] == PRIMED, "resets"].gt(0).mean()
-    kept = ours["kept"].sum() / max(1, ours["resets"].sum())
-    floors = [
-        ("Share of primed runs that hand over", rescued, 1),
-        ("Share of handovers that keep 90% of the return", kept, 0.9),
-        ("Healthy: final IQM over that of no resets", over(HEALTHY, PLAIN, "final"), 0.95),
-    ]
-    for regime in (PRIMED, HIGH_RATIO):
-        for score, name in (("final", "final IQM"), ("area", "area")):
-            quantity = f"{regime.capitalize()}: {name} over that of periodic resets"
-            floors.append((quantity, over(regime, PERIODIC, score), 1))
-    rows = [(name, f"at least {least}", value, value >= least) for name, value, least in floors]
-    cost = ours["update_ratio"].max()
-    rows.append(
-        ("Updates over those of no resets, in the dearest run", "at most 1.5", cost, cost <= 1.5)
-    )
-    return pd.DataFrame(rows, columns=["quantity", "target", "measured", "met"])
+def effects(runs: pd.DataFrame) -> pd.DataFrame:
+    """In each regime, what auto gains over each other method, in final score and in area."""
+    found = []
+    for (regime, own), score in product(runs.groupby("regime", sort=False), ("final", "area")):
+        scores = own[["task", "seed"]].assign(agent=own["method"], **{"return": own[score]})
+        pairs = [(AUTO, rival) for rival in own["method"].unique() if rival != AUTO]
+        gains = stats.mean_difference(scores, pairs=pairs, pool=True)
+        found.append(gains.assign(regime=regime, score=score))
+    columns = ["regime", "baseline", "score", "estimate", "low", "high", "better", "pairs"]
+    return pd.concat(found, ignore_index=True)[columns]
 
 
 def _measured(arm: str, task: str, seed: int, folder: str, **_: Any) -> dict[str, Any]:
