@@ -2,7 +2,8 @@
 
 A width is in units of 3.92 standard deviations of the estimate, which is what an interval would
 need if it knew them. A band on a learning curve is the mean's or the IQM's interval at each step.
-An absent interval counts as a miss. Run alone, this prints the worst cases that the manual quotes.
+An absent interval counts as a miss. Each case has 4,000 studies, 2,000 for probabilities and 1,000
+for percentile intervals. Run alone, this prints the worst cases that the manual quotes.
 """
 
 import sys

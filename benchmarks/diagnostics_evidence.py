@@ -5,6 +5,10 @@ more often than the low return, by an exact two-sided sign test at 5%. The runs 
 minutes of one core, and resume if it is run again:
 
     python benchmarks/diagnostics_evidence.py [FOLDER]
+
+The thresholds of weight growth and gradient norm were fitted to other runs. An AUC is the chance
+that a run which was helped has the higher sign. Its interval is a score interval with Hanley and
+McNeil's variance, whose coverage `diagnostics_intervals.py` measures.
 """
 
 import dataclasses

@@ -4,6 +4,8 @@
 
 The run has its full buffer and networks, and all its evaluation simulators. It is stopped after a
 few updates, and its buffer is marked as full, so that the whole of it is saved and read back.
+
+The estimate's constants were fitted to these peaks.
 """
 
 import contextlib

@@ -16,8 +16,12 @@ _SETTINGS = {
 def keep_compiled_code() -> None:
     """Turn on JAX's persistent cache for this process, in the user's own cache folder.
 
-    It does nothing if the user has turned that cache off or given it a folder, or if the folder
-    cannot be kept private: whoever can write there can run code in this process.
+    Commands and sweep workers do this themselves. The cache is `primacy/compiled`, under `~/.cache`
+    on Linux. It holds at most 200 MB, and may be deleted at any time.
+
+    It does nothing if you have set `JAX_ENABLE_COMPILATION_CACHE=false` or
+    `JAX_COMPILATION_CACHE_DIR`, or if the folder cannot be kept private: whoever can write there
+    can run code in this process.
     """
     import jax
     import platformdirs

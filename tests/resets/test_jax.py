@@ -1,7 +1,7 @@
+import inspect
 import re
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
 import equinox as eqx
@@ -194,13 +194,12 @@ def test_a_scheduled_step_under_jit_and_vmap_is_each_seeds_own(framework):
         np.testing.assert_allclose(due[name], wanted, atol=1e-7)
 
 
-def test_an_nnx_model_with_batch_norm_and_dropout_is_reset_as_the_manual_says():
+def test_an_nnx_model_with_batch_norm_and_dropout_is_reset_as_its_docstring_says():
     model = Nnx(KEY)
     optimizer = nnx.Optimizer(model, ADAM, wrt=nnx.Param)
     model(X)
     optimizer.update(model, nnx.state(model, nnx.Param))
-    page = (Path(__file__).parents[2] / "docs/agents/resets.md").read_text("utf-8")
-    (code,) = [part for part in re.findall(r"```python\n(.*?)```", page, re.S) if "nnx." in part]
+    (code,) = re.findall(r"```python\n(.*?)```", inspect.getdoc(Resetter), re.S)
     names = {"Model": lambda rngs: Nnx(rngs()), "x": X, "tx": ADAM, "step": 200_000, "key": KEY}
     exec(code, globals() | names | {"model": model, "optimizer": optimizer})
     assert not model.norm.mean[...].any() and model.dropout.rngs.count[...] == 1

@@ -24,7 +24,7 @@ def main(
         run: A folder that `primacy train` wrote.
         episodes: How many episodes to play.
         seed: Decides how the episodes start.
-        video: Also film the first episode, as a .gif or an .mp4.
+        video: Also film the first episode, up to 3,000 decisions, as a .gif or with ffmpeg an .mp4.
         overwrite: Replace a video or an export that primacy wrote.
         checkpoint: The last policy that was saved, or the best in the run's evaluations.
         export: Also save the policy as a file that JAX runs without primacy.

@@ -56,7 +56,7 @@ def main(
             and high.
         target: The best score, for the optimality gap; by default 1,000 for control-suite
             returns, and 1 for scores of that size.
-        floor: What a failed run scores; by default 0, or the lowest evaluation if that is lower.
+        floor: What a failed run scores; by default 0. A lower evaluation takes its place.
         pool: Aggregate all tasks together, even where their scales differ tenfold or different
             agents ran them.
         interval: student holds its level with few seeds. percentile is rliable's bootstrap, which

@@ -23,9 +23,11 @@ def main(
 
     Args:
         study: For choice: outcome-primacy, choice-models or networks-as-participants. For deep
-            RL: resets, heavy-priming, buffer-transfer, replay-ratio, n-step or what-to-reset.
+            RL: resets, heavy-priming, buffer-transfer, replay-ratio, n-step, what-to-reset or
+            auto-reset.
         out: Folder for the results; by default, out/STUDY. An interrupted study resumes there.
-        scale: For deep RL studies: small fits two cores, and paper needs a cluster.
+        scale: For deep RL studies: small fits two cores. paper needs a cluster, so its first call
+            only writes paper.toml, for you to add a [slurm] table.
         executor: Where the runs of a deep RL study go; by default, this machine.
         mask_zero_filled: Treat the tournament's 635 zero-filled rows as missed trials.
         overwrite: Replace a finished report, and any run whose settings are not the study's.

@@ -27,7 +27,7 @@ def main(
 
     Args:
         file: A TOML file that gives agents, tasks and seeds, and optionally preset and the tables
-            settings, per_task, grid, arms and slurm. See docs/agents/sweeps.md.
+            settings, per_task, grid, arms and slurm. help(studies.Sweep) describes them.
         out: Folder for the runs; by default, out/ and the file's name.
         executor: Run on this machine, or as a Slurm job array.
         workers: Local processes; by default one a core as far as memory allows, or one a GPU.

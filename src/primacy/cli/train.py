@@ -38,6 +38,8 @@ def main_for(arguments: Sequence[str]) -> Callable[..., None]:
     ) -> None:
         """Train one agent. The same command resumes an interrupted run.
 
+        An optional setting that a preset has filled is emptied with none, as in --reset-limit none.
+
         Example: primacy train sac dmc:walker-stand --preset small --reset-every 10000 --out run
 
         Args:

@@ -54,9 +54,12 @@ class Policy:
     def act(self, observation: Any, *, first: bool = False) -> Any:
         """The action for one observation, both in the environment's own form and units.
 
-        Hold it for `settings.action_repeat` steps. An agent that stacks images takes one picture
-        at a time, and needs `first=True` at the start of an episode. The policy applies the
-        statistics of any `NormalizeObservation` itself, so give it the raw observation.
+        Hold it for `settings.action_repeat` steps. DrQ takes one picture at a time, and needs
+        `first=True` at the start of an episode. SPR on Atari takes the stack of four frames.
+
+        The policy applies the statistics of Gymnasium's `NormalizeObservation` itself, and any
+        `TransformObservation` after it, so give it the observation from before those. A normaliser
+        of your own stays in the task: act in `make_environment()`.
         """
         if "make_environment" not in self._done:
             self._require_complete("Act in `policy.make_environment()`, which has them.")
@@ -112,6 +115,9 @@ class Policy:
         """Save `act`, with its weights, as StableHLO, which `jax.export.deserialize` opens.
 
         It takes the flattened observation as float32, or the stack of frames as bytes.
+
+        It holds the normalisation and the mapping onto the task's bounds, and needs the `export`
+        extra. A task with a normaliser of your own is refused.
         """
         import_extra("flatbuffers", "export")
         self._require_complete(_EXPORTABLE)
@@ -160,6 +166,8 @@ def load_policy(run: str | Path, checkpoint: Literal["last", "best"] = "last") -
     """The policy of a run folder: the `last` one saved, or the `best` in its evaluations.
 
     It imports the modules of the run's agent and task, so open only runs that you trust.
+
+    It also opens the task's simulator once, and closes it.
     """
     if checkpoint not in ("last", "best"):
         raise unknown_name("checkpoint", str(checkpoint), ("last", "best"))

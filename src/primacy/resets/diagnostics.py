@@ -22,6 +22,10 @@ class Readings(NamedTuple):
 class Diagnostics:
     """What could not be measured is NaN. Each `fresh_` twin is a new network's, on the same batch.
 
+    The probe trains a copy on 64 samples, towards its own values plus unit noise, with Adam at step
+    size 0.001. With many inputs, both networks can reach 0. In our own agents the gradient norm is
+    the running root mean square that Adam keeps, and the returns of SAC include its entropy bonus.
+
     Attributes:
         dormant_share: Hidden units whose mean activity is at most a tenth of their layer's.
         feature_rank: Singular values that make up 99% of the last hidden layer's.
@@ -50,7 +54,12 @@ class Diagnostics:
         return dataclasses.replace(self, value=value, value_bias=bias)
 
     def signs(self) -> dict[str, float]:
-        """Each diagnostic as one number that rises with the trouble that it is said to show."""
+        """Each diagnostic as one number that rises with the trouble that it is said to show.
+
+        `dormant_excess` and `probe_gap` are differences from the fresh twin, `weight_growth` is a
+        ratio to it, and `rank_lost` is 1 less that ratio. `value_error` is the size of the bias,
+        over those of estimate and return together.
+        """
         observed = self.value - self.value_bias
         return {
             "dormant_excess": self.dormant_share - self.fresh_dormant_share,

@@ -27,7 +27,8 @@ class Reset:
         at: Single moments, beside or instead of a period.
         unit: Whether `every` and `at` count environment steps or gradient updates.
         limit: Stop after this many resets.
-        last_layers: Select this many layers at the output end of each network.
+        last_layers: Select this many layers at the output end of each network. A normalisation
+            belongs to the weights before it.
         parameters: Select by patterns, or by a predicate on the name.
         strength: How far to move, θ ← (1 - strength) θ + strength θ_fresh. Below 1 this is
             shrink and perturb, and 0 restarts only the optimiser. A mapping gives parts their

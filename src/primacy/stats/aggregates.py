@@ -37,9 +37,15 @@ def aggregate(
     the tasks, and is `all` unless their scales differ tenfold or different agents ran them.
     `missing` counts missing runs. `note` names them, and says why any interval is absent.
 
+    Of N runs, the IQM drops the ⌊N/4⌋ lowest and highest. The `student` intervals are Student's t
+    within tasks, with Welch's degrees of freedom; for the IQM, Yuen's for a trimmed mean; and for
+    the median, quantiles from each task's own t distribution. They reach down to what one run in
+    five failing would give, until the runs rule that out. There is none where a task has one run,
+    or the runs do not vary. Fewer than ten final scores below 0 need `floor`, except for the IQM.
+
     Args:
         target: The best score, from which the gap is the shortfall; by default `Scores.target`.
-        floor: What a failed run scores; by default 0, or the lowest evaluation if that is lower.
+        floor: What a failed run scores; by default 0. A lower evaluation takes its place.
         pool: Make one group of all tasks, whatever their scales and whoever ran them.
         interval: `student`, which holds its level with few runs, or rliable's `percentile`, which
             alone takes `resamples` and `seed`.

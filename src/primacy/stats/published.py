@@ -34,7 +34,11 @@ _ATARI_STEPS = range(10_000, 100_001, 10_000)
 
 
 def fetch_scores() -> list[Path]:
-    """Download the SAC, DrQ and SPR curves, unless sound copies are cached. Return their paths."""
+    """Download the SAC, DrQ and SPR curves, unless sound copies are cached. Return their paths.
+
+    They come from `evgenii-nikishin/rl_with_resets` at a fixed commit, and their numbers are
+    checked against pinned digests. The download is tested only against a local imitation of it.
+    """
     paths = {name: cache_folder() / "scores" / f"primacy_{name}.csv.gz" for name in DIGESTS}
     wanted = [name for name, path in paths.items() if not _is_sound(path, DIGESTS[name])]
     if wanted:

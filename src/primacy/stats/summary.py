@@ -78,6 +78,12 @@ def summarize(
     """All statistics at step `at`, with the arguments of `aggregate`.
 
     `common_tasks` keeps only the tasks on which every agent ran.
+
+    It takes up to 100 agents, 500 tasks and 100,000 runs. With more than six agents, each is
+    compared only with the best. A band on a curve holds at each step alone.
+
+    A run is short if it ends before `at`, or without `at` before another on its task. It is missing
+    if it has no score, though a sweep planned it or other agents or tasks have its seed.
     """
     scores = _on_common_tasks(as_scores(scores), at) if common_tasks else as_scores(scores)
     _check_size(scores)

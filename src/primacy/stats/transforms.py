@@ -23,8 +23,10 @@ def normalize(scores: ScoreSource, by: str | Path | pd.DataFrame = "range") -> S
     """Each task's scores as (score − low) / (high − low).
 
     Args:
-        by: `range`, for the lowest and the highest evaluation of any agent on the task. Or a table
-            with the columns `task`, `low` (or `random`) and `high` (or `human`).
+        by: `range`, for the lowest and the highest evaluation of any agent on the task. Scores
+            then depend on which agents are present, and intervals take the range as given. Or a
+            table with the columns `task`, `low` (or `random`) and `high` (or `human`), whose row
+            for `pong` also serves `ALE/Pong-v5`.
 
     >>> table = pd.DataFrame({"agent": "sac", "task": "a", "return": [10, 20, 50]})
     >>> normalize(table).evaluations["return"].tolist()

@@ -25,6 +25,24 @@ MAX_FILE_BYTES = 1_000_000
 class Sweep:
     """Agents × tasks × arms × grid × seeds. The fields are the keys of the TOML file.
 
+    It holds up to 100,000 runs. A setting that only one agent or intervention declares goes into
+    its arm. A later `env_kwargs` or `interventions` replaces an earlier one whole. A run's label is
+    its arm and its grid values, as in `resets replay_ratio=32`.
+
+    The keys of `slurm`, with their defaults:
+
+    - `partition`, `account`, `qos`, `constraint`: As for `sbatch`.
+    - `minutes` (120): The time limit of one stint.
+    - `save_seconds` (120): How long before it a job starts saving. Raise it for large buffers.
+    - `max_requeues` (100): Time-outs after which a job gives up.
+    - `gpus` (0): 0 or 1 for each job.
+    - `cpus`: For each job; by default one for each of its seeds, up to 8.
+    - `memory_gb`: By default 1.5 times the estimate, and at least 2. 0 leaves it to the cluster.
+    - `max_parallel` (256): Most jobs at once, in each array of up to 1,000. Where runs outnumber
+      it, seeds share a GPU as far as suits a 12 GB card.
+    - `setup`: Shell lines that run first.
+    - `sbatch`: Further options, such as `["exclude=node7"]`.
+
     >>> plan = Sweep(
     ...     agents=["sac"],
     ...     tasks=["gym:Pendulum-v1"],
@@ -39,11 +57,11 @@ class Sweep:
         seeds: How many, counted from 0, or a list of them.
         settings: Settings of every run, named as in `primacy.deep.configure`.
         per_task: Settings by task, on top of `settings`.
-        grid: Lists of values by setting. Every combination runs.
+        grid: Lists of values by setting. Every combination runs. "none" leaves one unset.
         arms: Settings by name of the variant, on top of `per_task`. An arm may also have its own
-            `agents`, `tasks`, `seeds`, `grid` and `per_task`, and `buffer_from_arm`: the arm whose
-            run on the same task and seed hands over its replay buffer.
-        slurm: What to ask of the cluster, when the executor is Slurm.
+            `agents`, `tasks`, `seeds`, `preset`, `grid` and `per_task`, and `buffer_from_arm`: the
+            arm whose run on the same task and seed hands over its replay buffer.
+        slurm: What to ask of the cluster, with the keys above.
     """
 
     agents: Sequence[str]

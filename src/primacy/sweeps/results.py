@@ -34,10 +34,33 @@ def read_scores(
     A folder is searched for run folders and for logs, and if it has neither, for tables. A run's
     agent is its label, or else its algorithm with the settings in which it differs from the others.
 
+    Atari runs count with their human-normalised score, unless `columns` has `return` for `return`.
+    Steps are taken as given, so check that all sources count them alike.
+
+    A table may be in any format that trial data may. Usual names, such as `algorithm`, `game` or
+    `timesteps`, are recognised. Without an agent's column, the file's name stands in. Two equally
+    likely scores are refused, as are two rows for one evaluation.
+
+    Logs may hold 50 million scores in all. Nothing in them is unpickled or evaluated.
+
+    - The score is an `evaluations.npz`'s `results`, `eval/mean_reward`, `eval/episodic_return`, a
+      Monitor's `r`, `charts/episodic_return` or `rollout/ep_rew_mean`, in that order. Failing
+      those, it is the one that is named like a return, reward or score.
+    - Numbered Monitor files that were written at once are one run's environments, and those written
+      in turn are seeds. A Monitor of evaluations is skipped, since it lacks the steps of training.
+    - CleanRL's final evaluation counts as one, at the end of training.
+    - A file that is cut off gives what it holds. Where a resumed run logs steps again, the new
+      scores count. Of two attempts at one seed, the longer counts; two finished ones are refused.
+    - In an unknown layout, the seed is the number after `seed`, or else the one that ends the path.
+      The task is the Monitor's, or whatever is named like one. The agent is the rest, less any
+      launch time.
+
     Args:
         columns: A table's column for `agent`, `task`, `seed`, `env_step` or `return`. The last
-            also names the score in a log.
+            also names the score in a log. `"algo,ratio"` joins two columns.
         pattern: Where the paths of logs or tables hold their names, as in `{agent}/seed{seed}`.
+            It matches whole folder names anywhere in a path, and `*` matches within one. A field
+            that occurs twice joins its parts. A W&B run's path is `FILE/RUN`.
     """
     if not sources:
         raise InputError("Name at least one run folder, log or score table.")

@@ -43,6 +43,14 @@ def sweep(
 
     A failed run does not stop the others. Ctrl-C saves them all, and the same call resumes.
 
+    Runs go seed by seed, so a sweep that is cut short has all its arms. Each lies in
+    `out/LABEL/TASK/seed-N`, and `runs.csv` has their states as of the last start or exit. Seeds
+    that train together also fail together. A script needs no `__main__` guard.
+
+    Slurm jobs get your current folder and environment variables, and log to `out/slurm`. A
+    pre-empted job resumes only if the cluster has `PreemptMode=REQUEUE`. Runs that need a donor's
+    buffer are submitted only while this call is waiting.
+
     Args:
         definition: A `Sweep`, or the path of its TOML file.
         workers: Local processes; by default one a core as far as memory allows, or one a GPU.
@@ -90,7 +98,8 @@ def sweep_states(definition: Sweep | str | Path, out: str | Path) -> pd.DataFram
 def sweep_estimate(definition: Sweep | str | Path, out: str | Path) -> pd.DataFrame:
     """`sweep_states` after every check, with each run's `hours` left and `memory_gb`.
 
-    The time is measured on one core of this machine, or on its GPU. Nothing is written.
+    The time is measured on one core of this machine, or on its GPU, and leaves out compilation and
+    checkpoints. Nothing is written.
     """
     runs = _planned(definition, out)[0]
     states, needs = run_states(runs), inspect_runs(runs, timed=True)

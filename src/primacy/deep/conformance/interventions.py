@@ -33,6 +33,9 @@ def check_intervention(
 
     The arguments are those of `configure`, and every intervention that they turn on is checked.
     An `InputError` names the first check that fails, and what to do about it.
+
+    It fails one that never falls due, stays due for ever, changes the form of its memory, or ends
+    differently when it is stopped and resumed.
     """
     own = {} if intervention is None else {"interventions": [intervention]}
     settings = short_run(agent, task, preset, own | overrides)

@@ -20,6 +20,9 @@ class AtariEnvironment(Environment):
     """The game's minimal actions, none of them sticky. A lost life is terminal, and play goes on.
 
     The stack is emptied at the start of a game and after a lost life.
+
+    A game starts with up to 29 idle steps. Scores are raw, and for the benchmark's 26 games also
+    human-normalised.
     """
 
     def __init__(

@@ -1,4 +1,9 @@
-"""Finding out, by playing one episode several times, what a task carries between episodes."""
+"""Finding out, by playing one episode several times, what a task carries between episodes.
+
+A task with a wrapper of the user's plays four episodes of up to 50 random steps before training. A
+wrapper that rescales rewards shows only if those hold a reward, so sparse rewards need Gymnasium's
+`NormalizeReward`. State that cannot be saved, such as a PyTorch tensor, is refused.
+"""
 
 import random
 from collections.abc import Callable

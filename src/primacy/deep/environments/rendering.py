@@ -1,4 +1,8 @@
-"""Choosing how MuJoCo draws, on the machine that draws."""
+"""Choosing how MuJoCo draws, on the machine that draws.
+
+On Linux each process tries EGL, OSMesa and GLFW in turn, unless `MUJOCO_GL` is set. Learning from
+states needs none of them, except on quadruped-escape.
+"""
 
 import os
 import subprocess

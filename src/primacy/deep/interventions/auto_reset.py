@@ -4,6 +4,11 @@ The incumbent plays `wait` episodes, and the last few set the bar. If the budget
 challenger is then drawn and trained on the buffer. It plays one episode for practice, and goes on
 while its mean return is above the bar. If it lasts as many episodes as set the bar, the incumbent,
 which has been learning meanwhile, replies. The challenger takes over if it beats the reply too.
+
+The wait starts at 4 episodes, and grows by half after each dismissal. A quarter of it sets the bar,
+from 2 to 10 episodes. Without the reply, challengers would beat a bar that the incumbent has
+outgrown. The incumbent is always the agent that is evaluated and saved as the policy. A
+challenger's episodes count as steps, and go into the buffer. Episodes must end.
 """
 
 from dataclasses import dataclass

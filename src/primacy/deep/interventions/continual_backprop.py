@@ -36,7 +36,16 @@ class Memory(NamedTuple):
 
 @dataclass(frozen=True)
 class ContinualBackprop(Intervention):
-    """The published rule, applied to `cbp_every_updates` updates at a time."""
+    """Dohare et al. (2024), applied to `cbp_every_updates` updates at a time.
+
+    A unit's utility is a running mean of its mean activity times its mean absolute outgoing weight.
+    The least useful mature units get new incoming weights and zero outgoing ones, and the next
+    layer's bias takes over their mean output. Targets stay, and a reset restarts all ages.
+
+    The authors' code measures on every update's batch. Ours takes 256 samples, and compounds the
+    decay and the rate over the period. Theirs also restarts Adam's step count for each replaced
+    weight. Ours only zeroes the moments, so a new unit's first steps are several times too long.
+    """
 
     cbp_rate: float = setting(
         1e-4, "Share of the mature units replaced in an update.", high=1, above=0

@@ -24,7 +24,11 @@ _ADAM_DECAY = 0.999  # Of the second moment, in every agent.
 
 @dataclass(frozen=True)
 class LogDiagnostics(Intervention):
-    """Adds a row to `diagnostics.csv`, also at the end. Its memory is the step of the last row."""
+    """Adds a row to `diagnostics.csv`, also at the end. Its memory is the step of the last row.
+
+    A row comes before any reset at its step. At the default period they take 1.3% of a `small` SAC
+    run, after compiling for a few seconds (`benchmarks/diagnostics_cost.py`).
+    """
 
     diagnose: bool = setting(
         False, "Log plasticity diagnostics every 10,000 updates.", incidental=True

@@ -38,6 +38,7 @@ class Moment:
     """What an intervention sees when it is applied.
 
     Attributes:
+        state: Its `agent` has the `parameters`, `targets`, `optimizer` and `statistics`.
         key: Random numbers for this intervention at this step. Nothing else uses them.
         record: `record(table, column=value, ...)` adds a row to the run's `TABLE.csv`.
         evaluate: `evaluate(agent, episodes)` is a mean return. All agents meet the same episodes.
@@ -51,7 +52,7 @@ class Moment:
     evaluate: Callable[[AgentState, int], float] = lambda agent, episodes: float("nan")
 
     def note(self, event: str, detail: str) -> None:
-        """Add a row to the run's `events.csv`."""
+        """Add a row to the run's `events.csv`. Reports mark the event `reset`."""
         self.record("events", event=event, detail=detail)
 
     def fresh_agent(self) -> AgentState:
@@ -95,6 +96,8 @@ class Intervention(InterventionSettings):
     Subclass it with a frozen dataclass, whose fields are its settings. Its memory is a tree of
     arrays and numbers, and is saved in checkpoints. The loop applies it again and again while it
     is due, so long work goes in parts that a signal can come between.
+
+    Yours apply after ours, in the order given.
     """
 
     @abstractmethod

@@ -22,7 +22,11 @@ class InitialWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class L2Init(Intervention):
-    """θ ← θ₀ + (1 - rate)^k (θ - θ₀) after k updates. A scalar, like the temperature, is free."""
+    """θ ← θ₀ + (1 - rate)^k (θ - θ₀) after k updates. A scalar, like the temperature, is free.
+
+    It is applied every 100 updates, and not during priming. Kumar et al. (2023) add the penalty to
+    the loss. Ours is decoupled, as in AdamW, so their coefficients do not carry over.
+    """
 
     l2_init_rate: float = setting(
         0.0, "Share of the way back to the initial weights that each update goes.", 0, below=1

@@ -23,7 +23,12 @@ class Memory(NamedTuple):
 
 @dataclass(frozen=True)
 class NormalizeAndProject(Intervention):
-    """It finds a normalised layer by its `weight`, `norm.scale` and `norm.offset`."""
+    """Normalised layers' weights return to their first norm (Lyle et al. 2024).
+
+    It finds a normalised layer by its `weight`, `norm.scale` and `norm.offset`. Output layers are
+    left free, since scaling them would change the values. Growing weights slow learning down, and
+    this removes that, so add a schedule with `decay_updates` and `final_learning_rate`.
+    """
 
     project_every_updates: int = setting(100, "Updates between two projections.", 1)
 

@@ -20,7 +20,13 @@ _BATCH_SIZE = 256
 
 @dataclass(frozen=True)
 class ReDo(Intervention):
-    """Its memory is the number of periods gone by."""
+    """Dormant units get new incoming weights and zero outgoing ones (Sokar et al. 2023).
+
+    A unit is dormant if its mean activity is at most `redo_threshold` of its layer's. As in the
+    authors' code, Adam's moments for those weights are zeroed, and step counts and targets stay. It
+    covers each layer that feeds a ReLU and one next layer, so neither a residual stream nor SPR's
+    transition model. Its memory is the number of periods gone by.
+    """
 
     redo_every_updates: int | None = setting(None, "ReDo: recycle dormant units this often.", 1)
     redo_threshold: float = setting(0.1, "ReDo: the highest score of a dormant unit.", 0, below=1)

@@ -19,6 +19,17 @@ _SCHEDULE = ["reset_every", "reset_at", "reset_unit", "reset_limit"]
 
 @dataclass(frozen=True, kw_only=True)
 class Resets(InterventionSettings):
+    """Redrawing weights, with their targets and optimiser state. The replay buffer stays.
+
+    `twins` follows AltNet (Maheshwari et al. 2025): two agents learn from one buffer, which doubles
+    the updates. When a reset falls due, the acting one is reset and the other takes over.
+
+    Under `auto`, a redrawn challenger learns from the buffer, practises for one episode, and plays
+    on while its mean return beats the incumbent's latest. It takes over if it also beats the
+    incumbent's next episodes. Otherwise the next challenge waits half as long again. `events.csv`
+    explains each `delay`, `challenge`, `dismissal` and `handover`.
+    """
+
     reset: Literal["off", "periodic", "twins", "auto"] = setting(
         "off",
         "periodic: as the preset does. twins: two agents take turns, on the same schedule. "

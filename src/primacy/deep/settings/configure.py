@@ -23,6 +23,13 @@ def configure(agent: Any, task: str, preset: str = "paper", **overrides: Any) ->
     `agent`, and each of the `interventions`, is a name such as `sac` or `module:Name`, a class, or
     an instance. Resets are off until `reset_every`, `reset_at` or `reset` asks for them.
 
+    `env_kwargs` is a mapping, or entries `NAME=VALUE` in which a value that is neither JSON nor a
+    Python literal is text. The defaults of your factory are stored with them, if they are numbers
+    or text.
+
+    A time limit bootstraps from the real last observation. An n-step target stops at an episode's
+    end, and at the newest transition.
+
     >>> settings = configure("sac", "gym:Pendulum-v1", "small", steps=9_000, reset_every=3_000)
     >>> settings.reset, settings.hidden_width
     ('periodic', 64)

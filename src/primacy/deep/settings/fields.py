@@ -51,6 +51,9 @@ def setting(
 ) -> Any:
     """A dataclass field with its help text and its range, which includes `low` and `high`.
 
+    All settings of a run share one set of names. A number or text in a class that is no field is
+    refused, unless it is a `ClassVar` or has a name in capitals.
+
     Args:
         incidental: It leaves the learner the same, and so stays out of labels.
         extends: It may be raised when a run is extended.

@@ -35,7 +35,9 @@ class LoopSettings:
     replay_ratio: float = setting(1.0, "Gradient updates for each decision.", above=0)
     batch_size: int = setting(256, "Transitions in each update.", 1, 65_536)
     buffer_size: int = setting(1_000_000, "Most transitions that replay keeps.", 1, MOST)
-    buffer_from: str | None = setting(None, "Start with the replay buffer of this run folder.")
+    buffer_from: str | None = setting(
+        None, "Start with this run folder's buffer. Add --warmup-steps 0 to learn from it at once."
+    )
     discount: float = setting(0.99, "Discount for each decision.", 0, 1)
     n_step: int = setting(1, "Decisions in each bootstrapped target.", 1, 1_000)
     eval_every: int = setting(5_000, "Steps between evaluations.", 1, incidental=True)
@@ -43,11 +45,15 @@ class LoopSettings:
         10, "Episodes in each evaluation; 0 for none.", 0, 1_000, incidental=True
     )
     log_every: int = setting(1_000, "Steps between rows of metrics.csv.", 1, incidental=True)
-    env_kwargs: tuple[str, ...] = setting((), "Arguments of the environment, as NAME=VALUE.")
-    env_wrappers: tuple[str, ...] = setting(
-        (), "Gymnasium wrappers from the inside out, as module:Name or 'module:Name(NAME=VALUE)'."
+    env_kwargs: tuple[str, ...] = setting(
+        (), "NAME=VALUE arguments for your factory, gymnasium.make or the control suite's task."
     )
-    normalize_observations: bool = setting(False, "Standardise them by running statistics.")
+    env_wrappers: tuple[str, ...] = setting(
+        (), "Gymnasium wrappers from the inside out, as Name, module:Name or 'Name(NAME=VALUE)'."
+    )
+    normalize_observations: bool = setting(
+        False, "Standardise them by running statistics, which outlast resets, and clip them to ±10."
+    )
     interventions: tuple[str, ...] = setting(
         (), "continual-backprop, normalize-and-project, or your module:Name. Each adds its flags."
     )

@@ -27,8 +27,10 @@ def per_parameter(optimizer: optax.GradientTransformation) -> optax.GradientTran
     """Run `optimizer` on each array separately, so that each has its own step count.
 
     Optax keeps one count for a whole tree, and zeroed Adam moments under an old count get the
-    wrong bias correction. With this wrapper any part of the state can truly start afresh.
-    Whatever looks at the whole tree goes outside it:
+    wrong bias correction: their first step is 3.2 times too long. With this wrapper any part of
+    the state can truly start afresh. Momentum and RMSProp keep no count, and do not need it.
+    A weight-decay mask inside it sees one array at a time, without its name. Whatever looks at
+    the whole tree goes outside it:
 
     >>> optimizer = optax.chain(optax.clip_by_global_norm(10), per_parameter(optax.adam(3e-4)))
     """

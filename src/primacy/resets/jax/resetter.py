@@ -36,6 +36,25 @@ class _Plan(NamedTuple):
 class Resetter:
     """Pure functions, so they work under `jit` and `vmap`. A faulty selection is refused here.
 
+    Targets may be left out, or be part of the tree. Learning-rate schedules run on through a reset,
+    and so do random streams. Let `forward` run in evaluation mode where you can.
+
+    With Flax linen, `init` is `lambda key: model.init(key, x)`. For an Equinox `(model, state)`
+    pair, `trained` is `lambda pair: pair[0]`. With Flax NNX, pass the whole state:
+
+    ```python
+    graphdef = nnx.graphdef(model)  # And optimizer = nnx.Optimizer(model, tx, wrt=nnx.Param).
+    resetter = Resetter(
+        Reset(every=200_000, last_layers=2),
+        lambda key: nnx.state(Model(nnx.Rngs(key))),
+        tx,
+        forward=lambda state: nnx.merge(graphdef, state)(x),
+        trained=lambda state: nnx.filter_state(state, nnx.Param),
+    )
+    state, optimizer.opt_state, _ = resetter.step(step, key, nnx.state(model), optimizer.opt_state)
+    nnx.update(model, state)
+    ```
+
     Attributes:
         init: Draws new parameters from a key, with any running statistics.
         optimizer: The one that trains them. A partial reset needs `per_parameter` around Adam.

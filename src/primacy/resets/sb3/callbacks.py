@@ -33,9 +33,21 @@ class ResetCallback(BaseCallback):
     Steps are `model.num_timesteps`, summed over environments. No reset fires at the very end of
     `learn`; one that was due then fires when training goes on, also after a save and a load.
 
+    To go on, pass `reset_num_timesteps=False`, and save and load the replay buffer too. PPO counts
+    its epochs as updates. `preview` shows the parameters' names, which start with:
+
+    - `actor`, `critic` and `log_ent_coef` in SAC, TQC, CrossQ, TD3 and DDPG;
+    - `q_net` in DQN, and `quantile_net` in QR-DQN;
+    - `mlp_extractor`, `action_net`, `value_net` and `log_std` in PPO and A2C;
+    - `actor`, `qf` (or `qf1` and `qf2`, or `vf`) and `ent_coef` in SBX.
+
+    A partial reset in SBX gives the optimiser a step count for each array, so loading the saved
+    model then needs primacy installed.
+
     Args:
         factory: Builds a new policy; by default, as the model built its first.
-        initialize: What you applied to the policy after it was built, as for `module.apply`.
+        initialize: What you applied to the policy after it was built, as for `module.apply`. A
+            trained model no longer shows that you did.
     """
 
     def __init__(
@@ -90,7 +102,11 @@ def diagnose(
     initialize: Initialize | None = None,
     seed: int = 0,
 ) -> Diagnostics:
-    """Compare the agent with a new one, on its buffer. It goes on exactly as it would have."""
+    """Compare the agent with a new one, on its buffer. It goes on exactly as it would have.
+
+    PPO and A2C are measured on their last rollout, whose size limits the feature rank. SBX keeps no
+    gradients, so its `gradient_norm` is NaN.
+    """
     agent, buffer = agent_of(model, factory, initialize), Buffer(model)
     buffer.remember_rollout()
     return agent.diagnose(buffer.sample(seed), seed)

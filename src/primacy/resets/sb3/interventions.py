@@ -80,7 +80,10 @@ class _HookCallback(BaseCallback):
 
 
 class L2InitCallback(_HookCallback):
-    """After each update, moves the weights `rate` of the way to their start. See `torch.L2Init`."""
+    """After each update, moves the weights `rate` of the way to their start. See `torch.L2Init`.
+
+    For SBX, chain `primacy.resets.jax.l2_init` into the policy's `optimizer_class` instead.
+    """
 
     def __init__(self, rate: float, *, parameters: Parameters | None = None) -> None:
         require_rate(rate)
@@ -88,7 +91,10 @@ class L2InitCallback(_HookCallback):
 
 
 class ProjectionCallback(_HookCallback):
-    """After each update, gives normalised weights their first norm. See `torch.Projection`."""
+    """After each update, gives normalised weights their first norm. See `torch.Projection`.
+
+    For SBX, chain `primacy.resets.jax.projection` into the policy's `optimizer_class` instead.
+    """
 
     def __init__(self, *, parameters: Parameters | None = None) -> None:
         super().__init__(partial(Projection, parameters=parameters), "primacy_first_norms")

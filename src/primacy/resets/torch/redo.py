@@ -21,7 +21,7 @@ class ReDo:
     """A dormant unit gets new incoming weights and zero outgoing ones, so outputs barely change.
 
     As published, the optimiser's moments for those weights are zeroed, and its step counts and the
-    targets stay. Units that feed a sum or a concatenation are left alone.
+    targets stay. Units that feed a sum, a concatenation or a later normalisation are left alone.
 
     Args:
         forward: `forward()` runs the networks on a batch of recent experience.

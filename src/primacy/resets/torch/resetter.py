@@ -36,6 +36,16 @@ class Resetter:
     Make it before training or loading a checkpoint, so that the weights show how they were drawn,
     or else pass `factory`. What cannot work is refused here, and not hours later.
 
+    Without `factory`, weights that agree with `reset_parameters` are drawn by it, constants are
+    restored, orthogonal matrices are drawn anew, and other random ones are shuffled. Signs of
+    training are refused, but a tiny network's checkpoint may pass for first weights. Of 108 such
+    checkpoints, 6 were redrawn wrongly, each with a warning (`benchmarks/first_weights.py`).
+
+    Tied weights get one draw. Weight norm and spectral norm follow the new weights; other
+    parametrisations need `factory`. The buffers of a whole network, or of a module without
+    parameters such as a normaliser of observations, stay. Learning rates and schedulers go on. With
+    several processes, give all the same `seed`, and make it once their weights are in step.
+
     Args:
         networks: A module, or several modules and lone tensors by name.
         optimizers: Every optimiser that trains them.

@@ -9,7 +9,7 @@ def page(result: StudyResult) -> Page:
     context: list[Block] = [
         "In the paper, resets raised the IQM of all three agents. Its SAC gained only at a high "
         "replay ratio, and its Atari code differs from this one in the ways that "
-        "docs/agents/pixels.md lists. Scores are returns, except that SPR's are human-normalised."
+        "SPR's docstring lists. Scores are returns, except that SPR's are human-normalised."
     ]
     if "random" in result.tables:
         context.append(Table(result.tables["random"], "The score of uniformly random actions."))
