@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -17,6 +18,14 @@ def test_the_stable_baselines_example_resets_its_last_layers_once(capsys):
     model = runpy.run_path(str(EXAMPLES / "reset_sb3.py"))["model"]
     assert counts(model.critic.optimizer) == {100, 50}
     assert "log_ent_coef" in capsys.readouterr().out
+
+
+def test_the_manuals_examples_run():
+    page = (EXAMPLES.parent / "docs/agents/resets.md").read_text("utf-8")
+    *blocks, _jax = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec("\n".join(blocks), names := {})
+    assert counts(names["model"].critic.optimizer) == {50, 30}
+    assert len(names["resetter"].preview()) == 4
 
 
 def test_the_sac_demonstration_runs_and_resumes(tmp_path, capsys):
