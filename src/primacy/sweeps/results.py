@@ -34,7 +34,7 @@ def read_scores(
     A folder is searched for run folders and for logs, and if it has neither, for tables. A run's
     agent is its label, or else its algorithm with the settings in which it differs from the others.
 
-    Atari runs count with their human-normalised score, unless `columns` has `return` for `return`.
+    Atari runs count with their human-normalised score, unless `columns={"return": "return"}`.
     Steps are taken as given, so check that all sources count them alike.
 
     A table may be in any format that trial data may. Usual names, such as `algorithm`, `game` or
