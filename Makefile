@@ -41,4 +41,4 @@ $(UV):
 	$(or $(PYTHON),python3) -m venv .uv
 	.uv/bin/pip install --quiet uv
 
-include checks.mk torch.mk
+include checks.mk docs.mk torch.mk

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+import generate
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def anchors(page):
@@ -20,6 +21,17 @@ def test_links_lead_to_files_and_headings(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    listed = re.findall(r"^- \[.*?\]\((.*?)\)", (ROOT / "docs/index.md").read_text("utf-8"), re.M)
+    assert {ROOT / "docs" / page for page in [*listed, "index.md"]} == set(PAGES[2:])
+
+
+def test_the_reference_is_up_to_date():
+    pages = generate.pages().items()
+    stale = [path.name for path, text in pages if path.read_text("utf-8") != text]
+    assert not stale, "Run: python docs/generate.py"
 
 
 @pytest.mark.parametrize(

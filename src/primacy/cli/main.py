@@ -19,6 +19,7 @@ GROUPS = {
         "compare": "Compare models by likelihood and by behaviour",
         "simulate": "Let a model play a task",
         "recover": "Check parameter recovery, model recovery and power on a design",
+        "samples": "Write a small simulated study to try these on",
     },
     "Deep RL": {
         "train": "Train one agent, with or without resets",
@@ -35,7 +36,8 @@ GROUPS = {
     },
 }
 COMMANDS = [name for group in GROUPS.values() for name in group]
-_WITHOUT_JAX = ("report", "diagnose", "fetch", "doctor")  # `doctor` must survive a broken JAX.
+# `doctor` must survive a broken JAX.
+_WITHOUT_JAX = ("report", "diagnose", "fetch", "samples", "doctor")
 _BAD_PATH = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 
 

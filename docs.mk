@@ -1,0 +1,7 @@
+# The manual as a site. Any warning, such as a broken link or anchor, fails the build.
+.PHONY: docs
+
+docs: SYNC += --group docs
+docs: sync
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs out/manual
+	@echo out/manual/index.html

@@ -1,0 +1,1 @@
+"""The pages of the reference, as Markdown, from what the code declares."""
