@@ -1,7 +1,9 @@
 """The reset studies' designs, and the machinery that they share."""
 
 import importlib
+from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,29 +11,62 @@ from deep.tiny_runs import TINY
 
 from primacy import InputError, reports
 from primacy.deep import train
-from primacy.studies import StudyResult, Sweep, sweep, sweep_states
+from primacy.studies import StudyResult, Sweep, sweep
 from primacy.studies.arms import Design, compare_arms
 from primacy.sweeps.plan import plan_runs
 
-RUNS = {
-    "heavy_priming": (30, 30),
-    "buffer_transfer": (25, 50),
-    "replay_ratio": (18, 2 * 10 * (4 * 10 + 3 * 26)),
-    "n_step": (18, 2 * 10 * (3 * 10 + 4 * 26)),
-    "auto_reset": (3 * 6 * 2 * 5, 3 * 6 * 10 * 10),
-    "what_to_reset": (33, 10 * (9 * 19 + 8 * 3 * 10)),
-}
+OF_ARMS = [
+    "heavy_priming",
+    "buffer_transfer",
+    "replay_ratio",
+    "n_step",
+    "auto_reset",
+    "what_to_reset",
+]
 
 
-@pytest.mark.parametrize("study", RUNS)
-def test_both_scales_are_valid_sweeps_whose_contrasts_name_their_arms(study, tmp_path):
-    for scale, count in zip(("small", "paper"), RUNS[study], strict=True):
-        design = importlib.import_module(f"primacy.studies.{study}").design(scale)
-        design.sweep.write(tmp_path / f"{scale}.toml")
-        runs = sweep_states(tmp_path / f"{scale}.toml", tmp_path)
-        assert len(runs) == count
-        assert {arm for pair in design.contrasts for arm in pair} == set(runs["label"])
-        assert set(design.published) <= {f"IQM of {label}" for label in runs["label"]}
+def design_of(study, scale):
+    return importlib.import_module(f"primacy.studies.{study}").design(scale)
+
+
+def first_seeds(design):
+    """The settings of each arm by task. Other seeds only repeat them."""
+    arms = defaultdict(dict)
+    for run in plan_runs(replace(design.sweep, seeds=1), Path("out")):
+        arms[run.label][run.settings.task] = run.settings
+    return arms
+
+
+@pytest.mark.parametrize("scale", ["small", "paper"])
+@pytest.mark.parametrize("study", OF_ARMS)
+def test_each_contrast_is_of_two_different_arms_on_the_same_tasks(study, scale, tmp_path):
+    design = design_of(study, scale)
+    design.sweep.write(tmp_path / "sweep.toml")
+    arms = first_seeds(replace(design, sweep=Sweep.read(tmp_path / "sweep.toml")))
+    assert {arm for pair in design.contrasts for arm in pair} == set(arms)
+    assert set(design.published) <= {f"IQM of {label}" for label in arms}
+    for arm, baseline in design.contrasts:
+        assert arms[arm].keys() == arms[baseline].keys()
+        assert all(arms[arm][task] != arms[baseline][task] for task in arms[arm])
+
+
+def test_priming_at_the_papers_scale_is_that_of_its_section_3_1():
+    arms = first_seeds(design_of("heavy_priming", "paper"))
+    plain, primed = (arms[arm]["dmc:quadruped-run"].flat() for arm in ("plain", "primed"))
+    assert {name: x for name, x in primed.items() if x != plain[name]} == {"prime_updates": 100_000}
+    assert (primed["prime_transitions"], primed["replay_ratio"], primed["steps"]) == (100, 1, 10**6)
+
+
+@pytest.mark.parametrize(
+    ("study", "agent", "named"),
+    [("replay_ratio", "sac", {1, 9, 32}), ("replay_ratio", "spr", {4}), ("n_step", "spr", {3, 20})],
+)
+def test_the_papers_scale_has_the_values_that_it_reports_with_and_without_resets(
+    study, agent, named
+):
+    arms = first_seeds(design_of(study, "paper")).values()
+    found = {(getattr(s, study), s.reset) for arm in arms for s in arm.values() if s.agent == agent}
+    assert found >= {(value, reset) for value in named for reset in ("off", "periodic")}
 
 
 def test_arms_are_trained_compared_by_seed_and_drawn(tmp_path):

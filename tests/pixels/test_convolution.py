@@ -1,26 +1,43 @@
-"""The CPU's convolution against the one that accelerators use."""
+"""The convolution layer, on a CPU and as on an accelerator, against sums written out by hand."""
 
 import jax
 import numpy as np
 import pytest
 
-from primacy.deep.networks import convolution, winograd
+from primacy.deep.networks import convolution
 from primacy.deep.networks.encoders import Residual
 
 # (height, width, inputs, outputs, size, stride)
 LAYERS = {
-    "folded, even padding": (20, 16, 4, 5, 8, 4),
-    "folded, odd padding": (21, 11, 3, 4, 4, 2),
+    "even padding": (20, 16, 4, 5, 8, 4),
+    "odd padding": (21, 11, 3, 4, 4, 2),
     "no overlap": (21, 20, 2, 3, 4, 4),
-    "patches": (8, 12, 3, 4, 3, 2),
-    "patches, odd sides": (7, 5, 3, 4, 3, 2),
+    "uneven overlap": (8, 12, 3, 4, 3, 2),
+    "uneven overlap, odd sides": (7, 5, 3, 4, 3, 2),
     "stride 1": (5, 6, 3, 4, 3, 1),
-    "minimal filtering": (11, 17, 39, 32, 3, 1),
+    "many channels": (11, 17, 39, 32, 3, 1),
 }
 
 
+def pixel_by_pixel(x, weight, slope, stride):
+    """The output with "same" padding, and the gradients of its product with `slope`."""
+    size, (_, height, width, _) = len(weight), x.shape
+    top, left = (
+        ((n - 1) * stride + size - x.shape[axis]) // 2 for axis, n in enumerate(slope.shape[1:3], 1)
+    )
+    y, for_x, for_weight = np.zeros(slope.shape), np.zeros(x.shape), np.zeros(weight.shape)
+    for row, column, i, j in np.ndindex(*slope.shape[1:3], size, size):
+        r, c = row * stride + i - top, column * stride + j - left
+        if 0 <= r < height and 0 <= c < width:
+            y[:, row, column] += x[:, r, c] @ weight[i, j]
+            for_x[:, r, c] += slope[:, row, column] @ weight[i, j].T
+            for_weight[i, j] += x[:, r, c].T @ slope[:, row, column]
+    return y, for_x, for_weight
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
 @pytest.mark.parametrize("name", LAYERS)
-def test_both_paths_give_the_same_output_and_gradients(name):
+def test_the_output_and_both_gradients_are_the_sums_over_each_window(name, backend, monkeypatch):
     height, width, inputs, outputs, size, stride = LAYERS[name]
     generator = np.random.default_rng(0)
     shapes = [
@@ -28,25 +45,16 @@ def test_both_paths_give_the_same_output_and_gradients(name):
         (size, size, inputs, outputs),
         (3, -(-height // stride), -(-width // stride), outputs),
     ]
-    x, weight, slope = (generator.standard_normal(shape, np.float32) for shape in shapes)
-    assert winograd.pays(x.shape, weight.shape, stride) == (name == "minimal filtering")
+    arrays = [generator.standard_normal(shape, np.float32) for shape in shapes]
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
 
-    def results(convolve, x, weight, slope):
-        y, pull_back = jax.vjp(lambda x, weight: convolve(x, weight, stride), x, weight)
+    @jax.jit
+    def results(x, weight, slope):
+        y, pull_back = jax.vjp(lambda x, w: convolution.Convolution.of(w, stride)(x), x, weight)
         return y, *pull_back(slope)
 
-    paths = convolution.tuned, convolution.native
-    tuned, native = (jax.jit(results, static_argnums=0)(f, x, weight, slope) for f in paths)
-    for ours, theirs in zip(tuned, native, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-5 * np.abs(theirs).max())
-
-
-@pytest.mark.parametrize(("backend", "path"), [("cpu", "tuned"), ("gpu", "native")])
-def test_the_layer_picks_its_path_by_the_device(monkeypatch, backend, path):
-    layer = convolution.Convolution(np.zeros((3, 3, 1, 1)), np.ones(1), 1)
-    monkeypatch.setattr(jax, "default_backend", lambda: backend)
-    monkeypatch.setattr(convolution, path, lambda *_: np.array([41.0]))
-    assert layer(np.zeros((1, 3, 3, 1))) == 42
+    for found, wanted in zip(results(*arrays), pixel_by_pixel(*arrays, stride), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5 * np.abs(wanted).max())
 
 
 def test_a_residual_stage_pools_and_adds_what_its_pairs_make():
