@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from deep.own_parts import Plain
 from deep.tiny_runs import final
+from promises.store import RESULTS, RUNS, STORED, store_result
 
 from primacy import InputError, choice, deep, studies
 from primacy.choice.inference.storage import read_posterior
@@ -20,20 +21,29 @@ from primacy.deep.runs.folder import RunFolder
 from primacy.deep.runs.logbook import Logbook
 from primacy.sweeps.plan import plan_runs
 
-STORED = Path(__file__).with_name("stored")
-# A release stores examples only of the formats that it changed.
-RELEASES = sorted(path.parent for path in STORED.glob("*/sac"))
+
+def examples(*names):
+    """Run a test on each release's example. A release stores only the formats that it changed."""
+    found = [path for name in names for path in sorted(STORED.glob(f"*/{name}"))]
+    assert {path.name for path in found} == set(names)
+    ids = [f"{path.parent.name}-{path.name}" for path in found]
+    return pytest.mark.parametrize("example", found, ids=ids, indirect=True)
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
-def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored")
+@pytest.fixture
+def example(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / request.param.name)
 
 
-@pytest.mark.parametrize("agent", ["sac", "drq", "spr"])
-def test_a_checkpoint_opens_whole(stored, agent):
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED / "0.1.0", tmp_path / "stored")
+
+
+@examples(*RUNS)
+def test_a_checkpoint_opens_whole(example):
     parts = ("learner", "replay", "interventions", "sums")
-    folder, before = RunFolder(stored / agent), final(stored / agent, *parts)
+    folder, before = RunFolder(example), final(example, *parts)
     settings = folder.settings()
     with closing(Logbook(folder.path, False)) as logbook, ExitStack() as cleanup:
         run = Run(settings, folder, settings.built_interventions(), logbook, cleanup)
@@ -44,8 +54,9 @@ def test_a_checkpoint_opens_whole(stored, agent):
     np.testing.assert_equal({name: after[name] for name in before}, before)
 
 
-def test_a_run_can_be_reported_evaluated_and_extended(stored):
-    run = stored / "sac"
+@examples("sac")
+def test_a_run_can_be_reported_evaluated_and_extended(example):
+    run = example
     earlier = pd.read_csv(run / "evaluations.csv")
     assert studies.read_scores(run).evaluations["return"].tolist() == pytest.approx(
         earlier["return"]
@@ -108,6 +119,38 @@ def test_a_sweep_file_plans_the_same_runs(stored):
     last = runs[-1]
     assert (len(runs), last.settings.n_step, last.settings.reset_every) == (8, 3, 1_000)
     assert last.folder.as_posix() == "out/sac_heir_replay_ratio-8/gym_Pendulum-v1/seed-5"
+
+
+@examples("sweep")
+def test_a_finished_sweep_is_reported_and_not_trained_again(example):
+    before = {path: path.read_bytes() for path in example.rglob("step-*.npz")}
+    states = studies.sweep(example / "sweep.toml", example / "runs")
+    assert states["state"].tolist() == ["finished"] * 2
+    assert len(before) == 2 and before == {path: path.read_bytes() for path in before}
+    scores = studies.read_scores(example / "runs")
+    assert scores.evaluations.groupby("agent").size().to_dict() == {"plain": 3, "reset": 3}
+
+
+@examples("go-no-go", "two-step")
+def test_trials_keep_their_contexts_stages_and_schedule(example):
+    written = pd.read_csv(example / "trials.csv", dtype="str")
+    trials = choice.read_trials(example / "trials.csv")
+    for name in written.columns.intersection(["choice", "context", "state", "second_choice"]):
+        assert trials.frame[name].astype("str").tolist() == written[name].tolist()
+    replay = choice.task_of(trials)
+    assert (replay.name, replay.doubt) == (example.name, None)
+
+
+def _names(path):
+    return set(pd.read_csv(path) if path.suffix == ".csv" else json.loads(path.read_text("utf-8")))
+
+
+@examples(*RESULTS)
+def test_results_keep_their_files_columns_and_keys(example, tmp_path):
+    store_result(example.name, tmp_path / "today")
+    files = [*example.glob("*.csv"), *example.glob("*.json")]
+    lost = {path.name: _names(path) - _names(tmp_path / "today" / path.name) for path in files}
+    assert len(lost) > 5 and not any(lost.values()), lost
 
 
 def _in_the_record(path):
