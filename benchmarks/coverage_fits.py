@@ -1,4 +1,8 @@
-"""The coverage of the intervals around fits, and the false alarms of the behavioural check."""
+"""The coverage of the intervals around fits, and the false alarms of the behavioural check.
+
+Profile intervals are tried for q-learning on 30 and 100 trials, and for ric and arbitrary on 200.
+The group's range is tried for 5, 30 and 100 people, reliability for 12, and behaviour for 4 and 12.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Coverage of the model-free measures' intervals, on simulated people who differ."""
+"""Coverage of the model-free measures' intervals, on simulated people who differ.
+
+Designs run from 4 people on 2 problems to 30 on 12, with up to 300 data sets each.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -4,6 +4,9 @@ python benchmarks/first_outcome.py [--repeats 200] [--part 1 --parts 2]
 
 Each data set has 60 people who play 8 newly drawn problems for 50 trials. Finished cases are kept
 in out/first-outcome, so the command resumes, and several parts can run side by side.
+
+A learner is plain, or has a habit, optimism, parameters that differ between people, or all three.
+The seeds played no part in designing the test.
 """
 
 from collections.abc import Iterator

@@ -4,6 +4,15 @@ Each study draws every unknown from the priors, simulates trials, and fits them 
 posterior is right, the rank of each true value among its draws is uniform over studies.
 
     python benchmarks/nuts_calibration.py
+
+Each case ranks 11 quantities among 99 draws. With `--studies 100`, one of the 22 left its 95% band:
+the ratio of the groups' spreads of the inverse temperature, at p = 0.24 after correction for 11
+(0.06 with the 4 studies that did not converge). So few studies show only errors that move the
+distribution of ranks by about 0.13.
+
+The prior on the inverse temperature is narrowed. Its default spans six powers of ten, and makes
+mostly random or deterministic people, who are slow to sample. Calibration under that default is
+unmeasured, as is that of a value learner with a within-person term.
 """
 
 from dataclasses import dataclass, replace

@@ -4,6 +4,9 @@ People learn with one rate or with two, and both models are fitted. The interval
 expected difference for a study of this size, which is taken to be the mean over all studies.
 
     python benchmarks/nuts_comparison.py
+
+In each study 20 people play 120 trials of `reversal`, with a rate near 0.3, or two near 0.5 and
+0.2. Studies that do not converge are left out: 2 of the 100 with `--studies 50`.
 """
 
 from functools import partial

@@ -5,6 +5,11 @@ temperature alone, or one on the learning rate. In a last case there is no effec
 are set against 36 and vary twice as much.
 
     python benchmarks/nuts_effects.py
+
+Q-learners play 100 trials of `reversal` a session. Their learning rate is 0.3 (SD 0.15), and their
+inverse temperature 2 (SD 1). There are two groups of 20, or 20 people whose values correlate at 0.7
+between two sessions. The t-tests are Welch's or paired. Like the other simulated studies, these use
+seed 2026, 2 chains and 200 effective draws. They take about 40 core-minutes.
 """
 
 from dataclasses import replace

@@ -1,10 +1,17 @@
 """primacy's sampler beside CmdStan running hBayesDM's models: speed, and agreement of posteriors.
 
-    python benchmarks/nuts_stan.py PEER OUT
+    micromamba create -y -p PEER/env -c conda-forge cmdstan=2.32.1
+    pip download --no-deps hbayesdm==1.1.1 -d PEER && tar xzf PEER/hbayesdm-1.1.1.tar.gz -C PEER
+    python benchmarks/nuts_stan.py PEER OUT --targets 0.8
 
-docs/results/sampler.md says how to make the folder PEER. PRIMACY_DATA must hold labs/ahn2014.
-Both get the same data and priors, and run four chains on two cores, in turn. Each result is kept
-in OUT, and the same command goes on after an interruption.
+PRIMACY_DATA must hold labs/ahn2014. Both samplers get the same data and priors, and run four chains
+of 1,000 draws on two cores, in turn. Stan has its usual 1,000 iterations of warm-up, and starts
+within 0.5 of 0. The tasks were chosen before anything was timed, and our sampler was tuned on other
+data. Each result is kept in OUT, and the same command goes on after an interruption.
+
+Speed is the bulk effective sample size of the slowest group-level mean or spread, over the seconds
+of warm-up and sampling. For agreement, each difference between the two posteriors' means and SDs is
+divided by its Monte Carlo error, so equal posteriors give a root mean square near 1.
 """
 
 import json

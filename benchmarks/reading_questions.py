@@ -3,6 +3,16 @@
 Run: python benchmarks/reading_questions.py
 The learners are simulated Q-learners with rates, temperatures and tastes of their own. The last
 column counts data sets that were taken for running totals, which none of them is.
+
+The rule is in `primacy.choice.reading.carryover`. Of 100 data sets with 5 people × 4 blocks × 20
+trials, and of 100 with 20 × 4 × 40, these were asked:
+
+| Learners | Small | Large |
+|---|---|---|
+| Start afresh | 0 to 3 | 0 to 2 |
+| Start afresh, but tend to repeat their last key | 22 | 15 |
+| Carry on through reversals | 90 | 100 |
+| Carry on through rests | 2 | 97 |
 """
 
 import numpy as np

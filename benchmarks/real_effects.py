@@ -2,8 +2,12 @@
 
     python benchmarks/real_effects.py LABS OUT [NAME ...]
 
-LABS holds the authors' files, as docs/people/catalogue.md describes.
-A finished analysis is not run again.
+LABS holds the authors' files, as docs/anchors.py describes. A finished analysis is not run again.
+The analyses were fixed before any was run. ahn-vpp and nussenbaum-weight have not been run.
+
+The authors' methods differ from ours. Nussenbaum et al. leave out the first nine trials, and share
+one prior at all ages. The sensitivities of Zorowitz et al. are normal across people, and ours are
+on a log scale, which puts our median person below our mean.
 """
 
 import shlex

@@ -3,6 +3,9 @@
 Run: python benchmarks/task_recovery.py [--participants 100] [--seed 0]
 True values are uniform over the ranges below. Each participant is fitted alone, within the
 model's usual bounds.
+
+ORL's `perseverance_fading` acts only through `perseverance_weight`, so it is tried twice. Under
+strong perseverance it partly comes back, and the weight is lost instead.
 """
 
 import argparse

@@ -1,7 +1,19 @@
-"""Set primacy's likelihoods and fits beside other people's, and write the catalogue's table.
+"""Set primacy's likelihoods and fits beside other people's, and print a table.
 
 Run: python docs/anchors.py FOLDER
-FOLDER holds the authors' files, gzipped, in the folders that the catalogue names.
+
+FOLDER holds the authors' files, each compressed with gzip, in these folders:
+
+- nussenbaum2020: online_data_for_matlab.txt, online_fits.txt and mbmf_ages.csv, from the GitHub
+  repository hartleylabnyu/online_two_step_replication at f0a561e.
+- bavard2021: data.mat and Optimization.mat, from hrl-team/range at a6a4421.
+- zorowitz2023: pgng.csv, reject.csv, pgng_m7_summary.tsv and pgng_m7_ppc.csv, from session 1 of
+  study02 in nivlab/RobotFactory at 50e3f90.
+- ahn2014: the three IGTdata_*.txt, from ComputationalPsychiatry/ActionModels.jl at a3c2ec1.
+
+A fit counts as better or worse if it differs by more than 0.001. The p-values are from two-sided
+Mann-Whitney tests. Zorowitz et al. and Ahn et al. fitted hierarchies, and these fits are by maximum
+likelihood, one person at a time.
 """
 
 import gzip
@@ -221,10 +233,8 @@ def rows(labs: Path) -> Iterator[tuple[str, str, str, str]]:
 
 def main(labs: Path) -> None:
     head = [("Study", "What", "Published (quoted)", "Measured"), ("---",) * 4]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in (*head, *rows(labs)))
-    page, mark = Path(__file__).parent / "people/catalogue.md", "<!-- python docs/anchors.py -->"
-    before, _, after = page.read_text("utf-8").split(mark)
-    page.write_text(f"{before}{mark}\n\n{table}\n\n{mark}{after}", "utf-8")
+    for row in (*head, *rows(labs)):
+        print(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

@@ -37,15 +37,12 @@ def test_the_reference_is_up_to_date():
 @pytest.mark.parametrize(
     ("page", "result"),
     [
-        ("people/reading-data", None),
-        ("people/measures", "results/report.html"),
         ("agents/statistics", "scores-report/report.html"),
         ("agents/sweeps", "pendulum.toml"),
     ],
 )
 def test_the_examples_run(page, result, data_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("choices.csv").write_text("id,p_win,choice,reward\n1,.5,a,1\n1,.5,-1,\n1,.5,b,0\n")
     text, names = (ROOT / f"docs/{page}.md").read_text("utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert Path(result).exists() if result else names["trials"].options == ("a", "b")
+    assert Path(result).exists()

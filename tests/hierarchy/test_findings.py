@@ -19,6 +19,7 @@ from primacy import InputError, PrimacyError, choice
 from primacy.choice.inference.storage import read_posterior
 from primacy.reports import page as page_module
 from primacy.reports.choice import groups
+from primacy.samples import write_samples
 
 STUCK = ("R-hat is 1.2 for learning_rate.",)
 
@@ -204,13 +205,14 @@ def test_a_run_that_has_not_converged_has_no_findings(primacy, sampler, file, tm
     }
 
 
-def test_the_manual_s_first_example_runs(file, monkeypatch):
+def test_the_manual_s_first_example_runs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/people/groups.md").read_text("utf-8")
-    monkeypatch.chdir(file.parent)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(page_module, "_save", _skip)
+    write_samples()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     assert "learning_rate is higher for group patient" in Path("groups/report.html").read_text()
-    assert pd.read_csv("groups/effects.csv")["model"].tolist() == ["q-learning", "ric"]
+    assert pd.read_csv("groups/effects.csv")["term"].tolist() == ["group[T.patient]"]
 
 
 def test_odd_names_and_levels_stay_text(tmp_path):

@@ -1,6 +1,5 @@
 """The catalogue as its page describes it."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from primacy import InputError
 from primacy.choice import Part, check_model, compose, get_model
 from primacy.choice.models.catalogue import PARTS, RECIPES, WHOLE
 
-PAGE = (Path(__file__).parents[2] / "docs/people/catalogue.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/models.md").read_text(encoding="utf-8")
 # Between them, these have the parts that no named model has.
 OTHER_PARTS = (
     "forgone-rate+forgetting+trace+side-bias",
@@ -31,15 +30,8 @@ def quick_compilation():
     jax.config.update("jax_disable_most_optimizations", before)
 
 
-def test_the_examples_run():
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, flags=re.DOTALL)), names)
-    assert len(names["passed"]) == 4
-
-
 def test_the_page_names_every_model_and_part():
-    elsewhere = {"basic-rl", "normalized-rl", "normalized-rl-inertia"}
-    assert [name for name in {*RECIPES, *PARTS} - elsewhere if f"`{name}`" not in PAGE] == []
+    assert [name for name in {*WHOLE, *RECIPES, *PARTS} if f"`{name}`" not in PAGE] == []
 
 
 @pytest.mark.parametrize("name", [*WHOLE, *RECIPES, *OTHER_PARTS])

@@ -140,8 +140,9 @@ def test_a_faulty_task_is_refused_with_the_cause(change, message):
 
 
 def test_the_manuals_examples_run():
-    text, names = (ROOT / "docs/people/tasks.md").read_text("utf-8"), {}
+    text, names = (ROOT / "docs/people/your-own.md").read_text("utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert len(names["passed"]) == 4 and "novelty" in names["curious"].bounds
     first, second = names["foraging"].frame[:2].to_dict("records")
     assert second["reward"] == (0.7 if first["choice"] == second["choice"] else 1)
 

@@ -1,9 +1,10 @@
 """Value learners.
 
-Most models keep a value Q for each option. A payoff r that is seen moves its option's value by η (r
-- Q), where η is the `learning_rate`. Payoffs are used raw, and a forgone payoff that was shown is
-learned like any other. Among K offered options, ε-softmax gives each the probability (1 - Kε)
-softmax(βQ) + ε, where β is the `inverse_temperature` and ε is `exploration`.
+Most models keep a value Q for each option. A payoff r that is seen moves its option's value by
+η (r - Q), where η is the `learning_rate`. Payoffs are used raw, and a forgone payoff that was shown
+is learned like any other. Among K offered options, ε-softmax gives each the probability
+(1 - Kε) softmax(βQ) + ε, where β is the `inverse_temperature`, and ε is `exploration`, which is at
+most 1/K.
 
 - `q-learning` starts its values at 0, and chooses by softmax.
 - `ric` ("reset of initial conditions", Shteingart et al. 2013) tries untried options first, and

@@ -1,10 +1,10 @@
 """Two-step learning (Daw et al. 2011).
 
 The model-based value of a first choice is MB(a) = Σ P(s | a) max Q₂(s, ·). The first choice is
-softmax(β (w MB + (1 - w) Q₁) + π [a repeats]), and the second softmax(β₂ Q₂). Then Q₁ ⇐η Q₂ + λ (r
-- Q₂) and Q₂ ⇐η₂ r. Here w is `model_based_weight`, λ is `eligibility` and π is `perseveration`. An
-option's common state is the one that it usually led that participant to, with the chance
-`common_probability`. Where the transitions deny its 0.7, a fit asks you to set it.
+softmax(β (w MB + (1 - w) Q₁) + π [a repeats]), and the second softmax(β₂ Q₂). Then
+Q₁ ⇐η Q₂ + λ (r - Q₂) and Q₂ ⇐η₂ r. Here w is `model_based_weight`, λ is `eligibility` and π is
+`perseveration`. An option's common state is the one that it usually led that participant to, with
+the chance `common_probability`. Where the transitions deny its 0.7, a fit asks you to set it.
 
 - `hybrid` (`ts_par7`) has all of these. hBayesDM updates Q₂ before it applies the trace, so its λ
   corresponds to λ (1 - η₂) here.
