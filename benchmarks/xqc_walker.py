@@ -24,7 +24,9 @@ def main(
     workers: int | None = None,
 ) -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    plan = studies.Sweep(["xqc"], ["dmc:walker-run"], seeds=2, settings={"steps": STEPS})
+    plan = studies.Sweep(
+        agents=["xqc"], tasks=["dmc:walker-run"], seeds=2, settings={"steps": STEPS}
+    )
     states = studies.sweep(plan, out, executor=executor, workers=workers)
     if (states["state"] != "finished").any():
         raise SystemExit(f"Some runs did not finish; see log.txt in their folders under {out}.")
