@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -150,13 +150,13 @@ class ActorCritic(Agent):
         """The mean of α log π(a|s) - min_j Q_j(s, a); the entropy H, and the batch's statistics."""
         head, seen = self.model.training_actor(actor, features, key)
         action, log_density = squashed_gaussian(head, noise, self.log_std)
-        value = jnp.minimum(*self._q_values(online, features, action))
+        value = reduce(jnp.minimum, self._q_values(online, features, action))
         loss = (jnp.exp(online["temperature"]) * log_density - value).mean()
         return loss + self._penalty(actor), (-log_density.mean(), seen)
 
     def values(self, parameters: Parameters, batch: Batch) -> jax.Array:
         features = self.model.encode(parameters, batch.observation)
-        return sum(self._q_values(parameters, features, batch.action), jnp.zeros(())) / 2
+        return jnp.stack(self._q_values(parameters, features, batch.action)).mean(0)
 
     def activations(self, parameters: Parameters, batch: Batch) -> dict[str, jax.Array]:
         return self.model.activations(parameters, batch.observation, batch.action)

@@ -1,6 +1,7 @@
 """What an actor-critic's critics put out, and how they are trained."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol
 
 import jax
@@ -30,16 +31,16 @@ class SquaredError:
     def __call__(
         self, outputs: list[jax.Array], following: list[jax.Array], batch: Batch, cost: jax.Array
     ) -> jax.Array:
-        target = batch.reward + batch.discount * (jnp.minimum(*map(self.value, following)) - cost)
-        q_1, q_2 = map(self.value, outputs)
-        return ((q_1 - target) ** 2 + (q_2 - target) ** 2).mean()
+        lowest = reduce(jnp.minimum, map(self.value, following))
+        target = batch.reward + batch.discount * (lowest - cost)
+        return reduce(jnp.add, [(self.value(each) - target) ** 2 for each in outputs]).mean()
 
 
 @dataclass(frozen=True)
 class CrossEntropy:
     """Each critic gives logits over atoms z between ± `limit` (Bellemare et al. 2017).
 
-    Both learn the distribution of r + γ (z - α log π(a'|s')) under the target with the smaller Q.
+    All learn the distribution of r + γ (z - α log π(a'|s')) under the target with the least Q.
     """
 
     atoms: int
@@ -55,8 +56,10 @@ class CrossEntropy:
     def __call__(
         self, outputs: list[jax.Array], following: list[jax.Array], batch: Batch, cost: jax.Array
     ) -> jax.Array:
-        first, second = map(self.value, following)
-        lower = jax.nn.softmax(jnp.where((first <= second)[:, None], following[0], following[1]))
+        lower = jax.nn.softmax(reduce(self._lower, following))
         returns = batch.reward[:, None] + batch.discount[:, None] * (self.support - cost[:, None])
         target = project(returns, lower, self.support)
         return -(target * sum(map(jax.nn.log_softmax, outputs))).sum(-1).mean()
+
+    def _lower(self, first: jax.Array, second: jax.Array) -> jax.Array:
+        return jnp.where((self.value(first) <= self.value(second))[:, None], first, second)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -38,17 +38,22 @@ class Perceptrons(Networks):
     actor_norm: Norm = None
     dropout: float = 0.0
     outputs: int = 1  # Of each critic.
+    critic_count: int = 2
+
+    @property
+    def critic_side(self) -> tuple[str, ...]:
+        return CRITICS[: self.critic_count]
 
     @property
     def layers(self) -> list[Network]:
-        return [perceptron_layers(name, self.depth) for name in ("actor", *CRITICS)]
+        return [perceptron_layers(name, self.depth) for name in ("actor", *self.critic_side)]
 
     def draw(self, key: Array, spaces: Spaces) -> Tree:
         actor_key, *keys = jax.random.split(key, 3)
         (inputs,), actions = spaces.observation_shape, spaces.actions
         critics = [self._draw_critic(each, inputs + actions) for each in keys]
         actor = self._draw_actor(actor_key, inputs, actions)
-        return {"actor": actor, **dict(zip(CRITICS, critics, strict=True))}
+        return {"actor": actor, **dict(zip(self.critic_side, critics, strict=False))}
 
     def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
         return actor(features, self.dropout, key)
@@ -58,11 +63,16 @@ class Perceptrons(Networks):
     ) -> list[Array]:
         pairs = jnp.concatenate([features, actions], axis=-1)
         keys = [None, None] if key is None else jax.random.split(key)
-        return [networks[n](pairs, self.dropout, k) for n, k in zip(CRITICS, keys, strict=True)]
+        return [networks[n](pairs, self.dropout, keys[i]) for i, n in enumerate(self.critic_side)]
 
     def activations(self, networks: Tree, observations: Array, actions: Array) -> Tree:
         actor = _hidden("actor", networks["actor"], observations)
-        return actor | _hidden_in_critics(networks, observations, actions)
+        return actor | self.hidden_in_critics(networks, observations, actions)
+
+    def hidden_in_critics(self, networks: Tree, features: Array, actions: Array) -> Tree:
+        pairs = jnp.concatenate([features, actions], axis=-1)
+        each = [_hidden(name, networks[name], pairs) for name in self.critic_side]
+        return {name: hidden for critic in each for name, hidden in critic.items()}
 
     def _draw_actor(self, key: Array, inputs: int, actions: int) -> Perceptron:
         """The mean and scale heads lie side by side in one output layer."""
@@ -88,11 +98,14 @@ class PixelActor(eqx.Module):
 class Convolutional(Networks):
     """`heads` on an `encoder`. The actor and the critics each read it through a bottleneck."""
 
-    critic_side: ClassVar[tuple[str, ...]] = ("encoder", "critic_bottleneck", *CRITICS)
     heads: Perceptrons
     channels: int
     depth: int
     feature_size: int
+
+    @property
+    def critic_side(self) -> tuple[str, ...]:
+        return "encoder", "critic_bottleneck", *CRITICS
 
     @property
     def layers(self) -> list[Network]:
@@ -139,14 +152,9 @@ class Convolutional(Networks):
         return (
             {f"encoder.{name}": x for name, x in maps.items()}
             | _hidden("actor.head", actor.head, jnp.tanh(actor.bottleneck(features)))
-            | _hidden_in_critics(networks, narrowed, actions)
+            | self.heads.hidden_in_critics(networks, narrowed, actions)
         )
 
 
 def _hidden(name: str, network: Perceptron, x: Array) -> Tree:
     return {f"{name}.hidden.{index}": h for index, h in enumerate(network.activations(x))}
-
-
-def _hidden_in_critics(networks: Tree, features: Array, actions: Array) -> Tree:
-    pairs = jnp.concatenate([features, actions], axis=-1)
-    return {n: h for name in CRITICS for n, h in _hidden(name, networks[name], pairs).items()}

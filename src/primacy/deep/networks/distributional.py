@@ -35,4 +35,4 @@ def project(returns: jax.Array, probabilities: jax.Array, support: jax.Array) ->
     clipped = jnp.clip(returns, support[0], support[-1])
     spacing = (support[-1] - support[0]) / (len(support) - 1)
     shares = jnp.maximum(0, 1 - jnp.abs(clipped[:, :, None] - support) / spacing)
-    return (probabilities[:, :, None] * shares).sum(axis=1)
+    return jnp.einsum("bi,bij->bj", probabilities, shares, precision="highest")

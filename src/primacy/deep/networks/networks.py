@@ -1,7 +1,7 @@
 """What an actor-critic asks of its networks."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 
@@ -16,15 +16,15 @@ Array = jax.Array
 
 
 class Networks(ABC):
-    """A network called `actor`, and two critics. Dropout applies only where a key is given.
+    """A network called `actor`, and its critics. Dropout applies only where a key is given.
 
     By default they read observations as they are, and keep no running statistics.
-
-    Attributes:
-        critic_side: What the value loss trains, and the targets follow.
     """
 
-    critic_side: ClassVar[tuple[str, ...]] = CRITICS
+    @property
+    def critic_side(self) -> tuple[str, ...]:
+        """What the value loss trains, and the targets follow."""
+        return CRITICS
 
     @property
     @abstractmethod
