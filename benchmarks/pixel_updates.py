@@ -28,15 +28,18 @@ UPDATES = {"drq": 1, "spr": 2}  # In one measurement: those of one decision.
 def jax_updates(agent: str, plain: bool) -> Callable[[], object]:
     import jax
     import numpy as np
-    from learner_speed import TASKS, random_transition
+    from learner_speed import random_transition
 
-    from primacy.deep import configure
+    from primacy.deep import Spaces, configure
     from primacy.deep.learner import build_learner
     from primacy.deep.networks import actor_critic, convolution
 
     if plain:
         convolution.on_cpu = actor_critic.on_cpu = lambda: False
-    task, spaces = TASKS[agent]
+    task, spaces = {
+        "drq": ("dmc:walker-run", Spaces((64, 64, 3), 6)),
+        "spr": ("atari:Pong", Spaces((84, 84, 4), 6, discrete=True)),
+    }[agent]
     learner = build_learner(configure(agent, task, buffer_size=2_000), spaces)
     state, generator = learner.init(0), np.random.default_rng(0)
     add, replay = jax.jit(learner.replay.add, donate_argnums=0), state.replay
