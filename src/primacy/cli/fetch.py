@@ -4,7 +4,11 @@ import importlib
 
 from primacy.errors import unknown_name
 
-_FETCHED_BY = {"tournament": "primacy.choice.tournament", "scores": "primacy.stats.published"}
+_FETCHED_BY = {
+    "tournament": "primacy.choice.tournament",
+    "labs": "primacy.studies.first_outcomes.sources",
+    "scores": "primacy.stats.published",
+}
 
 
 def main(dataset: str, /) -> None:
@@ -16,7 +20,8 @@ def main(dataset: str, /) -> None:
     Example: primacy fetch tournament
 
     Args:
-        dataset: tournament (choices by 200 people) or scores (published deep RL learning curves).
+        dataset: tournament (choices by 200 people), labs (four more data sets of choices, for the
+            study first-outcomes) or scores (published deep RL learning curves).
     """
     if dataset not in _FETCHED_BY:
         raise unknown_name("dataset", dataset, _FETCHED_BY)

@@ -22,12 +22,13 @@ def main(
     Example: primacy reproduce heavy-priming --out priming
 
     Args:
-        study: For choice: outcome-primacy, choice-models or networks-as-participants. For deep
-            RL: resets, heavy-priming, buffer-transfer, replay-ratio, n-step, what-to-reset or
-            auto-reset.
+        study: For choice: outcome-primacy, first-outcomes, choice-models or
+            networks-as-participants. For deep RL: resets, heavy-priming, buffer-transfer,
+            replay-ratio, n-step, what-to-reset or auto-reset.
         out: Folder for the results; by default, out/STUDY. An interrupted study resumes there.
         scale: For deep RL studies: small fits two cores. paper needs a cluster, so its first call
-            only writes paper.toml, for you to add a [slurm] table.
+            only writes paper.toml, for you to add a [slurm] table. For first-outcomes, paper takes
+            more controls and more people.
         executor: Where the runs of a deep RL study go; by default, this machine.
         mask_zero_filled: Treat the tournament's 635 zero-filled rows as missed trials.
         overwrite: Replace a finished report, and any run whose settings are not the study's.
