@@ -1,4 +1,8 @@
-"""Fonts for the characters that matplotlib's own lacks, such as those of Japanese names."""
+"""Fonts for the characters that matplotlib's own lacks, such as those of Japanese names.
+
+Latin, Greek, Cyrillic, Hebrew, Arabic, Chinese, Japanese and Korean names are drawn as installed.
+Other scripts need the system's fonts.
+"""
 
 from functools import cache
 from importlib.metadata import distribution

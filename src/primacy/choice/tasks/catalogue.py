@@ -32,7 +32,7 @@ def get_task(name: str, *, participants: Participants = 20, seed: int = 0, **set
     Args:
         participants: How many there are, or their names.
         seed: It fixes what is settled beforehand, such as each participant's order of cues.
-        settings: The task's own, which docs/people/tasks.md lists.
+        settings: The task's own, which the manual's reference on tasks lists.
 
     >>> get_task("reversal", participants=5, trials=80, criterion=8)
     Task('reversal', 5 participants, 400 trials, options ('A', 'B'))
