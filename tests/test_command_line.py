@@ -1,5 +1,6 @@
 import errno
 import importlib
+import re
 import subprocess
 import sys
 from unittest.mock import Mock
@@ -9,6 +10,8 @@ import pytest
 
 from primacy.cli.main import COMMANDS
 from primacy.cli.repeats import merged
+from primacy.deep.settings.components import AGENTS
+from primacy.studies.study import STUDIES
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -16,6 +19,13 @@ def test_every_command_has_help_with_an_example(primacy, command):
     result = primacy(command, "--help")
     assert result.status == 0
     assert f"Example: primacy {command}" in result.out
+
+
+@pytest.mark.parametrize(("command", "names"), [("train", AGENTS), ("reproduce", STUDIES)])
+def test_the_help_names_every_agent_and_study(primacy, monkeypatch, command, names):
+    monkeypatch.setenv("COLUMNS", "1000")
+    words = re.findall(r"[\w-]+", primacy(command, "--help").out)
+    assert not names.keys() - words, f"Add them to the docstring in cli/{command}.py."
 
 
 def test_an_unknown_command_or_study_gets_the_nearest_name(primacy, tmp_path):

@@ -3,13 +3,16 @@
 import importlib
 import inspect
 from collections.abc import Iterator
+from pkgutil import iter_modules
 from types import ModuleType
 
+import primacy.choice.models as package
 from generators.markdown import blocks, names, prose, table, titled
 from primacy.choice import Model, Parameter, get_model
 from primacy.choice.models.catalogue import PARTS, RECIPES, SETS, WHOLE
 from primacy.choice.tasks.catalogue import PARADIGMS
 
+# These come first, in this order. Any other module that declares a model follows them.
 FAMILIES = (
     *("catalogue", "parts", "anchored", "baselines", "reversal", "relative", "go_no_go"),
     *("two_stage", "iowa", "kalman", "normalized", "explorative", "instances", "network"),
@@ -23,10 +26,13 @@ _UNITS = {"1": "", "reward": ", times R", "1/reward": ", over R"}
 
 
 def models_page() -> str:
-    modules = [importlib.import_module(f"primacy.choice.models.{name}") for name in FAMILIES]
+    found = dict.fromkeys([*FAMILIES, *(each.name for each in iter_modules(package.__path__))])
+    modules = [importlib.import_module(f"{package.__name__}.{name}") for name in found]
     homes = {name: _home(name, modules) for name in (*RECIPES, *WHOLE)}
     sections = []
-    for module in modules:
+    for module in (
+        m for n, m in zip(found, modules, strict=True) if n in FAMILIES or m in homes.values()
+    ):
         models = [get_model(name) for name, home in homes.items() if home is module]
         rows = ((f"`{m.name}`", m.description, _parameters(m.parameters)) for m in models)
         sections += [titled(module.__doc__), table(["Model", "What it is", "Parameters"], rows)]

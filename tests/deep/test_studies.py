@@ -13,20 +13,15 @@ from primacy import InputError, reports
 from primacy.deep import train
 from primacy.studies import StudyResult, Sweep, sweep
 from primacy.studies.arms import Design, compare_arms
+from primacy.studies.study import STUDIES
 from primacy.sweeps.plan import plan_runs
 
-OF_ARMS = [
-    "heavy_priming",
-    "buffer_transfer",
-    "replay_ratio",
-    "n_step",
-    "auto_reset",
-    "what_to_reset",
-]
+MODULES = {name: importlib.import_module(module) for name, module in STUDIES.items()}
+OF_ARMS = [name for name, module in MODULES.items() if "design" in vars(module)]
 
 
 def design_of(study, scale):
-    return importlib.import_module(f"primacy.studies.{study}").design(scale)
+    return MODULES[study].design(scale)
 
 
 def first_seeds(design):
@@ -51,7 +46,7 @@ def test_each_contrast_is_of_two_different_arms_on_the_same_tasks(study, scale, 
 
 
 def test_priming_at_the_papers_scale_is_that_of_its_section_3_1():
-    arms = first_seeds(design_of("heavy_priming", "paper"))
+    arms = first_seeds(design_of("heavy-priming", "paper"))
     plain, primed = (arms[arm]["dmc:quadruped-run"].flat() for arm in ("plain", "primed"))
     assert {name: x for name, x in primed.items() if x != plain[name]} == {"prime_updates": 100_000}
     assert (primed["prime_transitions"], primed["replay_ratio"], primed["steps"]) == (100, 1, 10**6)
@@ -64,11 +59,12 @@ def test_priming_at_the_papers_scale_is_that_of_its_section_3_1():
 def test_the_papers_scale_has_the_values_that_it_reports_with_and_without_resets(
     study, agent, named
 ):
-    arms = first_seeds(design_of(study, "paper")).values()
+    arms = first_seeds(design_of(study.replace("_", "-"), "paper")).values()
     found = {(getattr(s, study), s.reset) for arm in arms for s in arm.values() if s.agent == agent}
     assert found >= {(value, reset) for value in named for reset in ("off", "periodic")}
 
 
+@pytest.mark.slow
 def test_arms_are_trained_compared_by_seed_and_drawn(tmp_path):
     arms = {"plain": {}, "reset": {"reset_at": 200}}
     plan = Sweep(

@@ -29,7 +29,7 @@ def test_a_task_is_recognised_without_its_name_and_knows_its_models(name):
     trials = at_random(name)
     task = task_of(Trials(trials.frame, options=trials.options))
     assert (trials.task, task.name, task.doubt) == (name, name, None)
-    assert len(get_models(task.models)) >= 5
+    assert len(get_models(task.models)) == len(task.models) > 1
 
 
 @pytest.mark.parametrize("name", ["reversal", "pairs", "go-no-go"])
