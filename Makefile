@@ -7,7 +7,8 @@ USUAL_EXTRAS := control atari mujoco export slurm tensorboard
 SYNC = $(UV) sync --locked --inexact $(addprefix --extra ,$(USUAL_EXTRAS) $(EXTRAS))
 PYTEST := pytest -n 2 --dist loadfile
 # The adapters for PyTorch have their own target.
-ALL_TESTS := --doctest-modules src tests --ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
+USUAL_TESTS := -m "not slow and not slurm" --doctest-modules src tests \
+	--ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
 QUICK_TESTS := tests/*.py tests/tables tests/choice_data tests/stats
 
 # Python then keeps the bytecode of what it imports. Compiling all of .venv takes a minute.
@@ -19,7 +20,7 @@ demo: sync
 	$(BIN)/primacy demo --out out/demo --overwrite
 
 test: lint
-	$(BIN)/$(PYTEST) -m "not slow and not slurm" $(ALL_TESTS)
+	$(BIN)/$(PYTEST) $(USUAL_TESTS)
 
 test-quick: sync
 	$(BIN)/ruff check .

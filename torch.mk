@@ -1,8 +1,7 @@
 # The PyTorch and Stable-Baselines3 tests have an environment of their own, on Python 3.11.
 # It keeps PyTorch out of the default install, and covers the oldest Python that we support.
-UV ?= .uv/bin/uv
 TORCH_ENV := .venv-torch
-TORCH_PIP := $(UV) pip install --quiet --compile-bytecode --python $(TORCH_ENV)
+TORCH_PIP := $(UV) pip install --quiet --python $(TORCH_ENV)
 # Tested against, and kept out of the lock file: SBX would hold back everyone's JAX.
 TORCH_PEERS := sb3-contrib==2.9.2 sbx-rl==0.28.0
 
@@ -15,7 +14,7 @@ install-torch: $(TORCH_ENV)/installed
 
 # PyTorch comes through pip, which honours a configured CPU index. The rest follows the lock file.
 $(TORCH_ENV)/installed: uv.lock torch.mk | $(UV)
-	$(UV) venv --quiet --seed --allow-existing --no-project --python 3.11 $(TORCH_ENV)
+	$(UV) venv --quiet --seed --allow-existing --no-project --python "$(OLDEST)" $(TORCH_ENV)
 	$(TORCH_ENV)/bin/pip install --quiet torch==2.13.0
 	$(UV) export --quiet --frozen --extra sb3 --extra control --prune torch --no-emit-project --no-hashes \
 		--output-file $(TORCH_ENV)/locked.txt

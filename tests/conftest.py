@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from primacy import InputError
 from primacy.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -41,6 +42,17 @@ def data_folder(lacking):
     if not folder or not all((Path(folder) / n).is_dir() for n in ("tournament", "labs", "scores")):
         lacking("PRIMACY_DATA does not name a folder with tournament/, labs/ and scores/")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def drawing(lacking):
+    """For tests in which MuJoCo draws."""
+    from primacy.deep.environments.rendering import require_rendering
+
+    try:
+        require_rendering()
+    except InputError as error:
+        lacking(str(error))
 
 
 @dataclass

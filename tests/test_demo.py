@@ -1,9 +1,12 @@
 from dataclasses import replace
 
+import pytest
 from deep.tiny_runs import TINY
 
 from primacy.demo import run as demo
 from primacy.studies import heavy_priming
+
+pytestmark = pytest.mark.slow
 
 
 def test_without_data_the_demo_runs_on_a_cohort_that_it_calls_simulated(

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from primacy.deep.environments.tasks import check_task
 
 
@@ -10,6 +12,7 @@ def line_of(result, check):
     return line
 
 
+@pytest.mark.usefixtures("drawing")
 def test_a_sound_machine(primacy, data_folder):
     result = primacy("doctor")
     assert result.status == 0

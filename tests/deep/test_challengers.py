@@ -129,6 +129,7 @@ def auto(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_evaluation_has_no_say_in_the_contest(auto, tmp_path):
     deep.train(tiny(LEDGE, **AUTO, eval_episodes=3, reset_eval_episodes=2), tmp_path)
     for table in ("events.csv", "episodes.csv"):
@@ -163,6 +164,7 @@ class Interrupt:
         raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [AUTO, {"reset": "twins", "reset_every": 70}])
 def test_a_run_that_is_cut_in_every_phase_ends_as_an_unbroken_one(mode, tmp_path):
     settings, cuts = tiny(LEDGE, **mode), Interrupt(*range(60, 150, 6))
@@ -175,6 +177,7 @@ def test_a_run_that_is_cut_in_every_phase_ends_as_an_unbroken_one(mode, tmp_path
     assert_same_run(tmp_path / "whole", tmp_path / "cut")
 
 
+@pytest.mark.slow
 def test_the_clock_counts_handovers_across_a_resumption(auto, tmp_path):
     """Annealing starts again whenever this count changes."""
     counts = []

@@ -39,6 +39,7 @@ def saved(page, file):
     return file
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_training_page_run():
     names = runpy.run_path(saved("training.md", "script.py"))
     assert len(names["returns"]) == 2
@@ -63,6 +64,7 @@ def test_the_sweep_file_is_valid_with_its_slurm_table():
     assert len(studies.sweep_states("resets.toml", "out")) == 2 * 5 * 2 * 2
 
 
+@pytest.mark.slow
 def test_the_own_intervention_trains(primacy):
     saved("own-intervention.md", "mine.py")
     (command,) = training_commands("own-intervention.md")
@@ -70,6 +72,7 @@ def test_the_own_intervention_trains(primacy):
     assert pd.read_csv("shrunk/shrinking.csv")["env_step"].tolist() == [100, 200, 300]
 
 
+@pytest.mark.slow
 def test_the_own_agents_train(primacy):
     saved("own-agent.md", "mine.py")
     (command,) = training_commands("own-agent.md")

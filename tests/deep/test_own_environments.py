@@ -226,6 +226,7 @@ def test_the_numbers_of_an_object_are_restored_in_their_own_forms():
     assert other == made()
 
 
+@pytest.mark.slow
 def test_observations_are_standardised_by_all_that_training_saw(tmp_path):
     deep.train(point("plain", normalize_observations=True, reset_at=200), tmp_path)
     saved, where = final(tmp_path, "learner", "replay"), "learner/agent/statistics/observations"
@@ -240,6 +241,7 @@ def test_observations_are_standardised_by_all_that_training_saw(tmp_path):
     assert deep.load_policy(tmp_path).act(seen[5]) == pytest.approx(np.tanh(output[:1]), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_with_normalised_observations_their_units_do_not_matter(tmp_path):
     def scaled():
         return gymnasium.wrappers.TransformObservation(Point(), lambda x: 64 * x, None)
@@ -288,6 +290,7 @@ def test_an_export_runs_without_primacy(wide, primacy, tmp_path):
     np.testing.assert_allclose(action, wanted, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_drq_learns_from_a_gymnasium_tasks_images(tmp_path):
     sizes = {"image_size": 8, "encoder_layers": 1, "channels": 2, "feature_size": 4}
     short = {"steps": 100, "warmup_steps": 50, "eval_episodes": 1, "batch_size": 8}

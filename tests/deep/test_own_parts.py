@@ -123,6 +123,7 @@ def test_what_is_no_intervention_is_refused(given, message):
         tiny(interventions=given)
 
 
+@pytest.mark.slow
 def test_a_reset_restarts_a_layers_statistics_and_keeps_those_of_the_data(tmp_path):
     deep.train(ddpg(reset_at=200, reset_last_layers=1), tmp_path)
     saved, where = final(tmp_path, "learner", "replay"), "learner/agent/statistics"
@@ -184,6 +185,7 @@ class Redraw(Shrink):
         return moment.state._replace(agent=moment.fresh_agent()), moment.clock.step
 
 
+@pytest.mark.slow
 def test_a_fresh_agent_keeps_the_statistics_of_the_data(tmp_path):
     deep.train(ddpg(interventions=Redraw, normalize_observations=True), tmp_path)
     saved, where = final(tmp_path, "learner"), "learner/agent/statistics"
@@ -204,6 +206,7 @@ def test_the_checks_choose_a_task_that_suits_the_agent():
     assert short_run("sac", None, "small", {}).task == "gym:Pendulum-v1"
 
 
+@pytest.mark.slow
 def test_twins_share_the_statistics_of_the_data(tmp_path):
     deep.train(ddpg(reset="twins", reset_every=100), tmp_path)
     saved = final(tmp_path, "learner", "replay")
@@ -223,6 +226,7 @@ def test_redo_recycles_inside_a_residual_block_or_says_that_it_cannot(tmp_path):
         deep.train(deep.configure(Vague, "gym:Pendulum-v1", **LOOP | redo), tmp_path / "vague")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "task", "preset", "settings"),
     [
@@ -284,6 +288,7 @@ def test_a_faulty_agent_fails_the_checks(agent, message):
         deep.check_agent(agent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("intervention", "settings"),
     [

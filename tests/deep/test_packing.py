@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from deep.tiny_runs import assert_same_run, tiny
 
 from primacy import deep
@@ -24,6 +25,7 @@ def test_a_tree_comes_back_whole_and_its_large_arrays_are_not_copied():
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), tree, back)
 
 
+@pytest.mark.slow
 def test_a_run_is_the_same_when_every_array_is_donated_as_a_wide_networks_are(
     tmp_path, monkeypatch
 ):

@@ -47,6 +47,7 @@ def test_projection_restores_the_norms_and_only_the_scales_change_the_output():
     np.testing.assert_array_equal(projected["b"].weight, weight)
 
 
+@pytest.mark.slow
 def test_projected_weights_keep_their_first_norm_while_the_step_size_falls(tmp_path):
     norms = {"layer_norm": True, "actor_layer_norm": True, "project_every_updates": 1}
     falling = {"learning_rate": 0.05, "decay_updates": 400}  # To 0, before the end.

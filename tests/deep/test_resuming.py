@@ -48,6 +48,7 @@ def resume(primacy, folder):
     return result.err
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_a_signalled_run_resumes_bit_for_bit(name, primacy, unbroken, tmp_path):
@@ -66,6 +67,7 @@ def test_a_signalled_run_resumes_bit_for_bit(name, primacy, unbroken, tmp_path):
     assert_same_run(unbroken, tmp_path)
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_kill_in_the_middle_of_a_save_loses_nothing(primacy, unbroken, tmp_path):
     command = [sys.executable, "-c", DIES_WHILE_SAVING, *flags(**LONG, out=tmp_path)]
@@ -148,6 +150,7 @@ def small_disk(tmp_path, lacking):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_loses_nothing(primacy, unbroken, small_disk):
     folder, ballast = small_disk / "run", small_disk / "ballast"
     train(tiny(**LONG | {"steps": 330}), folder)

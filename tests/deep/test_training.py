@@ -93,6 +93,7 @@ def test_a_recipient_starts_with_the_donors_buffer(plain, tmp_path):
         train(tiny("gym:deep.toy_tasks:Ledge-v0", buffer_from=str(plain)), tmp_path / "stranger")
 
 
+@pytest.mark.slow
 def test_vectorised_seeds_agree_with_separate_runs(tmp_path):
     seeds = [tiny(seed=seed, reset_at=200) for seed in (0, 1)]
     together = train_together(seeds, [tmp_path / "0", tmp_path / "1"])
@@ -104,6 +105,7 @@ def test_vectorised_seeds_agree_with_separate_runs(tmp_path):
             np.testing.assert_allclose(joint[name], weights, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_sac_learns_to_swing_a_pendulum_up(tmp_path):
     settings = configure("sac", "gym:Pendulum-v1", "small", steps=5_000, eval_episodes=5)
     returns = train(settings, tmp_path)["return"]
@@ -139,6 +141,8 @@ def test_a_loaded_policy_is_the_trained_one(primacy, plain):
     assert [line.split(",")[0] for line in lines] == ["episode", "1", "2"]
 
 
+@pytest.mark.usefixtures("drawing")
+@pytest.mark.slow
 def test_a_policy_is_filmed(tmp_path, lacking):
     settings = tiny("dmc:cartpole-balance", action_repeat=100, steps=500, eval_episodes=0)
     train(settings, tmp_path)

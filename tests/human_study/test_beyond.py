@@ -73,6 +73,7 @@ def test_a_variant_differs_from_our_model_by_at_most_two_parameters(variant):
     assert choice.get_model(variant).description != choice.get_model(OURS).description
 
 
+@pytest.mark.slow
 def test_the_model_that_made_the_data_wins_the_contest(tmp_path, monkeypatch):
     lasting = "A first outcome that lasts"
     monkeypatch.setattr(scoring, "RIVALS", ("ric",))

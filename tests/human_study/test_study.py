@@ -13,6 +13,8 @@ from primacy.choice import Fit, fit
 from primacy.cli.main import main
 from primacy.studies.outcome_primacy import learners, reproduction
 
+pytestmark = pytest.mark.slow
+
 QUICK = reproduction.Effort(
     starts=1,
     simulations=6,

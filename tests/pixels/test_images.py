@@ -29,6 +29,7 @@ def test_grey_is_truncated():
     ]
 
 
+@pytest.mark.usefixtures("drawing")
 def test_the_stack_starts_full_of_the_first_frame_and_then_slides():
     camera = cartpole(64, shadows=True)
     first, second, third = camera.start(0), camera.step(PUSH)[0], camera.step(PUSH)[0]
@@ -77,6 +78,7 @@ def test_states_need_no_drawing_and_no_choice_of_backend_is_passed_on(chosen):
     subprocess.run([sys.executable, "-c", code], env=inherited | chosen, check=True)
 
 
+@pytest.mark.usefixtures("drawing")
 def test_simulators_share_a_context_and_each_draws_its_own_episode():
     """The reacher's target is placed by changing the model, not the state."""
     ours = [make_environment("dmc:reacher-easy", 1) for _ in range(2)]

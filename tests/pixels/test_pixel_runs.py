@@ -14,6 +14,8 @@ from primacy.deep import configure, load_policy, train
 from primacy.deep.environments import atari
 from primacy.deep.runs.folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 SHARED = {"batch_size": 4, "hidden_width": 8, "channels": 2, "eval_episodes": 1, "n_step": 2}
 TINY = {
     # Three episodes of ten decisions, in a buffer that wraps around.
@@ -61,7 +63,7 @@ def watched(settings, folder, decisions, look):
 
 
 @pytest.fixture(scope="module", params=["drq", "spr"])
-def unbroken(request, tmp_path_factory):
+def unbroken(request, tmp_path_factory, drawing):
     settings, folder = tiny(request.param), tmp_path_factory.mktemp(request.param)
     watched(settings, folder, (settings.decisions * 3 // 4,), lambda _: None)
     return settings, folder

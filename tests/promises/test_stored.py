@@ -41,7 +41,9 @@ def stored(tmp_path):
 
 
 @examples(*RUNS)
-def test_a_checkpoint_opens_whole(example):
+def test_a_checkpoint_opens_whole(example, request):
+    if example.name == "drq":
+        request.getfixturevalue("drawing")
     parts = ("learner", "replay", "interventions", "sums")
     folder, before = RunFolder(example), final(example, *parts)
     settings = folder.settings()
@@ -145,6 +147,7 @@ def _names(path):
     return set(pd.read_csv(path) if path.suffix == ".csv" else json.loads(path.read_text("utf-8")))
 
 
+@pytest.mark.slow
 @examples(*RESULTS)
 def test_results_keep_their_files_columns_and_keys(example, tmp_path):
     store_result(example.name, tmp_path / "today")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from sweeps.rigged_tasks import wait_until
 
 from primacy.studies import Sweep
@@ -29,6 +30,7 @@ def shortened(plan):
     return replace(plan, seeds=1, settings=plan.settings | pace, arms=arms)
 
 
+@pytest.mark.slurm
 def test_the_example_survives_a_kill_and_gets_one_report(slurm, gate, primacy, tmp_path):
     shutil.copy(EXAMPLE / "mine.py", tmp_path)
     shortened(Sweep.read(EXAMPLE / "sweep.toml")).write(tmp_path / "sweep.toml")

@@ -19,6 +19,7 @@ from primacy.sweeps.machine import Needs, slots_for
 from primacy.sweeps.plan import plan_runs
 
 
+@pytest.mark.slow
 def test_failures_leave_the_other_runs_alone_and_finished_runs_are_kept(gate, tmp_path, primacy):
     arms = {"donor": {"steps": 500}, "heir": {"buffer_from_arm": "donor", "steps": 500}}
     plan, out = tiny_sweep("Dying", "Raising", "Telling", arms=arms), tmp_path / "mes études"
@@ -60,6 +61,7 @@ def started(*arguments):
             process.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 def test_seeds_that_train_together_save_on_ctrl_c_and_when_the_parent_is_killed(gate, tmp_path):
     plan, out = tiny_sweep("Slow", seeds=2), tmp_path / "out"
@@ -81,6 +83,7 @@ def test_seeds_that_train_together_save_on_ctrl_c_and_when_the_parent_is_killed(
     assert "Resuming from step" in Path(states["folder"][1], "log.txt").read_text()
 
 
+@pytest.mark.slow
 def test_a_dry_run_costs_each_run_and_writes_nothing(gate, tmp_path):
     gate.touch()
     arms = {"short": {}, "long": {"steps": 20_000, "buffer_size": 20_000}}
@@ -90,6 +93,7 @@ def test_a_dry_run_costs_each_run_and_writes_nothing(gate, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_could_not_start_stops_the_sweep_before_any_other_does(gate, tmp_path):
     arms = {"fine": {}, "typo": {"reset_every": 10, "reset_parameters": ["cirtic*"]}}
     with pytest.raises(InputError, match=r"In typo on .*cirtic"):

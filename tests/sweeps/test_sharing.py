@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import pytest
 from deep.tiny_runs import TINY, assert_same_run
 
 from primacy.deep import train
 from primacy.studies import Sweep, sweep_states
 from primacy.sweeps.plan import plan_runs
 from primacy.sweeps.sharing import share_starts
+
+pytestmark = pytest.mark.slow
 
 
 def test_branches_are_bit_identical_to_whole_runs(tmp_path):

@@ -15,6 +15,7 @@ from primacy.sweeps.slurm import SlurmOptions
 GL_VARIABLES = ("MUJOCO_GL", "PYOPENGL_PLATFORM")
 
 
+@pytest.mark.slurm
 def test_jobs_resume_after_a_time_out_and_after_a_pre_emption(slurm, gate, tmp_path):
     plan, out = tiny_sweep("Slow", seeds=2, slurm={"minutes": 30}), tmp_path / "mes études"
     plan.write(tmp_path / "plan.toml")
@@ -65,6 +66,7 @@ def test_options_become_sbatch_parameters():
         SlurmOptions.of({"minutes": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 @pytest.mark.parametrize("renderer", [None, "egl"])
 def test_jobs_get_the_users_environment_and_not_this_nodes_renderer(renderer, tmp_path):

@@ -32,6 +32,7 @@ def pays_the_second(settings, state, row, random):
     return {"payoff": jnp.array([0.0, 1.0])}
 
 
+@pytest.mark.slow
 def test_the_example_recovers_its_model_and_parameters(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     done = runpy.run_path(str(ROOT / "examples" / "own_task.py"))
