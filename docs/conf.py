@@ -11,6 +11,7 @@ release = installed("primacy")
 extensions = ["myst_parser"]
 myst_heading_anchors = 4
 highlight_language = "text"
+smartquotes = False  # They would turn the two dashes of a flag into one.
 html_theme = "furo"
 html_title = f"primacy {release}"
 html_show_copyright = html_show_sphinx = html_copy_source = html_use_index = False
