@@ -43,14 +43,15 @@ def _signature(name: str, node: ast.FunctionDef) -> str:
 
 def _class(node: ast.ClassDef, known: set[str]) -> str:
     methods = source.methods(node)
-    made = [blocks(_signature(node.name, m), _docstring(m)) for m in methods if _is_init(m)]
+    constructors = list(filter(_is_init, methods))
     bases = [base for base in map(ast.unparse, node.bases) if base in known]
     return blocks(
         f"## class {node.name}",
+        *(_signature(node.name, each) for each in constructors),
         _fields(node),
         _docstring(node),
         f"It has all that {names(bases)} has." if bases else "",
-        *made,
+        *map(_docstring, constructors),
         *(_function(method, f"### {node.name}.") for method in methods if not _is_init(method)),
     )
 
