@@ -3,5 +3,6 @@
 
 docs: SYNC += --group docs
 docs: sync
-	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs out/manual
+	rm -rf out/manual
+	$(BIN)/sphinx-build --fail-on-warning --quiet docs out/manual
 	@echo out/manual/index.html
