@@ -17,7 +17,7 @@ from primacy.studies.study import STUDIES
 from primacy.sweeps.plan import plan_runs
 
 MODULES = {name: importlib.import_module(module) for name, module in STUDIES.items()}
-OF_ARMS = [name for name, module in MODULES.items() if "design" in vars(module)]
+OF_ARMS = [name for name, module in MODULES.items() if callable(vars(module).get("design"))]
 
 
 def design_of(study, scale):
