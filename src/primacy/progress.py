@@ -39,15 +39,16 @@ def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[[floa
             yield lambda amount: bar.advance(task, amount)
         return
 
-    so_far = float(done)
-    began = last_line = time.monotonic()
+    so_far, last_line = float(done), time.monotonic()
+    first_line: tuple[float, float] | None = None  # The pace before it is that of compiling.
 
     def advance(amount: float) -> None:
-        nonlocal so_far, last_line
+        nonlocal so_far, last_line, first_line
         so_far += amount
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
-            left = _time_left(last_line - began, so_far - done, total - so_far)
+            began, before = first_line = first_line or (last_line, so_far)
+            left = _time_left(last_line - began, so_far - before, total - so_far)
             log.info("%s: %.0f%%%s", label, 100 * so_far / total, left)
 
     yield advance

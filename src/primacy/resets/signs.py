@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 NO_ADVICE = (
     "These measures do not tell whether a reset would help: in our small runs, none predicted "
-    "that clearly better than a low return. To find out, reset a copy of the run and compare."
+    "that clearly better than a low return. To find out, train with and without one, and compare."
 )
 
 SIGNS = {
