@@ -7,9 +7,10 @@ USUAL_EXTRAS := control atari mujoco export slurm tensorboard
 SYNC = $(UV) sync --locked --inexact $(addprefix --extra ,$(USUAL_EXTRAS) $(EXTRAS))
 PYTEST := pytest -n 2 --dist loadfile
 # The adapters for PyTorch have their own target.
-USUAL_TESTS := -m "not slow and not slurm" --doctest-modules src tests \
-	--ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
-QUICK_TESTS := tests/*.py tests/tables tests/choice_data tests/stats
+DOCTESTS := --doctest-modules src --ignore src/primacy/resets/torch --ignore src/primacy/resets/sb3
+QUICK_TESTS := tests/*.py tests/tables tests/stats tests/choice_data/test_reader.py \
+	tests/models/test_equations.py tests/deep/test_replay.py tests/resets/test_reset.py \
+	tests/sweeps/test_plan.py tests/promises/test_surface.py
 
 # Python then keeps the bytecode of what it imports. Compiling all of .venv takes a minute.
 unexport PYTHONDONTWRITEBYTECODE
@@ -20,7 +21,7 @@ demo: sync
 	$(BIN)/primacy demo --out out/demo --overwrite
 
 test: lint
-	$(BIN)/$(PYTEST) $(USUAL_TESTS)
+	$(BIN)/$(PYTEST) -m "not slow and not slurm" $(DOCTESTS) tests
 
 test-quick: sync
 	$(BIN)/ruff check .

@@ -2,12 +2,15 @@
 # uv finds or downloads these Pythons. A path will do in place of a version.
 OLDEST ?= 3.11
 NEWEST ?= 3.14
+# Between them, these tests use every dependency.
+ACROSS_VERSIONS := -m "not slow" $(DOCTESTS) tests/*.py tests/tables tests/stats tests/choice_data \
+	tests/promises tests/hierarchy tests/resets tests/models/test_fitting.py tests/pixels/test_atari.py \
+	tests/deep/test_training.py tests/deep/test_own_environments.py tests/sweeps/test_plan.py
 
 .PHONY: test-slow test-slurm test-newest test-lowest test-wheel
 
-# These run the code as users get it, with all of XLA's optimisation.
 test-slow: sync
-	XLA_FLAGS= $(BIN)/$(PYTEST) -m slow tests
+	$(BIN)/$(PYTEST) -m slow tests
 
 test-slurm: sync
 	$(BIN)/pytest -m slurm tests/sweeps
@@ -20,7 +23,7 @@ test-newest: $(UV)
 	$(UV) pip install --quiet --python .venv-newest --constraints .venv-newest/locked.txt --no-deps dm-control
 	.venv-newest/bin/primacy doctor | grep "^ok  *Control suite"
 	$(SYNC) --quiet --python "$(NEWEST)"
-	.venv-newest/bin/$(PYTEST) $(USUAL_TESTS)
+	.venv-newest/bin/$(PYTEST) $(ACROSS_VERSIONS)
 
 # The tools for testing must then make do with those versions.
 test-lowest: $(UV)
@@ -30,7 +33,7 @@ test-lowest: $(UV)
 	$(UV) pip freeze --quiet --python .venv-lowest --exclude-editable > .venv-lowest/lowest.txt
 	$(UV) pip install --quiet --python .venv-lowest --constraints .venv-lowest/lowest.txt \
 		arviz flax hypothesis pytest pytest-xdist statsmodels
-	.venv-lowest/bin/$(PYTEST) $(USUAL_TESTS)
+	.venv-lowest/bin/$(PYTEST) $(ACROSS_VERSIONS)
 
 # A wheel and a git URL must install the same files, so each tutorial need run from only one. The
 # repository is a new one of the working tree. The tutorial with PyTorch borrows that environment.

@@ -17,6 +17,7 @@ MADE_UP = {
 }
 
 
+@pytest.mark.slow
 def test_the_effects_follow_from_the_runs(primacy, tmp_path):
     for run in plan_runs(design("small").sweep, tmp_path / "small"):
         returns, updates, resets = MADE_UP.get(run.label.split(": ")[1], MADE_UP["no resets"])

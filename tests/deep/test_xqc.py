@@ -115,6 +115,7 @@ def test_a_limit_keeps_a_rare_reward_within_the_atoms():
     assert RewardScale(0.0, limit=5)(returns) == pytest.approx(0.2)
 
 
+@pytest.mark.slow
 def test_xqc_resumes_exactly_with_resets_and_diagnostics(tmp_path):
     given = TINY | SIZES | {"hidden_layers": 1, "buffer_size": 200}
     given |= {"reset_at": 150, "diagnose_every": 100}
@@ -127,6 +128,7 @@ def test_xqc_resumes_exactly_with_resets_and_diagnostics(tmp_path):
     assert abs(deep.load_policy(tmp_path / "whole").act(np.ones(3))) < 2
 
 
+@pytest.mark.slow
 def test_lean_learns_whatever_the_unit_of_reward(tmp_path):
     """A point that stays where it is earns -4.7 on average, and one that goes to its goal -1.3."""
     pace = {"steps": 600, "warmup_steps": 50, "eval_every": 600, "eval_episodes": 30}

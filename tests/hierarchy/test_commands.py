@@ -35,6 +35,7 @@ def data(tmp_path):
     return tmp_path / "study.csv"
 
 
+@pytest.mark.slow
 def test_compare_ranks_only_what_converged(primacy, runs, data, tmp_path):
     runs.problems = lambda model, counted: (
         ("R-hat is 2.",) * (model == "win-stay" and counted is not None)
@@ -54,6 +55,7 @@ def test_compare_ranks_only_what_converged(primacy, runs, data, tmp_path):
     assert "win-stay is not ranked" in (out / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_compare_without_convergence_has_no_findings(primacy, runs, data, tmp_path):
     runs.problems = lambda model, counted: ("R-hat is 2.",)
     options = ["--model", "q-learning", "win-stay", "--effect", "learning_rate ~ group"]
@@ -63,6 +65,7 @@ def test_compare_without_convergence_has_no_findings(primacy, runs, data, tmp_pa
     assert "there is no comparison" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_simulate_keeps_the_effects_within_people(primacy, runs, data, tmp_path):
     fits, out = tmp_path / "fits", tmp_path / "out"
     options = ["--model", "q-learning+exploration=0.1+epsilon-softmax", "--out", fits]
@@ -82,6 +85,7 @@ def test_simulate_keeps_the_effects_within_people(primacy, runs, data, tmp_path)
     pd.testing.assert_frame_equal(pd.read_csv(again / "parameters.csv"), used)
 
 
+@pytest.mark.slow
 def test_recover_resumes_and_counts_unconverged_studies(primacy, runs, data, tmp_path):
     def interrupt(model, counted):
         if len(runs.calls) == 2:

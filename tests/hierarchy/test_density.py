@@ -66,6 +66,7 @@ def by_hand(trials, design, links, coefficients, counted):
     return totals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", ["group * visit", "dose"])
 def test_likelihood_and_gradient_follow_each_trials_own_parameters(trials, formula):
     design = Design.of(trials, NAMES, [f"learning_rate ~ {formula}"])

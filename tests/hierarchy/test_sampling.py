@@ -71,6 +71,7 @@ def exact(shape, heads, prior):
     return first, np.sqrt(second - first**2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "heads"),
     [
@@ -92,6 +93,7 @@ def test_draws_match_the_exact_posterior(shape, heads):
     assert found.std(axis=1) == pytest.approx(deviations, rel=0.1)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_draws(tmp_path, monkeypatch):
     calls, compute = [], chains.Chains._compute
 
@@ -114,6 +116,7 @@ def test_an_interrupted_run_resumes_to_the_same_draws(tmp_path, monkeypatch):
     assert np.array_equal(other.people["bias"], sample(heads=HEADS[::-1]).people["bias"])
 
 
+@pytest.mark.slow
 def test_a_run_that_cannot_converge_tries_harder_and_then_says_so(monkeypatch):
     feeble = EFFORTS[0]._replace(depth=2, jumps=0, acceptance=0.9999)
     monkeypatch.setattr(sampling, "EFFORTS", (feeble, feeble._replace(depth=3)))
@@ -135,6 +138,7 @@ def test_divergences_alone_withhold_convergence(monkeypatch):
     assert "20 of 2,000 trajectories diverged" in sample().problems[-1]
 
 
+@pytest.mark.slow
 def test_a_model_that_forbids_a_choice_is_refused():
     with pytest.raises(InputError, match="coin gives"):
         sample("impossible")

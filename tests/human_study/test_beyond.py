@@ -92,6 +92,7 @@ def test_the_model_that_made_the_data_wins_the_contest(tmp_path, monkeypatch):
     assert f"{tables['errors']['msd'][0]:.2f}" in text
 
 
+@pytest.mark.slow
 def test_predictions_owe_nothing_to_the_people_who_are_predicted(tmp_path):
     (seen, _), (unseen, problems) = cohort(0), cohort(1)
     others = choice.simulate("chance", choice.Bandit.from_trials(unseen, problems=problems), {})
@@ -104,6 +105,7 @@ def test_predictions_owe_nothing_to_the_people_who_are_predicted(tmp_path):
     assert (one["observed"] != other["observed"]).any()
 
 
+@pytest.mark.slow
 def test_networks_are_measured_and_drawn_beside_the_people(tmp_path):
     people, _ = cohort(0)
     learners = [each for each in LEARNERS if each.name in ("Running mean", "Network, ratio 4")]

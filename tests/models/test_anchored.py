@@ -76,6 +76,7 @@ def test_the_origin_and_the_unit_of_the_payoffs_do_not_matter(messy):
     assert loss(moved, "anchored-habit", cushion=40) == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.slow
 def test_it_keeps_the_promises_of_a_model():
     assert len(check_model("anchored-habit")) == 4
 

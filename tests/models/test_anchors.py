@@ -6,6 +6,8 @@ import pytest
 
 from primacy.choice import fit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def labs(data_folder):

@@ -34,6 +34,7 @@ def test_the_page_names_every_model_and_part():
     assert [name for name in {*WHOLE, *RECIPES, *PARTS} if f"`{name}`" not in PAGE] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*WHOLE, *RECIPES, *OTHER_PARTS])
 def test_every_model_passes_check_model(name, quick_compilation):
     has_likelihood = get_model(name).policy and name not in SIMULATED_ONLY

@@ -52,6 +52,7 @@ def test_simulate_fit_and_simulate_again(primacy, tmp_path):
     assert "already exists" in primacy("fit", first / "trials.csv", "--out", fits).err
 
 
+@pytest.mark.slow
 def test_compare_writes_the_whole_workflow(primacy, data, tmp_path):
     options = ["--model", "ric", "chance", "--folds", 2, "--simulations", 3, "--starts", 2]
     assert primacy("compare", data, *options, "--out", tmp_path / "out").status == 0
@@ -69,6 +70,7 @@ def test_compare_writes_the_whole_workflow(primacy, data, tmp_path):
     assert list(pd.read_csv(tmp_path / "out/comparison.csv")["model"]) == ["ric", "chance"]
 
 
+@pytest.mark.slow
 def test_recover_finds_the_parameters_and_the_models(primacy, data, tmp_path):
     options = [
         "--model",
@@ -156,6 +158,7 @@ def a_few_from(data_folder, lab):
     return trials.select(trials.frame["participant"].isin(trials.participants[:4]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lab", LABS)
 def test_every_labs_data_are_likelier_under_learning_than_under_chance(data_folder, lab):
     trials = a_few_from(data_folder, lab)
@@ -165,6 +168,7 @@ def test_every_labs_data_are_likelier_under_learning_than_under_chance(data_fold
     assert (table["failure"] == "").all()
 
 
+@pytest.mark.slow
 def test_a_design_of_changing_pairs_compares(data_folder):
     trials = a_few_from(data_folder, "mason2024")
     result = compare(trials, ["chance", "q-learning"], folds=2, simulations=2, starts=2)
@@ -172,6 +176,7 @@ def test_a_design_of_changing_pairs_compares(data_folder):
     assert result.behaviour["simulated"].notna().any()
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/people/models.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)

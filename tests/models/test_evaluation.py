@@ -143,6 +143,7 @@ def test_behaviour_is_skipped_with_the_reason_where_the_task_is_in_doubt(cohort,
         check_behaviour(few, "chance", bandit=task)
 
 
+@pytest.mark.slow
 def test_a_model_free_learner_misses_the_transition_effect():
     task = get_task("two-step", participants=30)
     values = {p.name: float(p.value_at(np.array(0.5))) for p in get_model("hybrid").free}
@@ -156,6 +157,7 @@ def test_a_model_free_learner_misses_the_transition_effect():
         assert row["people"] > 0.05 and row["passes"] == passes
 
 
+@pytest.mark.slow
 def test_the_true_model_wins_by_likelihood_and_by_behaviour(cohort):
     result = compare(cohort, ["chance", "win-stay", "ric"], folds=2, simulations=5, starts=4)
     table = result.table.set_index("model")

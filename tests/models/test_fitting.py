@@ -30,6 +30,7 @@ from primacy.choice.inference.fitting import likelihood_of
 LOSS = "negative_log_likelihood"
 
 
+@pytest.mark.slow
 def test_the_tournament_reaches_the_reference_optima(data_folder):
     reference = pd.read_csv(data_folder / "tournament/reference_fits.csv").query("model == 'ric'")
     reference.index = reference["set"] + "/" + reference["subject"].astype(str)

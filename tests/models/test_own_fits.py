@@ -39,6 +39,7 @@ def with_outlier(trials):
     return Trials(pd.concat([trials.frame, other], ignore_index=True), options=trials.options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EVERY_MODEL)
 def test_every_model_has_a_likelihood_of_its_own_with_finite_gradients(name, messy):
     trials = session(MODELS[name][0])[0] if name in MODELS else messy

@@ -58,6 +58,7 @@ CASES = {
     "report": Case("{inputs}/run --resamples 100 --out {out}", "aggregates.csv"),
     "diagnose": Case("{inputs}/run --out {out}", "diagnosis.csv"),
     "demo": Case("--out {out}", "figures/plot.png"),
+    "samples": Case("--out {out}", "choices.csv"),
     "reproduce": Case("n-step --out {out}", "figures/plot.pdf"),
 }
 
@@ -107,6 +108,7 @@ def place(folder, *names):
     return dict.fromkeys(names, b"mine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", CASES)
 def test_a_command_touches_only_its_own_files(command, primacy, inputs, quick, tmp_path):
     case = CASES[command]
@@ -175,6 +177,7 @@ def test_a_run_is_not_discarded_for_its_own_heir(primacy, inputs, tmp_path):
     assert (refused.status, "its donor" in refused.err, contents(donor)) == (2, True, before)
 
 
+@pytest.mark.slow
 def test_a_run_without_a_manifest_is_discarded_without_the_files_beside_it(tmp_path):
     run = shutil.copytree(STORED / "sac", tmp_path / "run")
     own = place(run, *OWN)

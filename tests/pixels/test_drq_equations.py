@@ -94,6 +94,7 @@ def gradient_of(after, name):
     return jax.tree.map(lambda _, s: 10 * s[0].mu, after.parameters[name], after.optimizer[name])
 
 
+@pytest.mark.slow
 def test_the_critics_loss_alone_trains_the_encoder(update):
     before, after, metrics, views, (next_noise, _) = update
     critics = {name: before.parameters[name] for name in CRITIC_SIDE}

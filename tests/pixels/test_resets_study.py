@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from primacy.deep.environments.tasks import scores
 from primacy.deep.runs.folder import RunFolder
@@ -23,6 +24,7 @@ def test_the_papers_scale_has_its_tasks_budgets_and_published_arms():
     assert budgets == {("sac", 1_000_000), ("spr", 100_000)}
 
 
+@pytest.mark.slow
 def test_the_small_scale_reports_each_agent_beside_random_play(primacy, tmp_path, monkeypatch):
     monkeypatch.setattr(resets, "_RANDOM_EPISODES", 2)
     for run in plan_runs(resets.design("small").sweep, tmp_path / "small"):

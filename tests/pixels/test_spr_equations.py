@@ -145,6 +145,7 @@ def test_the_targets_are_double_distributional_and_free_of_noise_in_the_futures(
     assert disagreements  # Otherwise this would pass without double Q-learning.
 
 
+@pytest.mark.slow
 def test_the_loss_its_gradient_and_the_priorities(agent, state, batch, targets):
     differentiated = jax.jit(jax.value_and_grad(agent.loss, has_aux=True))
     (loss, feedback), gradient = differentiated(state.parameters, batch, *targets, KEY)

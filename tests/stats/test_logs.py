@@ -33,8 +33,9 @@ def evaluations(folder, scores=(1, 2)):
 
 def events(folder, points, suffix=""):
     """From (tag, step, value)."""
-    tensorboardx = pytest.importorskip("tensorboardX")
-    with tensorboardx.SummaryWriter(str(folder), flush_secs=0.01, filename_suffix=suffix) as writer:
+    from tensorboardX import SummaryWriter
+
+    with SummaryWriter(str(folder), flush_secs=0.01, filename_suffix=suffix) as writer:
         writer.add_text("hyperparameters", "|reward_scale|1|")
         for tag, step, value in points:
             writer.add_scalar(tag, value, step)

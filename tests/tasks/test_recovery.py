@@ -12,6 +12,7 @@ PAVLOVIAN = "learning_rate=0.2+exploration=0.05+outcome_sensitivity=4+go_bias=0.
 KALMAN = "initial_sd=4+initial_value=50+decay_centre=50+drift_sd=1+inverse_temperature=0.15"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "model", "low", "high"),
     [

@@ -11,6 +11,7 @@ from primacy.choice.tasks.catalogue import PARADIGMS
 SMALL = ["--model", "chance", "--participants", 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PARADIGMS)
 def test_a_named_task_is_simulated_and_reads_back_without_flags(name, primacy, tmp_path):
     assert primacy("simulate", "--task", name, *SMALL, "--out", tmp_path / "out").status == 0
@@ -55,6 +56,7 @@ def test_contradictory_flags_are_refused(arguments, message, primacy, tmp_path):
     assert result.status == 2 and message in result.err
 
 
+@pytest.mark.slow
 def test_recover_takes_a_named_task_and_its_usual_models(primacy, tmp_path, monkeypatch):
     monkeypatch.setattr(PARADIGMS["reversal"], "models", ("chance", "win-stay"))
     sizes = ["--trials", 40, "--simulated-participants", 10, "--simulations", 2, "--starts", 2]
