@@ -130,7 +130,8 @@ def test_a_choice_without_feedback(save):
         (["1", "0", "0", "0", "1"], {}, ("0", "1")),
         (["go", "nogo", "nogo", "nogo", "go"], {}, ("nogo", "go")),
         (["press", "timeout", "timeout", "timeout", "press"], {}, ("no-go", "go")),
-        (["1", "2", "2", "2", "1"], {"go": 1}, ("2", "1")),
+        (["1", "2", "2", "2", "1"], {"go": 1}, ("no-go", "go")),
+        (["0", "", "", "", "0"], {"go": 0}, ("no-go", "go")),
     ],
 )
 def test_pressing_no_key_is_a_choice(keys, settings, options):
@@ -138,6 +139,20 @@ def test_pressing_no_key_is_a_choice(keys, settings, options):
     trials = read_trials(frame, task="go-no-go", **settings)
     assert (trials.options, trials.contexts) == (options, ("x", "y"))
     assert list(trials.choice_codes) == [1, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("go", "no_go", "settings"),
+    [("0", "1", {"go": 0}), ("j", "f", {"go": "j"}), ("press", "withhold", {}), ("1", "0", {})],
+)
+def test_a_bias_to_go_favours_go_under_any_labels(go, no_go, settings):
+    frame = pd.DataFrame({"cue": "x", "key": [go, go, go, no_go], "outcome": 0})
+    frame["right"] = [go, no_go] * 2
+    trials = read_trials(frame, task="go-no-go", better="right", **settings)
+    held = {"learning_rate": 0, "exploration": 0, "outcome_sensitivity": 1, "go_bias": np.log(3)}
+    loss = choice.fit(trials, choice.get_model("go-bias").fix(**held)).table
+    assert loss["negative_log_likelihood"].item() == pytest.approx(-np.log(0.75**3 * 0.25))
+    assert column(trials, "better") == [trials.options[1], trials.options[0]] * 2
 
 
 def test_go_no_go_is_asked_about(save):

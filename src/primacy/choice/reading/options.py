@@ -1,5 +1,6 @@
 """What was chosen on each trial."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from primacy.tables.table import Table
 
 MAX_OPTIONS = 200
 _NO_GO, _GO = "no-go", "go"
+_PLAINLY_NO_GO = re.compile("0|false|no[ _-]?go", re.I)  # Models know these.
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,10 @@ def read_choices(table: Table, column: str, settings: Settings, notes: list[str]
     def codes(cells: pd.Series) -> np.ndarray:
         return pd.Index(labels).get_indexer(relabel(cells, lambda cell: spelling.get(cell, "")))
 
-    choice = codes(chosen)
+    choice, offered = codes(chosen), {key: codes(cells) for key, cells in slots.items()}
+    labels = _named_for_models(labels, notes) if settings.task == GO_NO_GO else labels
     written = typed.groupby(choice).unique().drop(-1, errors="ignore")
     spellings = {labels[code]: natural_order(cells) for code, cells in written.items()}
-    offered = {key: codes(cells) for key, cells in slots.items()}
     return Choices(labels, choice, offered, tuple(name for _, name in keyed), spellings)
 
 
@@ -90,7 +92,8 @@ def _with_no_go(
 ) -> pd.Series:
     """Pressing no key is a choice, unless that has a label of its own."""
     labels = set(chosen.unique()) - {""}
-    if any(map(names.NO_GO.fullmatch, labels)) or (settings.go and len(labels) == 2):
+    others = labels - {plain(settings.go or "")}
+    if any(map(names.NO_GO.fullmatch, others)) or (settings.go and len(labels) == 2):
         return chosen
     missed = _miss_codes(settings.missed) - {"none"}
     withheld = (chosen == "") & ~relabel(typed, plain).str.casefold().isin(missed)
@@ -101,7 +104,6 @@ def _with_no_go(
 
 
 def _go_last(table: Table, labels: tuple[str, ...], settings: Settings) -> tuple[str, ...]:
-    """Models find the go response by its place."""
     if settings.go is not None and set(labels) != {_NO_GO, _GO}:
         if plain(settings.go) not in labels:
             raise unknown_name("option", settings.go, labels)
@@ -109,6 +111,14 @@ def _go_last(table: Table, labels: tuple[str, ...], settings: Settings) -> tuple
     if len(labels) > 1 and not any(map(names.NO_GO.fullmatch, labels)):
         raise InputError(f"{table.name}: say which of {listing(labels)} is go, with --go LABEL.")
     return tuple(sorted(labels, key=lambda label: not names.NO_GO.fullmatch(label)))
+
+
+def _named_for_models(labels: tuple[str, ...], notes: list[str]) -> tuple[str, ...]:
+    """Models find the go response by its label, so a lab's own labels give way to theirs."""
+    if len(labels) != 2 or _PLAINLY_NO_GO.fullmatch(labels[0]):
+        return labels
+    notes.append(f"The choice {labels[1]!r} counts as {_GO}, and {labels[0]!r} as {_NO_GO}.")
+    return _NO_GO, _GO
 
 
 def _miss_codes(given: Sequence[str]) -> set[str]:

@@ -116,9 +116,13 @@ def read_better(
     keys = {key.casefold(): slot for key, slot in choices.slots.items()}
     if keys and set(cells.str.casefold().unique()) <= {"", *keys} and settings.offered:
         codes = np.select([cells.str.casefold() == key for key in keys], list(keys.values()), -1)
-    if settings.task == GO_NO_GO:  # The go response may be named by its key, and no-go by none.
-        key = cells.isin(map(option_label, choices.spellings.get("go", ()))) & (codes < 0)
-        codes = np.select([key, key.any() & (cells == "")], [len(choices.labels) - 1, 0], codes)
+    if settings.task == GO_NO_GO:  # A response may be named as in the file, and no-go by none.
+        go, no_go = (
+            cells.isin(map(option_label, choices.spellings.get(label, ()))) & (codes < 0)
+            for label in ("go", "no-go")
+        )
+        withheld = np.where(cells == "", go.any(), no_go)
+        codes = np.select([go, withheld], [len(choices.labels) - 1, 0], codes)
     if (unknown := (codes < 0) & (cells != "")).any():
         if settings.better is None:
             return None
