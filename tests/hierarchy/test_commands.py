@@ -109,6 +109,7 @@ def test_recover_resumes_and_counts_unconverged_studies(primacy, runs, data, tmp
     [
         (["--within"], "need an effect"),
         (["--effect", "learning_rate=0.3:0.45"], "Choose it with --model"),
+        (["--model", "usual", "--effect", "learning_rate=0.3:0.45"], "q-learning, fictitious,"),
         (STATED, "Add --typical inverse_temperature=VALUE"),
         ([*STATED, "--correlation", 0.5], "Add --within"),
     ],

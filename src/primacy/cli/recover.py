@@ -63,7 +63,7 @@ def main(
         task = design.task(trials, reading.task, fitting.seed)
         recovery = choice.recover(
             trials,
-            fitting.models(*default_models(task)),
+            fitting.models(*default_models(task), task=task),
             bandit=task,
             effect=effect,
             nuts=sampler.nuts(),

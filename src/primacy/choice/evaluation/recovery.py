@@ -22,7 +22,6 @@ from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.fitting import fit
 from primacy.choice.inference.maximum import STARTS
 from primacy.choice.inference.profiles import profile_intervals
-from primacy.choice.models.catalogue import get_models
 from primacy.choice.models.model import Model
 from primacy.choice.models.parameters import reward_scale
 from primacy.choice.saving import save_files, tables_of
@@ -31,6 +30,7 @@ from primacy.choice.simulation.stated import StatedEffect
 from primacy.choice.streams import seed_for, stream
 from primacy.choice.tasks.catalogue import task_of
 from primacy.choice.tasks.task import Task
+from primacy.choice.tasks.usual import models_for
 from primacy.choice.trials import Trials
 from primacy.errors import InputError
 
@@ -147,7 +147,7 @@ def recover(
         bandit = task_of(trials)
     if bandit is None:
         raise InputError("Give recover some Trials, or a design as bandit=, or both.")
-    found = _fittable(get_models(default_models(bandit) if models is None else models))
+    found = _fittable(models_for(bandit, default_models(bandit) if models is None else models))
     bandit, size = bandit.for_models(found), len(bandit.participants)
     bandit.check_playable()
     stated = None
