@@ -1,6 +1,6 @@
 """Coverage of the model-free measures' intervals, on simulated people who differ.
 
-Designs run from 4 people on 2 problems to 30 on 12, with up to 300 data sets each.
+Designs run from 2 people on 2 problems to 30 on 12, with up to 300 data sets each.
 """
 
 from collections.abc import Iterator
@@ -29,9 +29,9 @@ def data_set(
     p_high = np.linspace(0.4, 0.6, problems) if fixed else random.uniform(0.02, 0.98, problems)
     if extreme:
         p_high = 0.03 + 0.1 * p_high + 0.84 * (np.arange(problems) % 2)
-    taste = random.normal(size=(people, 1)) * (people > 1)
+    taste = random.normal(size=(people, 1))
     taste = taste + (np.linspace(-0.5, 0.5, problems) if fixed else random.normal(0, 0.5, problems))
-    gain = random.lognormal(1.5, 0.5 * (people > 1), (people, 1))
+    gain = random.lognormal(1.5, 0.5, (people, 1))
     total, count, choices, rewards = np.zeros(shape), np.zeros(shape), [], []
     for _ in range(TRIALS):
         lead = np.where(count > 0, total / count.clip(1) - p_high, 0)
@@ -81,7 +81,3 @@ def rows(quick: bool) -> pd.DataFrame:
     return by_case.agg(
         repeats=("coverage", "size"), coverage=("coverage", "mean"), width=("width", "mean")
     )
-
-
-if __name__ == "__main__":
-    print(rows(quick=False).round(3).to_string(index=False))

@@ -1,7 +1,6 @@
 """`primacy fit tournament` as a whole process, and `replicate` on the fitted participants.
 
-Needs the tournament in the data cache. If `reference_fits.csv` lies beside it, the optima are
-checked against those. Name other models as arguments: fit_tournament.py ric arbitrary
+Needs the tournament in the data cache. Name models as arguments: fit_tournament.py ric arbitrary
 """
 
 import os
@@ -9,12 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import pandas as pd
 
 from primacy import choice
-from primacy.cache import cache_folder
 
 SIMULATIONS = 100
 
@@ -31,16 +28,6 @@ def fit_in_a_process(model: str, out: str) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
-def against_reference(fits: pd.DataFrame, model: str) -> str:
-    path = Path(cache_folder(), "tournament", "reference_fits.csv")
-    reference = pd.read_csv(path).query("model == @model") if path.exists() else pd.DataFrame()
-    if reference.empty:
-        return "– | –"
-    reference.index = reference["set"] + "/" + reference["subject"].astype(str)
-    gaps = fits.set_index("participant")["negative_log_likelihood"] - reference["nll"]
-    return f"{reference['nll'].sum():,.1f} | {(gaps < -0.05).sum()}, {(gaps > 0.05).sum()}"
-
-
 def simulated_per_second(model: str, fits: pd.DataFrame) -> float:
     bandit = choice.Bandit.from_trials(choice.read_trials("tournament"))
     plays = choice.replicate(model, bandit, fits, simulations=SIMULATIONS + 1)
@@ -51,8 +38,8 @@ def simulated_per_second(model: str, fits: pd.DataFrame) -> float:
 
 def main() -> None:
     print(
-        "| Model | Whole process, s | Peak GB | Negative log-likelihood | Reference | "
-        "People better, worse by 0.05 | Million simulated trials/s |\n" + "|---" * 7 + "|"
+        "| Model | Whole process, s | Peak GB | Negative log-likelihood | "
+        "Million simulated trials/s |\n" + "|---" * 5 + "|"
     )
     for model in sys.argv[1:] or ["ric", "arbitrary"]:
         with tempfile.TemporaryDirectory() as out:
@@ -60,7 +47,7 @@ def main() -> None:
             fits = choice.read_fits(out, model=model)
         print(
             f"| `{model}` | {seconds:.1f} | {memory:.2f} | "
-            f"{fits['negative_log_likelihood'].sum():,.1f} | {against_reference(fits, model)} | "
+            f"{fits['negative_log_likelihood'].sum():,.1f} | "
             f"{simulated_per_second(model, fits) / 1e6:.1f} |",
             flush=True,
         )

@@ -10,9 +10,9 @@ the ratio of the groups' spreads of the inverse temperature, at p = 0.24 after c
 (0.06 with the 4 studies that did not converge). So few studies show only errors that move the
 distribution of ranks by about 0.13.
 
-The prior on the inverse temperature is narrowed. Its default spans six powers of ten, and makes
-mostly random or deterministic people, who are slow to sample. Calibration under that default is
-unmeasured, as is that of a value learner with a within-person term.
+The prior on the inverse temperature is narrowed, in truth and fit alike. Its default spans six
+powers of ten, and makes mostly random or deterministic people, who are slow to sample. Calibration
+under that default is unmeasured, as is that of a value learner with a within-person term.
 """
 
 from dataclasses import dataclass, replace
@@ -40,8 +40,6 @@ from primacy.choice.streams import stream
 from primacy.reports.figures import BLUE, GREY, VERMILION, panels, render
 
 DRAWS = 99
-# The inverse temperature ranges over six powers of ten. Most people whom its default prior makes
-# are random or deterministic, and slow to sample, so it has a narrower one in truth and fit alike.
 PRIORS = {"inverse_temperature": Prior(centre=-0.4, scale=0.15, effect=0.15, spread=0.15)}
 STEPS = np.arange(5, DRAWS + 1, 5)
 

@@ -7,6 +7,7 @@ from primacy.choice.checks import check_count
 from primacy.choice.evaluation.signatures import previous_rows
 from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.latents import in_playing_order
+from primacy.choice.measures.offers import on_offer
 from primacy.choice.models.stepping import by_option
 
 
@@ -46,7 +47,6 @@ def _predictions(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities by row and option, missing unless it was offered and a free choice was made."""
     trials = fitted.trials
     predicted = by_option(in_playing_order(fitted), "probability", trials.options, np.nan)
-    offered = by_option(trials.frame, "offered", trials.options, True)
-    open_ = trials.scored[:, None] & (True if offered is None else offered)
+    open_ = (trials.scored & on_offer(trials)).T
     chosen = trials.choice_codes[:, None] == np.arange(len(trials.options))
     return np.where(open_, predicted, np.nan), chosen

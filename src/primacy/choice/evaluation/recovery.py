@@ -35,8 +35,8 @@ from primacy.choice.trials import Trials
 from primacy.errors import InputError
 
 COHORTS = 200
-# Without data, true values come from this middle part of each range.
-_MIDDLE = 0.1, 0.9
+# Without data, true values come from this middle part of each range, for a pool of this size.
+_MIDDLE, _POOL = (0.1, 0.9), 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -211,11 +211,11 @@ def _fittable(models: list[Model]) -> list[Model]:
     return models
 
 
-def _spread(model: Model, bandit: Task, seed: int, count: int = 1000) -> pd.DataFrame:
+def _spread(model: Model, bandit: Task, seed: int) -> pd.DataFrame:
     free = model.on(reward_scale(sample_payoffs(bandit)), bandit.most_offered).free
     random = stream(seed, "recovery", "spread")
-    columns = {each.name: each.value_at(random.uniform(*_MIDDLE, count)) for each in free}
-    return pd.DataFrame(columns, index=range(count))
+    columns = {each.name: each.value_at(random.uniform(*_MIDDLE, _POOL)) for each in free}
+    return pd.DataFrame(columns, index=range(_POOL))
 
 
 def _estimates(fitted: Fit, truth: pd.DataFrame) -> pd.DataFrame:

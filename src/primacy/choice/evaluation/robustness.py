@@ -35,13 +35,11 @@ def robustness(fitted: Fit, *, checkpoints: str | Path | None = None) -> pd.Data
             )
     rows = [
         (
-            *(
-                fitted.model.name,
-                name,
-                p.name,
-                *map(float, p.bounds),
-                other.estimates[p.name].median(),
-            ),
+            fitted.model.name,
+            name,
+            p.name,
+            *map(float, p.bounds),
+            other.estimates[p.name].median(),
             rank_correlation(fitted.table[p.name].to_numpy(), other.table[p.name].to_numpy()),
             other.table["negative_log_likelihood"].sum(),
         )

@@ -9,7 +9,13 @@ import pandas as pd
 
 from primacy.choice.measures.first_outcome import primacy_effect
 from primacy.choice.measures.intervals import Estimate, mean_over
-from primacy.choice.measures.offers import DesignError, clusters, free_choices, risky_against_safe
+from primacy.choice.measures.offers import (
+    DesignError,
+    clusters,
+    free_choices,
+    on_offer,
+    risky_against_safe,
+)
 from primacy.choice.measures.rarity import KINDS, common_minus_rare, rare_events
 from primacy.choice.models.structure import common_states
 from primacy.choice.trials import Trials
@@ -59,10 +65,7 @@ def previous_rows(trials: Trials) -> np.ndarray:
 
 def _could_stay(trials: Trials, before: np.ndarray) -> np.ndarray:
     previous = trials.choice_codes[before]
-    could_stay = (before >= 0) & (previous >= 0)
-    for code, label in enumerate(trials.options):
-        could_stay &= (previous != code) | np.asarray(trials.frame.get(f"offered_{label}", True))
-    return could_stay
+    return (before >= 0) & (previous >= 0) & on_offer(trials)[previous, np.arange(len(trials))]
 
 
 def _switching(last_trial: float, trials: Trials) -> Estimate:

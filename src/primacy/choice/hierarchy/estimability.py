@@ -33,7 +33,8 @@ def check_cells(cells: pd.DataFrame) -> None:
             f"{listing(own.columns[own.nunique() > 1])}, and the limit is {MOST_CELLS}. Group the "
             "values into a few levels. What changes on every trial belongs in a model of your own."
         )
-    for name in cells.columns[1:][cells.nunique().iloc[1:] < 2]:
+    if constant := [name for name in cells.columns[1:] if cells[name].nunique() < 2]:
+        name = constant[0]
         raise InputError(
             f"{name} is {cells[name].iloc[0]} for everyone, so it can have no effect. Check "
             "--where, or leave it out of the formula."

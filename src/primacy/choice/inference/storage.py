@@ -18,7 +18,7 @@ from primacy.choice.inference.fitted import Fit
 from primacy.choice.inference.fitting import DIAGNOSTICS, SCORES
 from primacy.choice.saving import FORMAT_VERSION, Files, save_files
 from primacy.errors import InputError, unknown_name
-from primacy.files import as_typed, check_format
+from primacy.files import check_format
 from primacy.tables.reading import read_table
 from primacy.tables.table import name_key
 
@@ -99,7 +99,7 @@ def read_fits(source: str | Path, *, model: str | None = None) -> pd.DataFrame:
 
     def typed(name: str) -> Any:
         if name in _TEXT:
-            return cells[name].map(as_typed)
+            return cells[name]
         if name == "converged":
             return cells[name].str.lower() == "true"
         is_text = (

@@ -135,11 +135,11 @@ def get_models(
     names = [model.name for model in found]
     if not found:
         raise InputError("No model was named. Name at least one, such as ric.")
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"Two models are called {name}. Tell them apart with .named().")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two models are called {repeated[0]}. Tell them apart with .named().")
     bounds, known = parse_bounds(settings), {name for model in found for name in model.bounds}
-    for name in sorted(bounds.keys() - known):
-        raise unknown_name("parameter", name, known)
+    if unknown := bounds.keys() - known:
+        raise unknown_name("parameter", min(unknown), known)
     return [m.bound(**{name: bounds[name] for name in bounds.keys() & m.bounds}) for m in found]
 
 

@@ -173,8 +173,8 @@ class Model:
 
     def bound(self, **bounds: tuple[float, float]) -> "Model":
         """The same model with other bounds, in the data's own units."""
-        for name in sorted(bounds.keys() - self.bounds.keys()):
-            raise unknown_name(f"{self.name} parameter", name, self.bounds)
+        if unknown := bounds.keys() - self.bounds.keys():
+            raise unknown_name(f"{self.name} parameter", min(unknown), self.bounds)
         changed = [p.within(*bounds[p.name]) if p.name in bounds else p for p in self.parameters]
         return replace(self, parameters=changed)
 

@@ -17,8 +17,6 @@ from primacy.errors import InputError, unknown_name
 from primacy.tables import limits
 from primacy.tables.table import Table
 
-_MOST_VALUES = limits.MAX_CELLS
-
 
 @dataclass(frozen=True)
 class ByOption:
@@ -47,10 +45,10 @@ class ByOption:
 
     def frame(self, prefix: str, labels: tuple[str, ...], order: np.ndarray) -> pd.DataFrame:
         """A column for each option, with the rows in this order."""
-        if len(order) * len(labels) > _MOST_VALUES:
+        if len(order) * len(labels) > limits.MAX_CELLS:
             raise InputError(
-                f"Trials times options is over {_MOST_VALUES:,}, the limit where each option has "
-                "a payoff or a probability. Read fewer participants at a time, with --where."
+                f"Trials times options is over {limits.MAX_CELLS:,}, the limit where each option "
+                "has a payoff or a probability. Read fewer participants at a time, with --where."
             )
         dense, rows = np.full((len(labels), len(order)), np.nan), np.arange(len(order))
         for owners, values in zip(self.owners, self.values, strict=True):

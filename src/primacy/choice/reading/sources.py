@@ -102,8 +102,8 @@ def _tables_in(
                     f"Left out deeper folders, and other programs' files: {listing(deeper, 3)}."
                 )
             return relevant
-    for error in unreadable.values():
-        raise error
+    if unreadable:
+        raise next(iter(unreadable.values()))
     if not tables:
         raise EmptyTable(f"{name} holds no file with a table.")
     return tables

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from primacy.choice.measures.offers import on_offer
 from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tasks.design import Participants, make_design, shuffled
 from primacy.choice.tasks.paradigm import Better, Count, Paradigm
@@ -69,7 +70,5 @@ class Pairs(Paradigm):
     @staticmethod
     def is_shown_by(trials: Trials) -> bool:
         """Whether contexts are interleaved, each with two options."""
-        offers = trials.frame.filter([f"offered_{label}" for label in trials.options])
-        offered = offers.sum(axis=1) + len(trials.options) - offers.shape[1]
         changes = (np.diff(trials.context_codes) != 0) & (np.diff(trials.block_codes) == 0)
-        return bool(changes.any() and offered.max() == 2)
+        return bool(changes.any() and on_offer(trials).sum(axis=0).max() == 2)

@@ -12,7 +12,6 @@ from primacy.choice.tasks.payoffs import Payoffs
 from primacy.choice.tournament import tournament_problems
 from primacy.choice.trials import as_labels
 from primacy.errors import InputError
-from primacy.files import as_typed
 from primacy.tables.reading import read_table
 
 _GAMBLE = ["high", "p_high", "low", "medium"]
@@ -63,7 +62,7 @@ def read_problems(source: str | Path) -> pd.DataFrame:
             raise table.error(int(total.argmax()), name, "marks a row of totals. Remove it.")
     return pd.DataFrame(
         {
-            role: table.cells[name].map(as_typed) if role in _LABELS else table.numbers(name)
+            role: table.cells[name] if role in _LABELS else table.numbers(name)
             for role, name in columns.items()
         }
     )

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from pydantic import model_validator
 
+from primacy.choice.measures.offers import has_offers
 from primacy.choice.tasks.bandit import Bandit
 from primacy.choice.tasks.design import Participants, make_design, recorded, shuffled
 from primacy.choice.tasks.estimation import estimate
@@ -109,8 +110,7 @@ class Reversal(Paradigm):
         if len(trials.options) == 2 or not changes.any():
             return bool(changes.any())
         # Among more options, the better one also changes with the offer, and as payoffs drift.
-        offers = trials.frame.filter([f"offered_{label}" for label in trials.options])
-        return offers.empty and bool(changes.mean() < _MOST_REVERSALS)
+        return not has_offers(trials) and bool(changes.mean() < _MOST_REVERSALS)
 
     @classmethod
     def replay(cls, trials: Trials) -> Task:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from primacy.choice.measures.offers import on_offer
 from primacy.choice.models.stepping import by_option
 from primacy.choice.tasks.design import own_columns
 from primacy.choice.tasks.estimation import estimate
@@ -68,9 +69,7 @@ def schedule_of(trials: Trials) -> Schedule:
 
 def _needed(trials: Trials) -> np.ndarray:
     """By row and option, whether it was on offer on a trial with feedback."""
-    offered = by_option(trials.frame, "offered", trials.options, True)
-    offered = np.ones(len(trials.options), bool) if offered is None else offered
-    return trials.frame["reward"].notna().to_numpy()[:, None] & offered
+    return (trials.frame["reward"].notna().to_numpy() & on_offer(trials)).T
 
 
 def _recorded_payoffs(trials: Trials) -> np.ndarray:

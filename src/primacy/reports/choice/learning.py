@@ -48,13 +48,11 @@ _COLUMNS = 4
 _LINE: dict[str, Any] = {"marker": ".", "markersize": 4, "linewidth": 1.2}
 
 
-def plots(
-    people: pd.DataFrame, models: pd.DataFrame | None = None, who: str = "People"
-) -> Iterator[Block]:
+def plots(people: pd.DataFrame, models: pd.DataFrame | None = None) -> Iterator[Block]:
     """A figure for each measure in `learning_curves`. `models` has their mean shares by `model`."""
     for measure, observed in people.groupby("measure", sort=False):
         x, y, caption = WORDS[str(measure)]
-        shown = {who: observed}
+        shown = {"People": observed}
         if models is not None:
             own = models[(models["measure"] == measure) & models["series"].isin(observed["series"])]
             shown |= {

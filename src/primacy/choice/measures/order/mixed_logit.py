@@ -135,16 +135,13 @@ class MixedLogit:
         """
         choices, regressor = self.choices, self.choices.pad(regressor)
         policy = choices.policy(self.weights)
-        probabilities, (_, information) = (
-            policy.probabilities,
-            choices.score_and_information(policy),
-        )
+        probabilities, information = policy.probabilities, choices.score_and_information(policy)[1]
         slopes, whiten = choices.linearise(policy)
         evidence = choices.project(slopes, regressor * np.sqrt(probabilities))
         _, absorbed, _ = _shrunk(evidence, information, self.covariance, centred=False)
         remainder = regressor - whiten * (slopes @ absorbed[choices.owner, :, None])[..., 0]
-        found = probabilities, choices.chosen - probabilities, remainder
-        return choices.unpad(found[0]), choices.unpad(found[1]), choices.unpad(found[2])
+        residuals = choices.chosen - probabilities
+        return choices.unpad(probabilities), choices.unpad(residuals), choices.unpad(remainder)
 
 
 def _pad(array: np.ndarray, place: np.ndarray, pieces: int, fill: object) -> np.ndarray:
