@@ -40,7 +40,7 @@ def _find_go(p: Values, state: State, block: Block) -> State:
     if len(go) != 2 or sum(go) != 1:
         raise InputError(
             "A go/no-go model needs two options, called go and no-go or 1 and 0, and these are "
-            f"{', '.join(block.labels)}. Rename them, or use another model."
+            f"{', '.join(block.labels)}. Read them with --task go-no-go, or use another model."
         )
     return {"go": jnp.array(go)}
 
