@@ -1,5 +1,7 @@
 """The default intervals: against SciPy, by hand, and by how often they hold the truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from primacy import stats
 from primacy.stats.intervals import Student
 from primacy.stats.metrics import METRICS, metric_of
 from primacy.stats.samples import Sample
+from primacy.stats.sources import as_scores
 
 
 def table(runs, agent="x", task="task"):
@@ -82,6 +85,13 @@ def test_costs_take_their_floor_from_the_curve_or_from_the_user():
     low = stats.aggregate(curve)["low"][1]
     assert low == stats.aggregate(finals, floor=-1200)["low"][1] < -160 - 0.2 * 1040
     assert stats.learning_curves(curve)["low"].iloc[-1] == pytest.approx(low)
+
+
+def test_a_success_rate_fails_at_zero_whatever_the_floor_of_the_returns():
+    scores = as_scores(table([-3, -4, -5]).assign(env_step=9))
+    scores = replace(scores, evaluations=scores.evaluations.assign(success_rate=[0.79, 0.8, 0.81]))
+    found = stats.summarize(scores, floor=-180).success.loc[0, ["low", "high"]]
+    assert found.tolist() == pytest.approx([0.627, 0.825], abs=1e-3)  # As for 790, 800 and 810.
 
 
 @pytest.mark.parametrize(
