@@ -87,7 +87,9 @@ def test_progress_is_one_run_and_its_evaluations_are_preferred(tmp_path):
         "-5,80,,9\n,100,-3,\n-4,160,,9\n,200,-2,\n,300,-1"
     )
     assert points(file) == points(tmp_path) == [[100, -3], [200, -2]]
-    assert "Took evaluations ('eval/mean_reward' in progress.csv)" in notices(file)
+    assert (
+        "Took evaluations ('eval/mean_reward' in progress.csv)" in read_scores(file).provenance[0]
+    )
     assert points(file, columns={"return": "rollout/ep_rew_mean"}) == [[80, -5], [160, -4]]
 
 
@@ -105,7 +107,8 @@ def test_the_zoo_is_reported_with_its_own_seeds(primacy, tmp_path):
     for options in [], ["--overwrite"]:
         done = primacy("report", tmp_path, "--out", tmp_path / "report", *options)
         assert done.status == 0, done.err
-    assert "Took evaluations ('results' in evaluations.npz) for 4 run(s)" in done.err
+    assert "Took evaluations ('results' in evaluations.npz) for 4 run(s)." in done.err.splitlines()
+    assert "Took evaluations" in (tmp_path / "report/report.html").read_text("utf-8")
     assert pd.read_csv(tmp_path / "report/final_scores.csv").to_numpy().tolist() == [
         [agent, "Hopper-v4", 70 + n, 300, 4 * n] for agent in ("sac", "tqc") for n in (1, 2)
     ]

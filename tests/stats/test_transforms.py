@@ -33,7 +33,7 @@ def test_the_last_evaluations_are_those_up_to_the_step():
     scores = stats.normalize(stats.average_last(SCORES, 2), ENDS)
     assert means(scores) == pytest.approx([0.25, 1.25])
     assert means(scores, at=2) == pytest.approx([0.15, 1.15])
-    assert stats.average_last(SCORES, 4).notices[-1].endswith("8 run(s) have fewer in all.")
+    assert stats.average_last(SCORES, 4).notices[-1].startswith("8 run(s) have fewer than 4")
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,8 @@ def main(
             and high.
         target: The best score, for the optimality gap; by default 1,000 for control-suite
             returns, and 1 for scores of that size.
-        floor: What a failed run scores; by default 0. A lower evaluation takes its place.
+        floor: What a failed run scores, after any --normalize; by default 0. A lower evaluation
+            takes its place.
         pool: Aggregate all tasks together, even where their scales differ tenfold or different
             agents ran them.
         interval: student holds its level with few seeds. percentile is rliable's bootstrap, which
@@ -87,6 +88,8 @@ def main(
             confidence=confidence,
             seed=seed,
         )
+        for line in summary.provenance:
+            log.info("%s", line)
         for notice in summary.notices:
             log.warning("%s", notice)
         summary.save(folder)

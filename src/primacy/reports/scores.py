@@ -34,8 +34,9 @@ def page(summary: ScoreSummary) -> Page:
         f"{len(finals):,} runs of {len(styles)} agent(s) on {finals['task'].nunique()} task(s), "
         f"each scored at {when}. Bars and bands are {summary.confidence * 100:g}% intervals."
     )
+    opening: list[Block] = [*summary.provenance, *map(Notice, summary.notices)]
     sections: dict[str, list[Block]] = {
-        "Aggregates": [*map(Notice, summary.notices), *_aggregates(summary, styles)],
+        "Aggregates": [*opening, *_aggregates(summary, styles)],
         "Comparisons": list(_comparisons(summary, styles)),
         "Success": list(_success(summary)),
         "Learning curves": list(_curves(summary, styles)),

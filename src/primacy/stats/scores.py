@@ -33,6 +33,7 @@ class Scores:
         planned: The agents of which `runs` lists every run that was meant, as a sweep does.
         measure: What the scores are, for labelling axes.
         notices: What was skipped or assumed in reading.
+        provenance: Which scores were taken from logs, under what names, and any transformation.
     """
 
     evaluations: pd.DataFrame
@@ -41,6 +42,7 @@ class Scores:
     planned: frozenset[str] = frozenset()
     measure: str = RETURN
     notices: tuple[str, ...] = ()
+    provenance: tuple[str, ...] = ()
 
     @property
     def target(self) -> float:
@@ -101,6 +103,7 @@ def join_scores(parts: Sequence[Scores]) -> Scores:
         planned=frozenset().union(*(part.planned for part in parts)),
         measure=measure,
         notices=tuple(notes),
+        provenance=tuple(line for part in parts for line in part.provenance),
     )
 
 

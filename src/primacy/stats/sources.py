@@ -29,7 +29,7 @@ def as_scores(source: ScoreSource) -> Scores:
     if not parts:
         raise InputError(f"{source} holds primacy's own runs. Read it with studies.read_scores.")
     scores = join_scores(parts)
-    for note in scores.notices:
+    for note in (*scores.provenance, *scores.notices):
         log.info("%s", note)
     return scores
 

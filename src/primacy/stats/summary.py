@@ -44,6 +44,7 @@ class ScoreSummary:
     resets: pd.DataFrame
     success: pd.DataFrame
     notices: tuple[str, ...]
+    provenance: tuple[str, ...]
     measure: str
     at: float | None
     target: float
@@ -107,6 +108,7 @@ def summarize(
             resets=scores.resets if at is None else scores.resets[scores.resets["env_step"] <= at],
             success=success_of(selection, exact),
             notices=(*scores.notices, *_notices(selection, interval)),
+            provenance=scores.provenance,
             measure=scores.measure,
             at=at,
             target=optimum,

@@ -48,7 +48,7 @@ def normalize(scores: ScoreSource, by: str | Path | pd.DataFrame = "range") -> S
         scores,
         evaluations=evaluations.assign(**{"return": scaled}),
         measure=NORMALIZED,
-        notices=(*scores.notices, note),
+        provenance=(*scores.provenance, note),
     )
 
 
@@ -70,14 +70,18 @@ def average_last(scores: ScoreSource, count: int) -> Scores:
         ordered = rows[steps[rows].argsort()]
         means[ordered] = pd.Series(returns[ordered]).rolling(count, min_periods=1).mean()
         fewer += len(rows) < count
+    short = (f"{fewer:,} run(s) have fewer than {count:,} scores to average.",) if fewer else ()
     note = f"Each score is the mean of the run's last {count:,} so far."
-    note += f" {fewer:,} run(s) have fewer in all." if fewer else ""
-    evaluations = scores.evaluations.assign(**{"return": means})
-    return replace(scores, evaluations=evaluations, notices=(*scores.notices, note))
+    return replace(
+        scores,
+        evaluations=scores.evaluations.assign(**{"return": means}),
+        notices=scores.notices + short,
+        provenance=(*scores.provenance, note),
+    )
 
 
 def _ends_from(source: str | Path | pd.DataFrame, tasks: list[str]) -> tuple[np.ndarray, str]:
-    """A row of low and high for each task, and a notice."""
+    """A row of low and high for each task, and where they come from."""
     table = read_table(source)
     usual = {"task": USUAL_NAMES["task"][0]} | _ENDS
     task, low, high = (table.find_column(role, names.split()) for role, names in usual.items())

@@ -42,7 +42,8 @@ def scores_of(logs: Sequence[Log], pattern: Pattern | None, chosen: str | None) 
     return Scores(
         evaluations=_evaluations(scored),
         runs=_labels(list(runs)).drop_duplicates(ignore_index=True),
-        notices=(*_on_choices(scored), *notices),
+        notices=tuple(notices),
+        provenance=tuple(_on_choices(scored)),
     )
 
 
