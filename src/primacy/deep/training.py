@@ -83,10 +83,8 @@ def train_together(
     overwrite: bool = False,
 ) -> list[pd.DataFrame]:
     """`train` for runs that differ only in their seed, vectorised in one process, for a GPU."""
-    if (
-        len({dataclasses.replace(s, seed=0, buffer_from=s.buffer_from and "*") for s in settings})
-        > 1
-    ):
+    unseeded = {dataclasses.replace(s, seed=0, buffer_from=s.buffer_from and "*") for s in settings}
+    if len(unseeded) > 1:
         raise InputError("Runs that train together may differ only in their seed.")
     folders = [RunFolder(Path(out)) for out in outs]
     for donor in (Path(each.buffer_from) for each in settings if each.buffer_from):

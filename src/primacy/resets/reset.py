@@ -131,6 +131,11 @@ def require_rate(rate: object) -> None:
         raise InputError(f"The `rate` towards the start must lie in (0, 1), not {rate!r}.")
 
 
+def require_threshold(threshold: float) -> None:
+    if not 0 <= threshold < 1:
+        raise InputError(f"ReDo's `threshold` must lie in [0, 1), not {threshold!r}.")
+
+
 def matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*")
 
@@ -170,8 +175,3 @@ def _require_matches(patterns: Iterable[str], names: list[str]) -> None:
 
 def _listing(names: list[str]) -> str:
     return f"The layers are: {', '.join(layers_of(names))}."
-
-
-def require_threshold(threshold: float) -> None:
-    if not 0 <= threshold < 1:
-        raise InputError(f"ReDo's `threshold` must lie in [0, 1), not {threshold!r}.")

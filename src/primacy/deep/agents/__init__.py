@@ -1,1 +1,1 @@
-"""The agents. Each module has `environment(settings)` and `build(settings, spaces)`."""
+"""The agents, and the parts that they are composed of."""

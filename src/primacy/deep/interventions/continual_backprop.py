@@ -96,10 +96,7 @@ class ContinualBackprop(Intervention):
             units = self._aged(layers[layer], outputs, list(weights.values()), updates)
             chosen[layer] = mask = self._least_useful(units)
             lost = jnp.where(mask, units.output / (1 - _DECAY**units.age), 0)
-            for (
-                reader,
-                weight,
-            ) in weights.items():  # The reader's bias takes over their mean output.
+            for reader, weight in weights.items():  # Its bias takes over their mean output.
                 shift = (by_input(lost, weight) * weight).reshape(-1, weight.shape[-1]).sum(axis=0)
                 shifts[f"{reader}.bias"] = shift
             kept = (jnp.where(mask, 0, x) for x in units[:3])

@@ -42,9 +42,8 @@ class LogDiagnostics(Intervention):
         return LogDiagnostics(diagnose_every=period) if period else None
 
     def init(self, learner: Learner, state: LearnerState) -> int:
-        jax.eval_shape(
-            partial(_observe, learner), state, jax.random.key(0)
-        )  # It may lack `values`.
+        # An agent without `values` fails now, not hours later.
+        jax.eval_shape(partial(_observe, learner), state, jax.random.key(0))
         return 0
 
     def due(self, clock: Clock, memory: int) -> bool:

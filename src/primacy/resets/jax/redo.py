@@ -13,7 +13,7 @@ from primacy.errors import InputError
 from primacy.resets.jax.optimizers import restart_entries
 from primacy.resets.jax.statistics import trained_names
 from primacy.resets.jax.tracing import Units, hidden_layers
-from primacy.resets.jax.trees import Tree, by_name, checksum, is_float, name_of
+from primacy.resets.jax.trees import Tree, by_name, checksum, is_float, name_of, when
 from primacy.resets.measures import DORMANT_SCORE
 from primacy.resets.reset import Reset, require_threshold
 
@@ -73,11 +73,7 @@ class ReDo:
             own = jax.random.fold_in(key, checksum(self._trained(parameters)))
             return self.apply(jax.random.fold_in(own, now), parameters, batch, optimizer_state)
 
-        if not isinstance(due, jax.core.Tracer):
-            return applied() if due else unchanged
-        arrays, rest = eqx.partition(unchanged, eqx.is_array)
-        chosen = jax.lax.cond(due, lambda: eqx.filter(applied(), eqx.is_array), lambda: arrays)
-        return eqx.combine(chosen, rest)
+        return when(due, applied, unchanged)
 
     @eqx.filter_jit
     def apply(

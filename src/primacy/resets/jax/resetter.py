@@ -17,7 +17,7 @@ from primacy.resets.depth import Shapes, depths_by_flow, depths_in_sequence
 from primacy.resets.jax.flow import flow
 from primacy.resets.jax.optimizers import restart, restarted_owners
 from primacy.resets.jax.statistics import placed, statistics_of, trained_names, with_statistics
-from primacy.resets.jax.trees import Tree, blend, by_name, checksum, is_float, name_of
+from primacy.resets.jax.trees import Tree, blend, by_name, checksum, is_float, name_of, when
 from primacy.resets.preview import preview_table
 from primacy.resets.reset import Reset, require_reset
 
@@ -106,11 +106,7 @@ class Resetter:
             own = jax.random.fold_in(key, checksum(self._trained(parameters)))
             return self.apply(jax.random.fold_in(own, now), *trees)
 
-        if not isinstance(due, jax.core.Tracer):
-            return applied() if due else trees
-        arrays, rest = eqx.partition(trees, eqx.is_array)
-        chosen = jax.lax.cond(due, lambda: eqx.filter(applied(), eqx.is_array), lambda: arrays)
-        return eqx.combine(chosen, rest)
+        return when(due, applied, trees)
 
     def apply(
         self, key: jax.Array, parameters: Tree, optimizer_state: Tree = None, targets: Tree = None

@@ -1,8 +1,9 @@
 """The arrays of a tree, by their dotted names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 
@@ -39,6 +40,15 @@ def blend(old: Tree, fresh: Tree, strengths: Mapping[str, float]) -> Tree:
         return (1 - strength) * before + strength * drawn[name]
 
     return jax.tree.map_with_path(move, old)
+
+
+def when(due: Any, changed: Callable[[], Tree], unchanged: Tree) -> Tree:
+    """`changed()` if `due`, which may be traced. The trees may hold leaves that are no arrays."""
+    if not isinstance(due, jax.core.Tracer):
+        return changed() if due else unchanged
+    arrays, rest = eqx.partition(unchanged, eqx.is_array)
+    chosen = jax.lax.cond(due, lambda: eqx.filter(changed(), eqx.is_array), lambda: arrays)
+    return eqx.combine(chosen, rest)
 
 
 def checksum(tree: Tree) -> jax.Array:

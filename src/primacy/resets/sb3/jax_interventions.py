@@ -48,15 +48,11 @@ class JaxResetter:
             train_states.targets(states),
             since=since,
         )
-        restarted = list(table.parameter[table.optimizer])
+        restarted = [each.partition(".") for each in table.parameter[table.optimizer]]
         agent.states = {
             name: train_states.restarted(
                 train_states.replaced(state, variables[name], targets.get(name)),
-                [
-                    each.removeprefix(f"{name}.")
-                    for each in restarted
-                    if each.startswith(f"{name}.")
-                ],
+                [inner for network, _, inner in restarted if network == name],
                 partial(self._separable_optimizer, name),
             )
             for name, state in states.items()
