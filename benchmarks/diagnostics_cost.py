@@ -23,21 +23,22 @@ class Timed:
         self.init, self.due = self.diagnosing.init, self.diagnosing.due
 
     def apply(self, moment: deep.Moment, memory: int) -> tuple:
-        began = time.perf_counter()
+        began = time.process_time()
         result = self.diagnosing.apply(moment, memory)
-        self.seconds.append(time.perf_counter() - began)
+        self.seconds.append(time.process_time() - began)
         return result
 
 
 def row(preset: str, share: float) -> str:
     sizes = {name: 2 * round(share * steps / 2) for name, steps in RUNS[preset].items()}
-    settings = deep.configure("sac", "dmc:walker-stand", preset, diagnose=True, **sizes)
-    timed, began = Timed(round(share * settings.diagnosis_period)), time.perf_counter()
+    settings = deep.configure("sac", "dmc:walker-stand", preset, **sizes)
+    usual = settings.replace(diagnose=True).diagnosis_period  # Off, or it would run beside ours.
+    timed, began = Timed(round(share * usual)), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         deep.train(settings, folder, interventions={"diagnostics": timed})
-    rest = time.perf_counter() - began - sum(timed.seconds)
+    rest = time.process_time() - began - sum(timed.seconds)
     each = sum(timed.seconds[1:]) / len(timed.seconds[1:])
-    period = rest * settings.diagnosis_period / settings.steps
+    period = rest * usual / settings.steps
     return f"| {preset} | {timed.seconds[0] - each:.1f} s | {each:.2f} s | {each / period:.1%} |"
 
 

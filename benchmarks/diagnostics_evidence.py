@@ -6,7 +6,7 @@ minutes of one core, and resume if it is run again:
 
     python benchmarks/diagnostics_evidence.py [FOLDER]
 
-The thresholds of weight growth and gradient norm were fitted to other runs. An AUC is the chance
+The thresholds of weight growth and gradient norm were fitted to 21 others. An AUC is the chance
 that a run which was helped has the higher sign. Its interval is a score interval with Hanley and
 McNeil's variance, whose coverage `diagnostics_intervals.py` measures.
 """
@@ -27,7 +27,6 @@ from primacy.resets import Diagnostics
 from primacy.resets.signs import SIGNS
 
 HELPED = 0.05  # The least gain that counts, as a share of the task's range.
-# The last two were fitted to 21 earlier runs, and gave the advice of release 0.1.0.
 THRESHOLDS = {
     "low_return": 0.5,
     "direct_probe": HELPED,

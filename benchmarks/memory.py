@@ -13,13 +13,14 @@ import resource
 import subprocess
 import sys
 import tempfile
+from typing import Any
 
 TASKS = {"sac": "dmc:walker-run", "drq": "dmc:walker-run", "spr": "atari:Pong"}
 TASKS |= dict.fromkeys(["xqc", "lean"], "dmc:walker-run")
 PRESETS = ("sac:paper", "drq:small", "drq:paper", "spr:small", "spr:paper", "spr:bbf")
 
 
-def settings_of(name: str) -> object:
+def settings_of(name: str) -> Any:
     from primacy import deep
 
     agent, preset = name.split(":")
@@ -48,7 +49,7 @@ def train_briefly(name: str) -> None:
             stopping.add(moment.clock.updates)
             return moment.state, moment.clock.updates
 
-    def one_decision(act: object, environments: list, seeds: list, _: object) -> list:
+    def one_decision(act: Any, environments: list, seeds: list, _: object) -> list:
         act(np.stack([each.start(seed) for each, seed in zip(environments, seeds, strict=True)]))
         return [evaluation.Episode(0.0, None)] * len(seeds)
 

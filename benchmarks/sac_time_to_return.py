@@ -27,7 +27,7 @@ GOAL, MOST_SECONDS = 750, 400
 
 def systems(ours: deep.Settings) -> dict[str, tuple[str, dict[str, object]]]:
     """Each system's package and options."""
-    layers = [ours.hyperparameters.hidden_width] * ours.hyperparameters.hidden_layers
+    layers = [ours.hidden_width] * ours.hidden_layers
     sizes = {"policy_kwargs": {"net_arch": layers}, "batch_size": ours.batch_size}
     return {
         "primacy": ("primacy", {}),

@@ -29,7 +29,8 @@ class Referee:
     most_seconds: float
 
     def __post_init__(self) -> None:
-        self.paused, self.simulator = 0.0, None
+        self.paused = 0.0
+        self.simulator: Any = None
 
     def test(self, act: Callable[[np.ndarray], np.ndarray], decisions: int) -> None:
         stopped = time.time()

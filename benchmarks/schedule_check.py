@@ -131,6 +131,7 @@ def main() -> None:
     seeds = [arguments.seed * 10**6 + each for each in range(arguments.experiments)]
     print("| The task |", " | ".join(f"{people} participants" for people in PARTICIPANTS), "|")
     print("|---" * (1 + len(PARTICIPANTS)) + "|")
+    groups: dict[str, dict]
     groups = {"Fixed": UNCHANGING, "Changing": CHANGING, "Changing, with `better`": LABELLED}
     for title, cases in groups.items():
         print(f"| **{title}** |" + " |" * len(PARTICIPANTS))
