@@ -25,7 +25,7 @@ test-newest: $(UV)
 	$(SYNC) --quiet --python "$(NEWEST)"
 	.venv-newest/bin/$(PYTEST) $(ACROSS_VERSIONS)
 
-# The tools for testing must then make do with those versions.
+# The tools for testing must make do with those versions. One test needs a sample of a later SciPy.
 test-lowest: $(UV)
 	$(UV) venv --quiet --clear --no-project --python "$(OLDEST)" .venv-lowest
 	$(UV) pip install --quiet --python .venv-lowest --resolution lowest-direct --editable . \
@@ -33,7 +33,7 @@ test-lowest: $(UV)
 	$(UV) pip freeze --quiet --python .venv-lowest --exclude-editable > .venv-lowest/lowest.txt
 	$(UV) pip install --quiet --python .venv-lowest --constraints .venv-lowest/lowest.txt \
 		arviz flax hypothesis pytest pytest-xdist statsmodels
-	.venv-lowest/bin/$(PYTEST) $(ACROSS_VERSIONS)
+	.venv-lowest/bin/$(PYTEST) $(ACROSS_VERSIONS) -k "not a_matlab_string_in_a_file"
 
 # A wheel and a git URL must install the same files, so each tutorial need run from only one. The
 # repository is a new one of the working tree. The tutorial with PyTorch borrows that environment.

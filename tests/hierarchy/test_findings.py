@@ -229,7 +229,7 @@ def test_a_damaged_or_newer_posterior_is_refused(tmp_path):
     with xarray.open_datatree(tmp_path / "posterior.nc") as tree:
         newer = tree.load()
     newer.attrs["format_version"] = 99
-    newer.to_netcdf(tmp_path / "posterior.nc")
+    newer.to_netcdf(tmp_path / "posterior.nc", engine="h5netcdf")
     with pytest.raises(InputError, match="format version 99"):
         read_posterior(tmp_path, "q-learning")
     (tmp_path / "posterior.nc").write_text("nothing")

@@ -345,7 +345,8 @@ def test_a_learning_rate_schedule_runs_on(wrap, adam):
 def test_per_parameter_computes_the_same_or_refuses():
     old, stock = two_layers(KEY), optax.adamw(optax.linear_schedule(1, 0, 9), weight_decay=0.1)
     ours, theirs = (stepped(o, old, o.init(old), 3)[0] for o in (per_parameter(stock), stock))
-    assert not changed(ours, theirs)
+    for name in theirs:  # The two are compiled apart, so their last bits may differ.
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-5)
     with pytest.raises(InputError, match="Put that step outside"):
         per_parameter(optax.chain(CLIP, optax.adam(RATE))).init(old)
 
