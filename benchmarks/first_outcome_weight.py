@@ -1,9 +1,11 @@
-"""How the extra weight of `primacy reproduce first-outcomes` behaves for learners of other kinds.
+"""Checks of the extra weight that `primacy reproduce first-outcomes` estimates.
 
-The study's own controls play the model that is fitted. Here 60 simulated people of another kind
-play 8 new gambles for 20 trials, and the table gives the mean estimate and counts the verdicts.
-
-python benchmarks/first_outcome_weight.py [EXPERIMENTS]
+python benchmarks/first_outcome_weight.py learners
+    The study's controls play the model that is fitted. Here 60 simulated people of other kinds play
+    8 gambles for 20 trials, 20 times over. Last, the paper's `ric` plays the tournament's design.
+python benchmarks/first_outcome_weight.py nuts DATA_SET...
+    The study's approximation, with other seeds and more rounds, beside NUTS on the same trials.
+    NUTS takes minutes at best, and had not finished gershman2018 after 12 minutes of CPU time.
 """
 
 import sys
@@ -14,11 +16,14 @@ import pandas as pd
 
 from primacy import choice
 from primacy.choice.models.model import State, Values
+from primacy.studies.first_outcomes.datasets import DATA_SETS
 from primacy.studies.first_outcomes.design import OURS, verdict
 from primacy.studies.first_outcomes.hierarchy import fit_hierarchy
+from primacy.studies.first_outcomes.model import MODEL, PLACEBO, PRIORS
 from primacy.studies.first_outcomes.openings import openings
+from primacy.studies.first_outcomes.summaries import INTERVAL
 
-PEOPLE = 60
+PEOPLE, SEEDS = 60, range(2000, 2020)
 
 
 def _slow_update(p: Values, state: State, outcome: choice.Outcome) -> State:
@@ -49,20 +54,52 @@ LEARNERS = {
 }
 
 
-def experiment(model: str | choice.Model, ranges: dict[str, tuple], seed: int) -> pd.Series:
+def estimate(trials: choice.Trials, seed: int, scaled_within: tuple[str, ...] = ()) -> dict:
+    start, random = openings(trials, scaled_within), np.random.default_rng(seed)
+    found = fit_hierarchy(start, random).table().iloc[0].to_dict()
+    return found | {"placebo": fit_hierarchy(start, random, model=PLACEBO).mean[0]}
+
+
+def on_gambles(model: str | choice.Model, ranges: dict[str, tuple], seed: int) -> dict:
     random = np.random.default_rng(seed)
     chance = random.uniform(0.2, 0.8, 8).round(2)
     problems = pd.DataFrame({"high": 1, "p_high": chance, "low": -1, "medium": 2 * chance - 1})
     task = choice.Bandit.from_problems(problems, participants=PEOPLE, trials=20)
     players = pd.DataFrame({name: random.uniform(*ends, PEOPLE) for name, ends in ranges.items()})
-    trials = choice.simulate(model, task, players.assign(participant=task.participants), seed=seed)
-    return fit_hierarchy(openings(trials), random).table().iloc[0]
+    players["participant"] = task.participants
+    return estimate(choice.simulate(model, task, players, seed=seed), seed)
+
+
+def on_tournament(seed: int) -> dict:
+    """200 people play 12 problems like the tournament's, with the parameters of its Table 1."""
+    task = choice.Bandit.from_problems(choice.draw_problems(12, seed=seed), participants=200)
+    values = {"inverse_temperature": 52, "exploration": 0.2, "learning_rate": 0.4}
+    return estimate(choice.simulate("ric", task, values, seed=seed), seed, ("problem",))
+
+
+def show(name: str, estimates: list[dict]) -> None:
+    found = pd.DataFrame(estimates)
+    verdicts = pd.Series(map(verdict, found["low"], found["high"])).value_counts().to_dict()
+    mean, sd = found["estimate"].agg(["mean", "std"])
+    print(f"{name}: {mean:.2f} (SD {sd:.2f}), {verdicts}", end="; ")
+    print(f"for the second outcome {found['placebo'].mean():.2f}", flush=True)
+
+
+def learners() -> None:
+    for name, (model, ranges) in LEARNERS.items():
+        show(name, [on_gambles(model, ranges, seed) for seed in SEEDS])
+    show("The paper's ric on the tournament", [on_tournament(seed) for seed in SEEDS[:5]])
+
+
+def nuts(*names: str) -> None:
+    for each in (each for each in DATA_SETS if each.name in names):
+        trials = openings(each.read(), each.scaled_within, each.exponent)
+        for seed, rounds in (1, 40), (2, 300), (3, 300):
+            found = fit_hierarchy(trials, np.random.default_rng(seed), rounds).table().iloc[0]
+            print(each.name, rounds, "rounds:", found[INTERVAL].astype(float).round(2).tolist())
+        fitted = choice.fit(trials, MODEL, method=choice.Nuts(priors=PRIORS))
+        print(each.name, "NUTS:", fitted.groups[INTERVAL].iloc[0].round(2).tolist(), flush=True)
 
 
 if __name__ == "__main__":
-    seeds = range(1000, 1000 + int(sys.argv[1] if sys.argv[1:] else 20))
-    for name, (model, ranges) in LEARNERS.items():
-        found = pd.DataFrame([experiment(model, ranges, seed) for seed in seeds])
-        verdicts = pd.Series(map(verdict, found["low"], found["high"])).value_counts().to_dict()
-        mean, sd = found["estimate"].agg(["mean", "std"])
-        print(f"{name}: {mean:.2f} (SD {sd:.2f}), {verdicts}", flush=True)
+    {"learners": learners, "nuts": nuts}[sys.argv[1]](*sys.argv[2:])

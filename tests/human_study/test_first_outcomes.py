@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from primacy import choice, reports
 from primacy.choice.inference.history import History
@@ -15,14 +16,16 @@ from primacy.studies.first_outcomes import design, summaries
 from primacy.studies.first_outcomes.datasets import Absent, DataSet
 from primacy.studies.first_outcomes.hierarchy import fit_hierarchy
 from primacy.studies.first_outcomes.measuring import Measurer
-from primacy.studies.first_outcomes.model import MODEL
+from primacy.studies.first_outcomes.model import MODEL, PLACEBO
 from primacy.studies.first_outcomes.openings import episodes, openings, some_people
 from primacy.studies.first_outcomes.survey import survey
 
 RULE = {"inverse_temperature": 3, "exploration": 0.005}
 PLAIN = {"inverse_temperature": 3, "latest_weight": 1, "initial_value": 0, "trace_rate": 0.5}
-PLAIN |= {"trace_weight": 0, "novelty": 0, "taste": 0}
-QUICK = design.Effort(controls=1, predicted_people=8, rounds=12, starts=1, folds=2)
+PLAIN |= {"trace_weight": 0, "novelty": 0, "taste": 0, "favoured_outcome": 1}
+QUICK = design.Effort(
+    controls=1, predicted_people=8, rounds=12, control_rounds=12, starts=1, folds=2
+)
 
 
 def played(model, seed=0, people=24, **values):
@@ -60,6 +63,13 @@ def test_the_interval_tells_a_reset_from_none(model, truth):
     found = fit_hierarchy(trials, np.random.default_rng(0)).table().set_index("parameter")
     low, high = found.loc["extra_weight", ["low", "high"]]
     assert truth - 0.6 < low < truth < high < truth + 0.6
+
+
+def test_the_placebo_favours_the_second_outcome():
+    frame = pd.DataFrame({"participant": "a", "choice": "x", "reward": [0.1, 0.9, -0.5, 0]})
+    values = PLAIN | {"extra_weight": 1, "learning_rate": 0, "start_rate": 1} | PLACEBO.fixed
+    found = np.exp(by_trial(choice.Trials(frame, options=("x", "y")), PLACEBO, values))
+    assert found == pytest.approx(0.005 + 0.99 * expit(3 * np.array([0, 0.1, 0.9, 0.9])))
 
 
 def test_contexts_become_blocks_with_the_same_likelihood():
@@ -132,6 +142,7 @@ def test_a_quick_run_skips_what_is_absent_and_resumes(tmp_path, monkeypatch):
     pooled = tables["verdicts"].set_index("data_set").loc["pooled"]
     assert pooled["verdict"] == "holds"
     assert pooled["mean_without"] < 0.25 < pooled["mean_with"] < pooled["estimate"]
+    assert tables["placebos"].set_index("data_set").loc["pooled", "estimate"] < 0
     assert tables["standings"]["better"].tolist() == [3]
     text = reports.report(StudyResult("first-outcomes", "small", tables), tmp_path).read_text()
     assert "lost was skipped" in text and f"{pooled['estimate']:.2f}" in text

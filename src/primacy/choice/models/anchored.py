@@ -1,6 +1,24 @@
-"""`anchored-habit`: a learner that is both likely and lifelike, and the parts that it adds.
+"""`anchored-habit`: a model of the tournament's people, and the parts that it adds.
 
-Its form, its bounds and its constants were chosen on the tournament's estimation set.
+All values start at the block's first payoff. A payoff r then moves its option's value by
+η (r - Q), where η is `first_learning_rate` for an option's first outcome and `learning_rate`
+afterwards. The first option chosen already has its payoff as its value, so the first rate matters
+only for the others. Choice is a softmax, with a lapse of 0.005, over the sum of three log odds:
+
+- Value: `sensitivity` × Q / (the range of the block's payoffs so far + `cushion`).
+- Habit: `trace_weight` × H, where H follows the choices at `trace_rate`.
+- Curiosity: `curiosity` × (1 / 2(n + 1) - c / t), after t choices, for an option seen n times.
+  c is 1 if it was just chosen, and otherwise 0.
+
+Its simpler variant, `anchored-start+recent-mean+range-softmax+habit+curiosity`, weighs an option's
+first outcome like any other of its age.
+
+The form, bounds and constants were chosen among about 120 forms on the tournament's estimation set,
+and frozen before the competition set was scored, though published results on that set were known.
+The variant was singled out on the competition set. Of the seven parameters, `first_learning_rate`
+is the least well recovered, and BIC prefers the variant even for most people simulated from the
+full model. `primacy reproduce choice-models` scores both on the tournament, and `first-outcomes` on
+other tasks.
 """
 
 import math

@@ -16,6 +16,9 @@ test stands beside the estimate. It asks more, since its first outcome must also
 tournament, on whole blocks and raw payoffs. On a data set a model is better if the paired 95%
 interval of the held-out loss favours it over both rivals, and worse if one favours a rival. It
 carries over if it is better on most data sets and worse on none.
+
+**Changed after the results were seen.** The people's fits had `control_rounds`, in which two had
+not settled, and now have `rounds`. The `PLACEBO` of `model.py` was added, and enters no verdict.
 """
 
 from dataclasses import dataclass
@@ -44,16 +47,21 @@ class Effort:
     Attributes:
         controls: Simulated experiments of each kind, for each data set.
         predicted_people: The most people of a data set on whom models are compared.
+        rounds, control_rounds: Those of `fit_hierarchy`, for people and for each control.
     """
 
     controls: int = 10
     predicted_people: int = 60
-    rounds: int = 40
+    rounds: int = 300
+    control_rounds: int = 40
     starts: int = 4
     folds: int = 4
 
 
-EFFORTS = {"small": Effort(), "paper": Effort(controls=100, predicted_people=1000)}
+EFFORTS = {
+    "small": Effort(),
+    "paper": Effort(controls=100, predicted_people=1000, control_rounds=300),
+}
 
 
 def verdict(low: float, high: float, false_share: float = 0.0) -> str:

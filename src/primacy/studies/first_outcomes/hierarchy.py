@@ -5,7 +5,7 @@ a linear mixed model, which is solved directly. Each round then renews them from
 curvature at two opposite draws from each person's posterior. That averages over the posterior,
 where a mode alone would bias the group for people with few trials.
 
-It is many times quicker than NUTS, so every estimate can be repeated on simulated data.
+It takes seconds where NUTS takes many minutes, so every estimate can be repeated on simulated data.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.random import Generator
 from scipy.special import stdtrit
 
-from primacy.choice import Trials
+from primacy.choice import Model, Trials
 from primacy.choice.hierarchy.priors import Link
 from primacy.choice.inference.fitting import likelihood_of
 from primacy.choice.inference.likelihood import Likelihood
@@ -77,9 +77,11 @@ def values_of(predictors: np.ndarray) -> dict[str, np.ndarray]:
     return {name: _LINKS[name].value(x) for name, x in zip(_NAMES, predictors.T, strict=True)}
 
 
-def fit_hierarchy(trials: Trials, random: Generator, rounds: int = _ROUNDS) -> Hierarchy:
+def fit_hierarchy(
+    trials: Trials, random: Generator, rounds: int = _ROUNDS, model: Model = MODEL
+) -> Hierarchy:
     """The first half of the rounds finds the solution, and the second averages out their noise."""
-    likelihood, shape = likelihood_of(trials, MODEL), (len(trials.participants), len(_NAMES))
+    likelihood, shape = likelihood_of(trials, model), (len(trials.participants), len(_NAMES))
     normals = _Normals(np.zeros((*shape, len(_NAMES))), np.zeros(shape))
     found = _solve(normals, _SPREAD)
     for number in range(rounds):

@@ -21,7 +21,7 @@ from primacy.studies.first_outcomes.design import (
     Effort,
 )
 from primacy.studies.first_outcomes.hierarchy import Hierarchy, fit_hierarchy, values_of
-from primacy.studies.first_outcomes.model import MODEL, WEIGHT
+from primacy.studies.first_outcomes.model import MODEL, PLACEBO, WEIGHT
 from primacy.studies.first_outcomes.openings import episodes, openings, some_people
 
 _WEIGHTS = {WITHOUT: 0.0, WITH: PLANTED}
@@ -39,10 +39,16 @@ class Measurer:
         runs = [(kind, number) for kind in _WEIGHTS for number in range(self.effort.controls)]
         with progress(f"Controls for {self.data_set.name}", len(runs)) as advance:
             for kind, number in runs:
-                fitted = self._fit(self._simulated(kind, number), f"{kind} {number}")
+                trials = self._simulated(kind, number)
+                fitted = self._fit(trials, f"{kind} {number}", self.effort.control_rounds)
                 tables.append(fitted.table().assign(data=kind, repetition=number))
                 advance(1)
         return pd.concat(tables)
+
+    def placebo(self) -> pd.DataFrame:
+        """The people's parameters, were it the second outcome that had an extra weight."""
+        fitted = self._fit(self._openings, "placebo", self.effort.rounds, PLACEBO)
+        return fitted.table().assign(data=PEOPLE)
 
     def tests(self) -> pd.DataFrame:
         """The calibrated test: of the people, and of one experiment without the extra weight."""
@@ -68,10 +74,12 @@ class Measurer:
 
     @cached_property
     def _fitted(self) -> Hierarchy:
-        return self._fit(self._openings, PEOPLE)
+        return self._fit(self._openings, PEOPLE, self.effort.rounds)
 
-    def _fit(self, trials: choice.Trials, label: str) -> Hierarchy:
-        return fit_hierarchy(trials, stream(SEED, self.data_set.name, label), self.effort.rounds)
+    def _fit(
+        self, trials: choice.Trials, label: str, rounds: int, model: choice.Model = MODEL
+    ) -> Hierarchy:
+        return fit_hierarchy(trials, stream(SEED, self.data_set.name, label), rounds, model)
 
     def _simulated(self, kind: str, number: int) -> choice.Trials:
         """The people play again, each with a draw from their posterior but for the extra weight."""

@@ -14,6 +14,9 @@ learns exactly as `ric` of Shteingart et al. (2013) does, whatever η.
 
 Choice is a softmax with a small lapse. Beside the values it has a habit, a bonus for untried
 options, and a taste for the first option.
+
+`PLACEBO` gives the extra weight to the second outcome instead. If people favour the first alone, it
+is at most 0. If they merely remember old outcomes better than the model does, both are above 0.
 """
 
 import math
@@ -31,7 +34,7 @@ _LAPSE = 0.005
 
 def _start(p: Values, block: Block) -> State:
     zeros = jnp.zeros(block.options)
-    memory = dict.fromkeys(["sums", "weights", "first", "trace"], zeros)
+    memory = dict.fromkeys(["sums", "weights", "counts", "favoured", "trace"], zeros)
     return memory | {"values": zeros + p["initial_value"], "start_share": zeros + 1}
 
 
@@ -39,15 +42,17 @@ def _learn(p: Values, state: State, outcome: Outcome) -> State:
     kept, payoffs = 1 - p["learning_rate"], outcome.payoffs
     sums, weights = kept * state["sums"], kept * state["weights"]
     mean = (sums + p["latest_weight"] * payoffs) / (weights + p["latest_weight"])
-    first = jnp.where(state["weights"] == 0, payoffs, state["first"])
+    counts = state["counts"] + 1
+    favoured = jnp.where(counts <= p["favoured_outcome"], payoffs, state["favoured"])
     faded = 1 - p["learning_rate"] * (weights + 1)  # (1 - η)^n, as the weights sum to the rest.
-    mean += p[WEIGHT] * faded * (first - mean)
+    mean += p[WEIGHT] * faded * (favoured - mean)
     share = (1 - p["start_rate"]) * state["start_share"]
     learned = {
         "values": mean + share * (p["initial_value"] - mean),
         "sums": sums + payoffs,
         "weights": weights + 1,
-        "first": first,
+        "counts": counts,
+        "favoured": favoured,
         "start_share": share,
     }
     return state | {name: jnp.where(outcome.seen, x, state[name]) for name, x in learned.items()}
@@ -61,7 +66,7 @@ def _policy(p: Values, state: State, offered: Array) -> Array:
     preferences = (
         p["inverse_temperature"] * state["values"]
         + p["trace_weight"] * state["trace"]
-        + p["novelty"] * (state["weights"] == 0)
+        + p["novelty"] * (state["counts"] == 0)
         + p["taste"] * (jnp.arange(len(offered)) == 0)
     )
     return log_epsilon_softmax(preferences, offered, offered, jnp.asarray(_LAPSE))
@@ -77,6 +82,7 @@ MODEL = Model(
         *(Parameter(name, -50, 50) for name in _SIGNED),
         *(Parameter(name, 0.001, 1000, scale="log", domain=(0, math.inf)) for name in _POSITIVE),
         *(Parameter(name, 0, 1, domain=(0, 1)) for name in _RATES),
+        Parameter("favoured_outcome", 1, 1),
     ],
     start=_start,
     learn=_learn,
@@ -84,6 +90,7 @@ MODEL = Model(
     after_trial=_follow_choice,
     description="a weighted mean of outcomes with a free start, a habit and a bonus for novelty",
 )
+PLACEBO = MODEL.fix(favoured_outcome=2)
 
 # For payoffs from -1 to 1.
 PRIORS = {

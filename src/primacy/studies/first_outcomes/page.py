@@ -47,11 +47,13 @@ def _first_outcome(tables: Tables) -> Iterator[Block]:
     )
     tests = tables["tests"].query("data == @design.PEOPLE").set_index("data_set")
     points = with_interval(100 * tests[INTERVAL].dropna(), ".1f", *INTERVAL)
+    placebos = tables["placebos"].set_index("data_set")
     columns = {
         "Task": listed["task"],
         "People": listed["people"].astype(str),
         "Extra weight": with_interval(verdicts, ".2f", *INTERVAL),
         "Verdict": verdicts["verdict"],
+        "Placebo": with_interval(placebos, ".2f", *INTERVAL),
         "First minus second, points": points,
     }
     yield Table(
@@ -59,7 +61,8 @@ def _first_outcome(tables: Tables) -> Iterator[Block]:
         "The extra weight is the mean over people in a hierarchical model with recency, habit and "
         f"a free start, fitted to the first {TRIALS_AN_OPTION} choices for each option of each "
         f"block. The claim does not hold if the interval lies below {design.SMALLEST_EFFECT}, and "
-        "otherwise holds if it lies above 0. The last column is the test of primacy analyze.",
+        "otherwise holds if it lies above 0. The placebo is the same for the second outcome, and was "
+        "added after the results were seen. The last column is the test of primacy analyze.",
     )
     for name, reason in tests["unsupported"].dropna().items():
         yield Notice(f"The test cannot be made on {name}. {reason}")
@@ -78,7 +81,7 @@ def _controls(tables: Tables) -> Iterator[Block]:
     yield Table(
         _titled(pd.DataFrame(columns), tables),
         f"The fitted people play their experiment again, with an extra weight of 0 and of "
-        f"{design.PLANTED}, and are fitted as before. A data set is undecided if over "
+        f"{design.PLANTED}, and are fitted by the same method. A data set is undecided if over "
         f"{design.MOST_FALSE:.0%} of its intervals miss 0 when that is the truth.",
     )
 

@@ -39,12 +39,15 @@ def survey(data_sets: Sequence[DataSet], effort: Effort, checkpoints: Path) -> T
         return pd.concat([_kept(step, each, checkpoints) for each in of], ignore_index=True)
 
     parameters = gathered(Measurer.parameters, present)
-    weights = parameters[parameters["parameter"] == WEIGHT]
-    weights = weights.drop(columns=["parameter", "median_person"])
+    weights, placebos = (
+        each[each["parameter"] == WEIGHT].drop(columns=["parameter", "median_person"])
+        for each in (parameters, gathered(Measurer.placebo, present))
+    )
     tables = {
         "data_sets": listed,
         "parameters": parameters[parameters["data"] == PEOPLE].drop(columns=["data", "repetition"]),
         "weights": summaries.with_pooled(weights, names, ["data", "repetition"]),
+        "placebos": summaries.with_pooled(placebos, names, ["data"]),
         "tests": summaries.with_pooled(gathered(Measurer.tests, present), names, ["data"]),
         "settings": pd.DataFrame([asdict(effort)]),
     }
