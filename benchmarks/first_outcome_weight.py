@@ -1,14 +1,11 @@
-"""Checks of the extra weight that `primacy reproduce first-outcomes` estimates.
+"""The extra weight of `primacy reproduce first-outcomes`, for learners of other kinds.
 
-python benchmarks/first_outcome_weight.py learners
-    The study's controls play the model that is fitted. Here 60 simulated people of other kinds play
-    8 gambles for 20 trials, 20 times over. Last, the paper's `ric` plays the tournament's design.
-python benchmarks/first_outcome_weight.py nuts DATA_SET...
-    The study's approximation, with other seeds and more rounds, beside NUTS on the same trials.
-    NUTS takes minutes at best, and had not finished gershman2018 after 12 minutes of CPU time.
+The study's controls play the model that is fitted. Here 60 simulated people of another kind play
+8 gambles for 20 trials, 20 times over. Last, the paper's `ric` plays problems like the
+tournament's. Each line has the mean estimate, the verdicts, and the placebo's mean.
+
+python benchmarks/first_outcome_weight.py
 """
-
-import sys
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,12 +13,10 @@ import pandas as pd
 
 from primacy import choice
 from primacy.choice.models.model import State, Values
-from primacy.studies.first_outcomes.datasets import DATA_SETS
 from primacy.studies.first_outcomes.design import OURS, verdict
 from primacy.studies.first_outcomes.hierarchy import fit_hierarchy
-from primacy.studies.first_outcomes.model import MODEL, PLACEBO, PRIORS
+from primacy.studies.first_outcomes.model import PLACEBO
 from primacy.studies.first_outcomes.openings import openings
-from primacy.studies.first_outcomes.summaries import INTERVAL
 
 PEOPLE, SEEDS = 60, range(2000, 2020)
 
@@ -85,21 +80,7 @@ def show(name: str, estimates: list[dict]) -> None:
     print(f"for the second outcome {found['placebo'].mean():.2f}", flush=True)
 
 
-def learners() -> None:
+if __name__ == "__main__":
     for name, (model, ranges) in LEARNERS.items():
         show(name, [on_gambles(model, ranges, seed) for seed in SEEDS])
     show("The paper's ric on the tournament", [on_tournament(seed) for seed in SEEDS[:5]])
-
-
-def nuts(*names: str) -> None:
-    for each in (each for each in DATA_SETS if each.name in names):
-        trials = openings(each.read(), each.scaled_within, each.exponent)
-        for seed, rounds in (1, 40), (2, 300), (3, 300):
-            found = fit_hierarchy(trials, np.random.default_rng(seed), rounds).table().iloc[0]
-            print(each.name, rounds, "rounds:", found[INTERVAL].astype(float).round(2).tolist())
-        fitted = choice.fit(trials, MODEL, method=choice.Nuts(priors=PRIORS))
-        print(each.name, "NUTS:", fitted.groups[INTERVAL].iloc[0].round(2).tolist(), flush=True)
-
-
-if __name__ == "__main__":
-    {"learners": learners, "nuts": nuts}[sys.argv[1]](*sys.argv[2:])

@@ -18,7 +18,7 @@ and frozen before the competition set was scored, though published results on th
 The variant was singled out on the competition set. Of the seven parameters, `first_learning_rate`
 is the least well recovered, and BIC prefers the variant even for most people simulated from the
 full model. `primacy reproduce choice-models` scores both on the tournament, and `first-outcomes` on
-other tasks.
+other tasks, where neither beats Q-learning with habit and a free start overall.
 """
 
 import math

@@ -61,8 +61,8 @@ def _first_outcome(tables: Tables) -> Iterator[Block]:
         "The extra weight is the mean over people in a hierarchical model with recency, habit and "
         f"a free start, fitted to the first {TRIALS_AN_OPTION} choices for each option of each "
         f"block. The claim does not hold if the interval lies below {design.SMALLEST_EFFECT}, and "
-        "otherwise holds if it lies above 0. The placebo is the same for the second outcome, and was "
-        "added after the results were seen. The last column is the test of primacy analyze.",
+        "otherwise holds if it lies above 0. The placebo, added after the results were seen, is "
+        "the same for the second outcome. The last column is the test of primacy analyze.",
     )
     for name, reason in tests["unsupported"].dropna().items():
         yield Notice(f"The test cannot be made on {name}. {reason}")
@@ -80,7 +80,7 @@ def _controls(tables: Tables) -> Iterator[Block]:
     }
     yield Table(
         _titled(pd.DataFrame(columns), tables),
-        f"The fitted people play their experiment again, with an extra weight of 0 and of "
+        "The fitted people play their experiment again, with an extra weight of 0 and of "
         f"{design.PLANTED}, and are fitted by the same method. A data set is undecided if over "
         f"{design.MOST_FALSE:.0%} of its intervals miss 0 when that is the truth.",
     )

@@ -25,7 +25,8 @@ def run(out: Path, scale: Scale) -> Tables:
     """Every table of the study, from the data sets that are in the cache. Others are skipped.
 
     `small` has 10 simulated controls of each kind, and compares models on 60 people a data set.
-    `paper` has 100, and takes everyone. Finished data sets are kept in `out`.
+    `paper` has 100, and takes everyone. Finished data sets are kept in `out`. The model is
+    described in `studies/first_outcomes/model.py`, and the rules for verdicts in `design.py`.
     """
     return survey(DATA_SETS, EFFORTS[scale], out / "checkpoints")
 
@@ -98,10 +99,9 @@ def _kept(step: Callable[[Measurer], pd.DataFrame], each: Measurer, folder: Path
 
 
 def _results(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """The paper's model has an extra weight of 1 on the tournament by construction."""
     columns = {
         "quantity": "extra weight of the first outcome, " + verdicts["data_set"],
-        "published": verdicts["data_set"].map({"tournament": 1.0}),
+        "published": float("nan"),
         "measured": verdicts["estimate"],
     }
     return pd.DataFrame(columns).join(verdicts[["low", "high", "verdict"]])
