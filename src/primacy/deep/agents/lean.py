@@ -44,7 +44,12 @@ def small(task: str, action_repeat: int | None) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Lean(Algorithm):
-    """From states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`."""
+    """From states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`.
+
+    It is a small `xqc`, with RMS norm in place of batch norm, and standardised observations. What
+    rewards are divided by is large enough to keep the largest return so far within the atoms, since
+    rare rewards would otherwise be cut off.
+    """
 
     presets: ClassVar[Mapping[str, Preset]] = {"paper": usual, "small": small}
 

@@ -62,6 +62,10 @@ def unit_weights(networks: Parameters) -> Parameters:
 class Xqc(Algorithm):
     """From states. Its networks are `actor`, `critic_1`, `critic_2` and `temperature`.
 
+    Each unit's incoming weights are kept at length 1. Each critic gives a distribution of returns
+    over fixed points, its atoms. Rewards are divided by the standard deviation of the running
+    discounted return, which outlasts resets.
+
     Critics and their targets see (s, a) and (s', a') as one batch, and normalise by its moments.
     Running moments serve for acting, for drawing a', and in the critics during the actor's step. A
     reset restarts those of the layers that it redraws. Replay keeps raw rewards, and in
