@@ -26,7 +26,7 @@ _ADAM_DECAY = 0.999  # Of the second moment, in every agent.
 class LogDiagnostics(Intervention):
     """Adds a row to `diagnostics.csv`, also at the end. Its memory is the step of the last row.
 
-    A row comes before any reset at its step. At the default period they take 1.3% of a `small` SAC
+    A row comes before any reset at its step. At the default period they take 0.7% of a `small` SAC
     run, after compiling for a few seconds (`benchmarks/diagnostics_cost.py`).
     """
 
