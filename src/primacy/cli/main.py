@@ -26,7 +26,7 @@ GROUPS = {
         "evaluate": "Score a trained policy, and record it",
         "sweep": "Run a grid of agents, tasks, settings and seeds",
         "report": "Aggregate runs or score tables, with intervals",
-        "diagnose": "Plot a run's plasticity diagnostics and say what they suggest",
+        "diagnose": "Plot a run's plasticity diagnostics",
     },
     "Both": {
         "demo": "See both effects in a few minutes, offline",
