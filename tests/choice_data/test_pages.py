@@ -32,5 +32,5 @@ def test_the_tournament_gives_the_figures_of_its_page(data_folder, tmp_path, mon
     gap, test = analysis.outcome_primacy, analysis.first_outcome_test
     assert f"{gap.after_high:.1%}" in page and f"{gap.after_low:.1%}" in page
     for each in gap, test:
-        assert f"{100 * each.difference:.1f} " in page
+        assert f"{100 * each.difference:.1f} points" in page
         assert f"{100 * each.low:.1f} to {100 * each.high:.1f})" in page
