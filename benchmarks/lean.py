@@ -77,7 +77,7 @@ def main(
         agents=["lean"],
         tasks=[task if ":" in task else f"dmc:{task}" for task in tasks or names.split()],
         seeds=list(range(first, first + (seeds or count))),
-        settings={"eval_every": 20_000},
+        settings={"eval_every": 25_000},
         arms={name: known[name] for name in arms or known},
     )
     folder = out / ("score" if stage == "score" else "tuning")

@@ -30,7 +30,7 @@ _PIXELS_AT_A_TIME = 32 * 64 * 64
 
 @dataclass(frozen=True)
 class Perceptrons(Networks):
-    """`actor`, `critic_1` and `critic_2`, with orthogonal weights."""
+    """`actor` and one or two critics, `critic_1` and `critic_2`, with orthogonal weights."""
 
     width: int = 256
     depth: int = 2
@@ -39,6 +39,7 @@ class Perceptrons(Networks):
     dropout: float = 0.0
     outputs: int = 1  # Of each critic.
     critic_count: int = 2
+    actor_depth: int | None = None  # By default, the critics' depth.
 
     @property
     def critic_side(self) -> tuple[str, ...]:
@@ -46,14 +47,15 @@ class Perceptrons(Networks):
 
     @property
     def layers(self) -> list[Network]:
-        return [perceptron_layers(name, self.depth) for name in ("actor", *self.critic_side)]
+        critics = [perceptron_layers(name, self.depth) for name in self.critic_side]
+        return [perceptron_layers("actor", self.actor_depth or self.depth), *critics]
 
     def draw(self, key: Array, spaces: Spaces) -> Tree:
         actor_key, *keys = jax.random.split(key, 3)
         (inputs,), actions = spaces.observation_shape, spaces.actions
-        critics = [self._draw_critic(each, inputs + actions) for each in keys]
+        critics = [self._draw_critic(each, inputs + actions) for each in keys[: self.critic_count]]
         actor = self._draw_actor(actor_key, inputs, actions)
-        return {"actor": actor, **dict(zip(self.critic_side, critics, strict=False))}
+        return {"actor": actor, **dict(zip(self.critic_side, critics, strict=True))}
 
     def actor(self, actor: Any, features: Array, key: Array | None = None) -> Array:
         return actor(features, self.dropout, key)
@@ -79,7 +81,7 @@ class Perceptrons(Networks):
         trunk_key, mean_key, scale_key = jax.random.split(key, 3)
         shape = self.width, actions
         heads = jnp.hstack([orthogonal(mean_key, *shape), orthogonal(scale_key, *shape, gain=1.0)])
-        widths = [inputs] + [self.width] * self.depth
+        widths = [inputs] + [self.width] * (self.actor_depth or self.depth)
         return Perceptron.draw(trunk_key, widths, heads, self.actor_norm)
 
     def _draw_critic(self, key: Array, inputs: int) -> Perceptron:
