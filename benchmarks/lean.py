@@ -1,67 +1,58 @@
-"""Tuning, scoring and costing the agent `lean`. Every stage resumes if it is interrupted.
+"""Scoring, ablating and costing the agent `lean`. Every stage resumes if it is interrupted.
 
-    python benchmarks/lean.py tune --arms usual n-step-3 --tasks walker-walk --seeds 1
-    python benchmarks/lean.py ablate | prime | others | score | cost
+    python benchmarks/lean.py score [--beside TABLE ...]
+    python benchmarks/lean.py ablate | prime | others | cost
 
-Only `score` touches the seven scoring tasks, and it has seeds of its own. Run it once, after the
-defaults are frozen. A run takes some minutes on one core.
+Only `score` touches the seven scoring tasks. No stage uses the seeds 100 to 199, on which the
+defaults were chosen. `--beside` draws the published curves in those tables beside our own.
 """
 
 import logging
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-import pandas as pd
 import tyro
 from lean_cost import counted_tflop, time_beside_sac
+from lean_figures import against_compute, by_task
 
 from primacy import stats, studies
-from primacy.reports.figures import BLUE, GREY, panels, render
 
 SCORING = (
     "acrobot-swingup cheetah-run finger-turn_hard fish-swim hopper-hop quadruped-run walker-run"
 )
-TUNING = "walker-walk quadruped-walk finger-spin reacher-hard hopper-stand pendulum-swingup"
-OTHERS = "cartpole-swingup_sparse gym:Hopper-v5 gym:InvertedDoublePendulum-v5 gym:Pendulum-v1"
-FIRST_TUNING_SEED = 100
+TUNING = "walker-walk quadruped-walk reacher-hard"
+OTHERS = "pendulum-swingup gym:Hopper-v5 gym:InvertedDoublePendulum-v5 gym:Pendulum-v1"
+USUAL = "usual"
 
-CANDIDATES: dict[str, dict[str, Any]] = {
-    "usual": {},
-    "n-step-3": {"n_step": 3},
-    "ratio-4": {"replay_ratio": 4},
-    "width-192": {"hidden_width": 192},
-    "slow-targets": {"target_rate": 0.005},
-    "resets": {"reset": "periodic"},
-}
 ABLATIONS = {
     f"no-{part}": {"agents": ["lean_ablations:Ablated"], "without": part}
     for part in ("norm", "projection", "atoms", "reward-scale")
-} | {"raw-observations": {"normalize_observations": False}}
-# Each stage's tasks, arms and seeds. Stages on the tuning tasks share their usual runs.
-STAGES = {
-    "tune": (TUNING, CANDIDATES, 2),
-    "ablate": (TUNING, {"usual": {}} | ABLATIONS, 2),
-    "prime": (TUNING, {"usual": {}, "primed": {"prime_updates": 100_000}}, 2),
-    "others": (OTHERS, {"usual": {}}, 3),
-    "score": (SCORING, {"usual": {}}, 5),
+} | {
+    "raw-observations": {"normalize_observations": False},
+    "two-critics-half-as-often": {"critics": 2, "replay_ratio": 2},
+    "slow-targets": {"target_rate": 0.005},
 }
-# Counted TFLOP, and the mean return at 100,000 steps on the scoring tasks in the authors' curves.
-PUBLISHED = {
-    "SAC, ratio 1": (58, 148),
-    "SAC, ratio 32": (1_900, 272),
-    "XQC": (800, 338),
-    "DR.Q": (1_400, 379),
-    "SimbaV2, ratio 2": (1_400, 394),
-    "SimbaV2, ratio 8": (5_700, 491),
+
+
+class Stage(NamedTuple):
+    tasks: str
+    arms: dict[str, dict[str, Any]]
+    seeds: range
+    steps: int
+
+
+STAGES = {
+    "score": Stage(SCORING, {}, range(5), 100_000),
+    "ablate": Stage(TUNING, ABLATIONS, range(200, 203), 30_000),
+    "prime": Stage(TUNING, {"primed": {"prime_updates": 100_000}}, range(200, 203), 100_000),
+    "others": Stage(OTHERS, {}, range(200, 203), 25_000),
 }
 
 
 def main(
-    stage: Literal["tune", "ablate", "prime", "others", "score", "cost"],
+    stage: Literal["score", "ablate", "prime", "others", "cost"],
     /,
-    arms: tuple[str, ...] = (),
-    tasks: tuple[str, ...] = (),
-    seeds: int | None = None,
+    beside: tuple[Path, ...] = (),
     out: Path = Path("out/lean"),
     executor: Literal["local", "slurm"] = "local",
     workers: int | None = None,
@@ -69,45 +60,32 @@ def main(
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     if stage == "cost":
         return print(f"{counted_tflop():.1f} TFLOP a run. {time_beside_sac()}")
-    names, known, count = STAGES[stage]
-    if unknown := {*arms} - {*known} | {*tasks} - {*names.split()}:
-        raise SystemExit(f"The stage {stage} has no {min(unknown)}.")
-    first = 0 if stage == "score" else FIRST_TUNING_SEED
+    tasks, arms, seeds, steps = STAGES[stage]
     plan = studies.Sweep(
         agents=["lean"],
-        tasks=[task if ":" in task else f"dmc:{task}" for task in tasks or names.split()],
-        seeds=list(range(first, first + (seeds or count))),
-        settings={"eval_every": 25_000},
-        arms={name: known[name] for name in arms or known},
+        tasks=[task if ":" in task else f"dmc:{task}" for task in tasks.split()],
+        seeds=list(seeds),
+        settings={"steps": steps, "eval_every": 25_000},
+        arms={USUAL: {}} | arms,
     )
-    folder = out / ("score" if stage == "score" else "tuning")
-    states = studies.sweep(plan, folder, executor=executor, workers=workers)
+    states = studies.sweep(plan, out / stage, executor=executor, workers=workers)
     if (states["state"] != "finished").any():
-        raise SystemExit(f"Some runs did not finish; see log.txt in their folders under {folder}.")
+        raise SystemExit(f"Some runs did not finish; see log.txt in their folders under {out}.")
     finals = stats.final_scores(scores := studies.read_scores(*states["folder"]))
-    print(finals.pivot_table("return", ["agent", "task"], "seed").round().to_string())
-    if stage != "others":
-        means = stats.aggregate(scores, pool=True).query("metric == 'mean'")
-        print(means[["agent", "estimate", "low", "high"]].round().to_string(index=False))
-        if stage == "score" and not tasks:
-            plot(means.iloc[0], out / "return-against-compute.png")
+    table = finals.pivot_table("return", ["agent", "task"], "seed")
+    print(table.assign(mean=table.mean(axis=1)).round().to_string())
+    if stage == "others":  # Their returns have no common scale.
+        return None
+    means = stats.aggregate(scores, pool=True).query("metric == 'mean'")
+    print(means[["agent", "estimate", "low", "high"]].round().to_string(index=False))
+    if arms:
+        labels = dict(zip(states["arm"], states["label"], strict=True))
+        gains = stats.mean_difference(scores, pairs=[(labels[a], labels[USUAL]) for a in arms])
+        print(gains[["agent", "estimate", "low", "high"]].round().to_string(index=False))
+    else:
+        against_compute(means.iloc[0], counted_tflop(), out / "lean-against-compute.png")
+        by_task(studies.read_scores(out / stage, *beside).evaluations, out / "lean-curves.png")
     return None
-
-
-def plot(ours: pd.Series, path: Path) -> None:
-    with panels(size=(5.6, 3.4)) as (figure, (axes,)):
-        axes.plot(*zip(*PUBLISHED.values(), strict=True), "o", color=GREY, label="Quoted")
-        cost = counted_tflop()
-        axes.plot([cost, cost], [ours["low"], ours["high"]], color=BLUE)
-        axes.plot(cost, ours["estimate"], "o", color=BLUE, label="Measured, with its 95% interval")
-        for name, place in (PUBLISHED | {"lean": (cost, ours["estimate"])}).items():
-            shift = (28, -4) if name == "DR.Q" else (-5, 2)
-            axes.annotate(name, place, shift, textcoords="offset points", ha="right")
-        axes.set(xscale="log", xlim=(3, 1e4), ylim=(0, None), xlabel="Counted TFLOP a run")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.set_ylabel("Mean return at 100,000 steps")
-        axes.legend(loc="lower right")
-    path.write_bytes(render(figure, "png"))
 
 
 if __name__ == "__main__":

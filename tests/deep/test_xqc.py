@@ -1,4 +1,4 @@
-"""XQC and lean, which are made of the same parts."""
+"""XQC, and the parts that it brings to the actor-critic."""
 
 import math
 
@@ -126,14 +126,3 @@ def test_xqc_resumes_exactly_with_resets_and_diagnostics(tmp_path):
     assert pd.read_csv(tmp_path / "whole" / "events.csv")["event"].tolist() == ["reset"]
     assert np.isfinite(pd.read_csv(tmp_path / "whole" / "diagnostics.csv")["value_bias"]).any()
     assert abs(deep.load_policy(tmp_path / "whole").act(np.ones(3))) < 2
-
-
-@pytest.mark.slow
-def test_lean_learns_whatever_the_unit_of_reward(tmp_path):
-    """A point that stays where it is earns -4.7 on average, and one that goes to its goal -1.3."""
-    pace = {"steps": 600, "warmup_steps": 50, "eval_every": 600, "eval_episodes": 30}
-    given = pace | {"batch_size": 32, "hidden_width": 16, "hidden_layers": 1, "learning_rate": 5e-3}
-    for factor in (1, 1024):
-        given["env_wrappers"] = f"deep.quirky_tasks:Scaled(factor={factor})"
-        settings = deep.configure("lean", "deep.quirky_tasks:Point", **given)
-        assert deep.train(settings, tmp_path / str(factor))["return"].item() > -2.5 * factor

@@ -29,6 +29,7 @@ RUNS = {
     ),
     "spr": lambda: deep.configure("spr", "gym:CartPole-v1", "vector", reset_at=60, **SMALL, **SPR),
     "xqc": lambda: deep.configure("xqc", "gym:Pendulum-v1", "small", **TINY | {"n_step": 1}),
+    "lean": lambda: deep.configure("lean", "gym:Pendulum-v1", **TINY | {"atoms": 5}),
     "plasticity": lambda: tiny(
         layer_norm=True, interventions=["continual-backprop", "normalize-and-project"]
     ),
