@@ -15,7 +15,7 @@ import tyro
 from lean_cost import counted_tflop, time_beside_sac
 from lean_figures import against_compute, by_task
 
-from primacy import stats, studies
+from primacy import deep, stats, studies
 
 SCORING = (
     "acrobot-swingup cheetah-run finger-turn_hard fish-swim hopper-hop quadruped-run walker-run"
@@ -38,14 +38,14 @@ class Stage(NamedTuple):
     tasks: str
     arms: dict[str, dict[str, Any]]
     seeds: range
-    steps: int
+    decisions: int
 
 
 STAGES = {
-    "score": Stage(SCORING, {}, range(5), 100_000),
-    "ablate": Stage(TUNING, ABLATIONS, range(200, 203), 30_000),
-    "prime": Stage(TUNING, {"primed": {"prime_updates": 100_000}}, range(200, 203), 100_000),
-    "others": Stage(OTHERS, {}, range(200, 203), 25_000),
+    "score": Stage(SCORING, {}, range(5), 50_000),
+    "ablate": Stage(TUNING, ABLATIONS, range(200, 203), 15_000),
+    "prime": Stage(TUNING, {"primed": {"prime_updates": 100_000}}, range(200, 203), 50_000),
+    "others": Stage(OTHERS, {}, range(200, 203), 20_000),
 }
 
 
@@ -60,12 +60,15 @@ def main(
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     if stage == "cost":
         return print(f"{counted_tflop():.1f} TFLOP a run. {time_beside_sac()}")
-    tasks, arms, seeds, steps = STAGES[stage]
+    names, arms, seeds, decisions = STAGES[stage]
+    tasks = [name if ":" in name else f"dmc:{name}" for name in names.split()]
+    steps = {task: decisions * deep.configure("lean", task).action_repeat for task in tasks}
     plan = studies.Sweep(
         agents=["lean"],
-        tasks=[task if ":" in task else f"dmc:{task}" for task in tasks.split()],
+        tasks=tasks,
         seeds=list(seeds),
-        settings={"steps": steps, "eval_every": 25_000},
+        settings={"eval_every": 25_000},
+        per_task={task: {"steps": count} for task, count in steps.items()},
         arms={USUAL: {}} | arms,
     )
     states = studies.sweep(plan, out / stage, executor=executor, workers=workers)
@@ -84,7 +87,8 @@ def main(
         print(gains[["agent", "estimate", "low", "high"]].round().to_string(index=False))
     else:
         against_compute(means.iloc[0], counted_tflop(), out / "lean-against-compute.png")
-        by_task(studies.read_scores(out / stage, *beside).evaluations, out / "lean-curves.png")
+        quoted = studies.read_scores(*beside).evaluations if beside else scores.evaluations[:0]
+        by_task(scores.evaluations, quoted, out / "lean-curves.png")
     return None
 
 

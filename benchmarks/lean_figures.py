@@ -36,11 +36,11 @@ def against_compute(ours: pd.Series, cost: float, path: Path) -> None:
     path.write_bytes(render(figure, "png"))
 
 
-def by_task(evaluations: pd.DataFrame, path: Path) -> None:
+def by_task(ours: pd.DataFrame, quoted: pd.DataFrame, path: Path) -> None:
     """A line for each of lean's seeds, and for the mean of each agent in `CURVES`."""
-    evaluations = evaluations.assign(task=evaluations["task"].str.removeprefix("dmc:"))
-    ours = evaluations[evaluations["agent"].str.startswith("lean")]
-    quoted = evaluations.query("agent in @CURVES and 0 < env_step <= @ours.env_step.max()")
+    ours, quoted = (t.assign(task=t["task"].str.removeprefix("dmc:")) for t in (ours, quoted))
+    early = quoted["env_step"].between(1, ours["env_step"].max())
+    quoted = quoted[early & quoted["agent"].isin(CURVES)]
     colours = dict(zip(quoted["agent"].unique(), COLOURS[1:], strict=False))
     with panels(2, 4, (2.2, 2.0)) as (figure, grid):
         for axes, (task, own) in zip(grid, ours.groupby("task"), strict=False):
