@@ -2,11 +2,13 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from threadpoolctl import ThreadpoolController
 
 from primacy.deep.agents.agent import Agent, AgentState
 from primacy.deep.environments.environment import Environment, Spaces, Transition
@@ -52,9 +54,14 @@ class Learner:
         """A buffer with nothing in it."""
         return self.replay.init()
 
-    @partial(jax.jit, static_argnums=0)
     def draw(self, key: jax.Array) -> AgentState:
         """A fresh agent."""
+        # Orthogonal weights come from LAPACK, whose rounding depends on its number of threads.
+        with _lapack().limit(limits=1, user_api="blas"):
+            return jax.block_until_ready(self._draw(key))
+
+    @partial(jax.jit, static_argnums=0)
+    def _draw(self, key: jax.Array) -> AgentState:
         agent = self.agent.init(key, self.replay.spaces)
         if not self.normalize_observations:
             return agent
@@ -129,6 +136,12 @@ class Learner:
         if not self.normalize_observations:
             return observations
         return agent.statistics[_OBSERVATIONS].standardize(observations)
+
+
+@cache
+def _lapack() -> ThreadpoolController:
+    import_module("scipy.linalg")  # JAX calls its LAPACK, which must be loaded to be found.
+    return ThreadpoolController()
 
 
 def build_environment(settings: Settings) -> Environment:
