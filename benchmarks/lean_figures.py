@@ -29,7 +29,7 @@ def against_compute(ours: pd.Series, cost: float, path: Path) -> None:
         for name, place in (PUBLISHED | {"lean": (cost, ours["estimate"])}).items():
             shift = (28, -4) if name == "DR.Q" else (-5, 2)
             axes.annotate(name, place, shift, textcoords="offset points", ha="right")
-        axes.set(xscale="log", xlim=(3, 1e4), ylim=(0, None), xlabel="Counted TFLOP a run")
+        axes.set(xscale="log", xlim=(3, 1e4), ylim=(0, 540), xlabel="Counted TFLOP a run")
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.set_ylabel("Mean return at 100,000 steps")
         axes.legend(loc="lower right")
@@ -51,11 +51,13 @@ def by_task(ours: pd.DataFrame, quoted: pd.DataFrame, path: Path) -> None:
             axes.set(title=task, xlim=(0, None), ylim=(0, None))
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         lines = [Line2D([], [], color=BLUE, linewidth=0.9, label="lean, each seed")] + [
-            Line2D([], [], color=colour, marker="o", linestyle="--", label=CURVES[agent])
+            Line2D(
+                [], [], color=colour, marker="o", linestyle="--", label=f"{CURVES[agent]}, quoted"
+            )
             for agent, colour in colours.items()
         ]
         grid[-1].axis("off")
-        grid[-1].legend(handles=lines, loc="center", title="Dashed: quoted means" * bool(colours))
+        grid[-1].legend(handles=lines, loc="center")
         figure.supxlabel("Environment steps", fontsize=9)
         figure.supylabel("Return in evaluation", fontsize=9)
     path.write_bytes(render(figure, "png"))
