@@ -6,13 +6,13 @@ It times the second half of a short run, so compiling does not count.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
+from cells import spread
 
 CASES = {
     "sac, ratio 32": "sac dmc:cheetah-run --replay-ratio 32 --warmup-steps 20 --steps 60",
@@ -40,13 +40,9 @@ def main(rounds: int) -> None:
     cores = sorted(os.sched_getaffinity(0))[:2]
     for name, arguments in CASES.items():
         pairs = [(run(arguments, cores[:1]), run(arguments, cores)) for _ in range(rounds)]
-        gains = sorted(one[0] / two[0] for one, two in pairs)
-        same = all(one[1] == two[1] for one, two in pairs)
-        print(
-            f"{name}: {statistics.median(gains):.2f} times as fast ({gains[0]:.2f} to "
-            f"{gains[-1]:.2f}), with {'the same' if same else 'other'} results.",
-            flush=True,
-        )
+        gain = spread([one[0] / two[0] for one, two in pairs], 2)
+        results = "the same" if all(one[1] == two[1] for one, two in pairs) else "other"
+        print(f"{name}: {gain} times as fast, with {results} results.", flush=True)
 
 
 if __name__ == "__main__":
