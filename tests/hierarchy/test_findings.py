@@ -1,5 +1,6 @@
 """From draws to tables, files and pages. The sampler is replaced, so nothing here samples."""
 
+import importlib
 import json
 import re
 import sys
@@ -7,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
-import arviz
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +31,12 @@ def sampler(monkeypatch):
     few = partial(choice.predictive_checks, simulations=2)
     monkeypatch.setattr("primacy.choice.fit_set.predictive_checks", few)
     return stand_in
+
+
+@pytest.fixture
+def arviz():
+    """Imported late, by one worker: ArviZ 0.23 fails if two processes first import it at once."""
+    return importlib.import_module("arviz")
 
 
 @pytest.fixture
@@ -77,7 +83,7 @@ def test_effects_and_groups_match_a_hand_calculation(sampler):
     )
 
 
-def test_intervals_are_the_central_95_percent_of_the_draws():
+def test_intervals_are_the_central_95_percent_of_the_draws(arviz):
     fitted = fit("learning_rate ~ C(group, Treatment('patient'))")
     draws, (row,) = (
         -fitted.posterior.coefficients["learning_rate"][..., 1],
@@ -138,7 +144,7 @@ def test_each_method_is_stated_and_what_needs_another_refuses():
         fit(method=choice.Nuts(priors={"learning_rate": {"spread": 1}}))
 
 
-def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path, monkeypatch):
+def test_the_command_writes_every_model_s_findings(primacy, file, tmp_path, monkeypatch, arviz):
     drawn = {f"model_1_{name}": page_module._save for name in ("effects", "groups", "individuals")}
     monkeypatch.setattr(
         page_module, "_save", lambda plot, to: drawn.get(plot.name, _skip)(plot, to)
