@@ -109,9 +109,14 @@ def _findings(tables: Tables, prefix: str) -> Iterator[Block]:
     yield Plot(f"{prefix}final_scores", figure, "Final scores and gains, with 95% intervals.")
     gains = gains if gains["note"].fillna("").ne("").any() else gains.drop(columns="note")
     yield Table(gains, "Gains, and in how many of the pairs of runs the arm was better.")
+    yield every_run(tables)
+
+
+def every_run(tables: Tables) -> Table:
+    finals = tables["final_scores"]
     seeds = finals.assign(seed="seed " + finals["seed"].astype(str))
     every = seeds.pivot_table("return", ["agent", "task"], "seed", sort=False)
-    yield Table(every.reset_index(), "The final score of every run.")
+    return Table(every.reset_index(), "The final score of every run.")
 
 
 def _draw_runs(axes: Axes, finals: pd.DataFrame, arms: list[str]) -> None:

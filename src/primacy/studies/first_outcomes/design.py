@@ -23,13 +23,14 @@ not settled, and now have `rounds`. The `PLACEBO` of `model.py` was added, and e
 
 from dataclasses import dataclass
 
+from primacy.studies import verdicts
+
 SMALLEST_EFFECT = 0.25  # A quarter of the paper's reset.
 PLANTED = 0.5
 MOST_FALSE = 0.2
 SEED = 2013
 
 PEOPLE, WITHOUT, WITH = "people", "simulated without", "simulated with"
-HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 
 OURS = {
     "anchored-habit": "anchored-habit",
@@ -70,7 +71,5 @@ def verdict(low: float, high: float, false_share: float = 0.0) -> str:
     ('holds', 'does not hold', 'undecided', 'undecided')
     """
     if false_share > MOST_FALSE:
-        return UNDECIDED
-    if high < SMALLEST_EFFECT:
-        return FAILS
-    return HOLDS if low > 0 else UNDECIDED
+        return verdicts.UNDECIDED
+    return verdicts.verdict(low, high, SMALLEST_EFFECT)
