@@ -23,8 +23,8 @@ def main(
 
     Args:
         study: For choice: outcome-primacy, first-outcomes, choice-models or
-            networks-as-participants. For deep RL: reset-claims, resets, heavy-priming,
-            buffer-transfer, replay-ratio, n-step, what-to-reset or auto-reset.
+            networks-as-participants. For deep RL: reset-claims, normalized-agents, resets,
+            heavy-priming, buffer-transfer, replay-ratio, n-step, what-to-reset or auto-reset.
         out: Folder for the results; by default, out/STUDY. An interrupted study resumes there.
         scale: For deep RL studies: small fits two cores. paper needs a cluster, so its first call
             only writes paper.toml, for you to add a [slurm] table. For first-outcomes, paper takes

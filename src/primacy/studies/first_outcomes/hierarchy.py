@@ -20,9 +20,9 @@ from primacy.choice import Model, Trials
 from primacy.choice.hierarchy.priors import Link
 from primacy.choice.inference.fitting import likelihood_of
 from primacy.choice.inference.likelihood import Likelihood
+from primacy.studies.first_outcomes.design import Effort
 from primacy.studies.first_outcomes.model import MODEL, PRIORS
 
-_ROUNDS = 40
 _NAMES = [each.name for each in MODEL.free]
 _LINKS = {each.name: Link.of(each, PRIORS[each.name]) for each in MODEL.free}
 _CENTRE, _SCALE, _SPREAD = (
@@ -78,7 +78,7 @@ def values_of(predictors: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def fit_hierarchy(
-    trials: Trials, random: Generator, rounds: int = _ROUNDS, model: Model = MODEL
+    trials: Trials, random: Generator, rounds: int = Effort.control_rounds, model: Model = MODEL
 ) -> Hierarchy:
     """The first half of the rounds finds the solution, and the second averages out their noise."""
     likelihood, shape = likelihood_of(trials, model), (len(trials.participants), len(_NAMES))
