@@ -49,8 +49,11 @@ class Claim:
         gains = [finals[arm] - finals[baseline] for arm, baseline in self.pairs]
         return gains[0] - gains[1] if self.beyond else gains[0]
 
+    def has_premise(self, finals: pd.DataFrame) -> bool:
+        return self.given is None or self.given.verdict(finals) == HOLDS
+
     def verdict(self, finals: pd.DataFrame) -> str:
-        if self.given and self.given.verdict(finals) != HOLDS:
+        if not self.has_premise(finals):
             return UNDECIDED
         _, low, high = mean_effect(self.effects(finals))
         found = verdict(low, high, self.smallest)
@@ -88,6 +91,7 @@ def judge(topics: Topics, final_scores: pd.DataFrame) -> pd.DataFrame:
                     | dict(zip(("estimate", "low", "high"), mean_effect(own), strict=True))
                     | {"above_0": wins, "pairs": len(own), "effect": claim.formula}
                     | {"smallest": claim.smallest, "given": claim.given and claim.given.text}
+                    | {"has_premise": claim.has_premise(finals)}
                 )
     return pd.DataFrame(rows)
 

@@ -11,6 +11,7 @@ from primacy.reports.score_figures import add_legend, agent_styles, draw_curves
 from primacy.studies.arms_page import every_run
 from primacy.studies.claims import POOLED
 from primacy.studies.study import StudyResult, Tables
+from primacy.studies.verdicts import UNDECIDED
 
 _SMALL = "These are small agents and short runs. They say nothing certain about the paper's scale."
 _RULE = (
@@ -19,6 +20,7 @@ _RULE = (
     "matters, and otherwise present if it lies above 0. A claim is also undecided unless the claim "
     "on which it rests holds. Intervals are not corrected for their number."
 )
+_CURVES = "Means with 95% intervals. A reset comes just after the evaluation of its step."
 _TASKS_DRAWN = 3
 
 
@@ -33,7 +35,7 @@ def claims_page(result: StudyResult, title: str, question: str) -> Page:
     for topic, own in claims.groupby("topic", sort=False):
         arms = list(tables["topics"].query("topic == @topic")["agent"])
         name = str(topic).lower().replace(" ", "_")
-        curves = Plot(name, _curves(tables, arms), "Evaluations, which come before any reset.")
+        curves = Plot(name, _curves(tables, arms), _CURVES)
         sections.append(Section(str(topic), [curves, Table(_by_claim(own))]))
     return Page(title, question, [*sections, Section("Every run", [every_run(tables)])])
 
@@ -52,7 +54,10 @@ def forest(claims: pd.DataFrame) -> Figure:
         axes.plot(tasks["estimate"], heights, ".", color=GREY, label="One task")
         axes.plot(pooled["smallest"], pooled.index, "|", color=BLACK, label="Smallest that matters")
         axes.set_yticks(pooled.index, [fill(text, 44) for text in pooled["claim"]])
-        axes.secondary_yaxis("right").set_yticks(pooled.index, list(pooled["verdict"]))
+        verdicts = pooled["verdict"].where(
+            pooled["has_premise"], f"{UNDECIDED}: its\npremise is unmet"
+        )
+        axes.secondary_yaxis("right").set_yticks(pooled.index, list(verdicts))
         axes.set(xlabel="Effect on the final return", ylim=(len(pooled) - 0.5, -0.5))
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

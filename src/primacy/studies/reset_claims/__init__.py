@@ -19,7 +19,7 @@ def run(
 ) -> Tables:
     """Every table of the study. `claims` has each effect, its 95% interval and its verdict.
 
-    `small` takes about two hours on two cores. The studies `heavy-priming`, `replay-ratio`,
+    `small` takes an hour and three quarters on two cores. `heavy-priming`, `replay-ratio`,
     `n-step`, `buffer-transfer` and `what-to-reset` take a quicker look at one question each.
     """
     return settle(TOPICS, design(scale), out, scale, executor, overwrite)

@@ -51,7 +51,7 @@ def _small(walker_ratio: int) -> dict[str, Arm]:
 
 
 SMALL = Regime(
-    "SAC with the small preset, for 20,000 steps after a warm-up of 100 decisions. The replay "
+    "SAC with the small preset, for 20,000 steps with a warm-up of 100 decisions. The replay "
     "ratios are 4, 8 and 32 on walker-stand, with action repeat 2, and 16, 32 and 128 on "
     "cartpole-swingup, with action repeat 8. Resets come every 5,000 steps, which at the high "
     "ratio is every 80,000 updates. Priming is 50,000 updates, at the middle ratio. The regime "
