@@ -32,6 +32,7 @@ def finals(**effects):
         (90, "holds", "does not hold"),
         (80, "does not hold", "holds"),
         (-300, "does not hold", "holds"),
+        (-NOISE, "undecided", "undecided"),  # The runs are the same.
         (90 + 10 * NOISE, "undecided", "undecided"),
     ],
 )

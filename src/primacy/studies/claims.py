@@ -68,11 +68,14 @@ def contrasts_of(topics: Topics) -> list[Pair]:
 
 
 def mean_effect(effects: pd.Series) -> tuple[float, float, float]:
-    """The mean of the tasks' means, with Welch's 95% interval. The first index is the task."""
+    """The mean of the tasks' means, with Welch's 95% interval. The first index is the task.
+
+    Effects that never vary have no interval: an intervention that never acted was not tested.
+    """
     by_task = [own.to_numpy() for _, own in effects.groupby(level=0)]
     sizes, weights = np.array([*map(len, by_task)]), np.full(len(by_task), 1 / len(by_task))
     mean = float(np.mean([own.mean() for own in by_task]))
-    margin = float(welch_margin(np.concatenate(by_task), sizes, weights, 0.975))
+    margin = float(welch_margin(np.concatenate(by_task), sizes, weights, 0.975)) or np.nan
     return mean, mean - margin, mean + margin
 
 
