@@ -28,6 +28,7 @@ _METHOD = (
     "number, and runs that do not vary have none."
 )
 _ARMS_IN_A_PANEL = 5
+_TASKS_DRAWN = 3
 
 
 def arms_page(result: StudyResult, title: str, question: str, *context: Block) -> Page:
@@ -55,18 +56,19 @@ def of_algorithm(tables: Tables, algorithm: str) -> Tables:
     return {name: t[t["agent"].isin(arms)] for name, t in tables.items() if "agent" in t}
 
 
+def curves_by_task(tables: Tables, title_of_many: str = "IQM") -> Tables:
+    """Each task's learning curves, or only their IQM if the tasks are many."""
+    by_task = {str(t): own for t, own in tables["learning_curves"].groupby("task", sort=False)}
+    return by_task if len(by_task) <= _TASKS_DRAWN else {title_of_many: tables["sample_efficiency"]}
+
+
 def curves_figure(tables: Tables) -> Figure:
     """A panel for each task; for each contrast if the arms are many; the IQM if the tasks are."""
     styles, curves = agent_styles(tables["final_scores"]["agent"]), tables["learning_curves"]
     tasks = curves["task"].unique()
     if len(styles) > _ARMS_IN_A_PANEL:
         return _by_contrast(tables, curves if len(tasks) == 1 else tables["sample_efficiency"])
-    by_task = {task: curves[curves["task"] == task] for task in tasks}
-    shown = (
-        by_task
-        if len(tasks) <= 3
-        else {f"IQM over {len(tasks)} tasks": tables["sample_efficiency"]}
-    )
+    shown = curves_by_task(tables, f"IQM over {len(tasks)} tasks")
     with panels(1, len(shown), (5.6, 3) if len(shown) == 1 else (3.8, 2.8)) as (figure, grid):
         for axes, (title, own) in zip(grid, shown.items(), strict=True):
             draw_curves(axes, own, tables["resets"] if "task" in own else None, styles)

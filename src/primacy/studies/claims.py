@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from primacy.stats.means import Mean
 from primacy.stats.student import welch_margin
 from primacy.studies.arms import Design, Executor, compare_arms
 from primacy.studies.study import Scale, Tables
@@ -67,16 +68,18 @@ def contrasts_of(topics: Topics) -> list[Pair]:
     return list(dict.fromkeys(p for claims in topics.values() for c in claims for p in c.pairs))
 
 
-def mean_effect(effects: pd.Series) -> tuple[float, float, float]:
+def mean_effect(effects: pd.Series) -> Mean:
     """The mean of the tasks' means, with Welch's 95% interval. The first index is the task.
 
+    Unlike `stats.mean_difference`, it serves a difference of gains too, and is not widened for
+    unseen failures. `benchmarks/claim_errors.py` measures how often it is wrong.
     Effects that never vary have no interval: an intervention that never acted was not tested.
     """
     by_task = [own.to_numpy() for _, own in effects.groupby(level=0)]
     sizes, weights = np.array([*map(len, by_task)]), np.full(len(by_task), 1 / len(by_task))
     mean = float(np.mean([own.mean() for own in by_task]))
     margin = float(welch_margin(np.concatenate(by_task), sizes, weights, 0.975)) or np.nan
-    return mean, mean - margin, mean + margin
+    return Mean(mean, mean - margin, mean + margin)
 
 
 def judge(topics: Topics, final_scores: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +94,7 @@ def judge(topics: Topics, final_scores: pd.DataFrame) -> pd.DataFrame:
                 wins = int((own > 0).sum())
                 rows.append(
                     {"topic": topic, "claim": claim.text, "task": task, "verdict": found}
-                    | dict(zip(("estimate", "low", "high"), mean_effect(own), strict=True))
+                    | mean_effect(own)._asdict()
                     | {"above_0": wins, "pairs": len(own), "effect": claim.formula}
                     | {"smallest": claim.smallest, "given": claim.given and claim.given.text}
                     | {"has_premise": claim.has_premise(finals)}

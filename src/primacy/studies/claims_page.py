@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from primacy.reports.figures import BLACK, BLUE, GREY, panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table, with_interval
 from primacy.reports.score_figures import add_legend, agent_styles, draw_curves
-from primacy.studies.arms_page import every_run
+from primacy.studies.arms_page import curves_by_task, every_run
 from primacy.studies.claims import POOLED
 from primacy.studies.study import StudyResult, Tables
 from primacy.studies.verdicts import UNDECIDED
@@ -21,7 +21,6 @@ _RULE = (
     "on which it rests holds. Intervals are not corrected for their number."
 )
 _CURVES = "Means with 95% intervals. A reset comes just after the evaluation of its step."
-_TASKS_DRAWN = 3
 
 
 def claims_page(result: StudyResult, title: str, question: str) -> Page:
@@ -64,13 +63,11 @@ def forest(claims: pd.DataFrame) -> Figure:
 
 
 def _curves(tables: Tables, arms: list[str]) -> Figure:
-    by_task = dict(list(tables["learning_curves"].groupby("task")))
-    shown = by_task if len(by_task) <= _TASKS_DRAWN else {"IQM": tables["sample_efficiency"]}
-    styles = agent_styles(arms)
+    shown, styles = curves_by_task(tables), agent_styles(arms)
     with panels(1, len(shown), (4.2, 3), sharey=True) as (figure, grid):
         for axes, (title, curves) in zip(grid, shown.items(), strict=True):
             draw_curves(axes, curves[curves["agent"].isin(arms)], None, styles)
-            axes.set_title(str(title))
+            axes.set_title(title)
         grid[0].set_ylabel("Return in evaluation")
         add_legend(figure, styles)
     return figure

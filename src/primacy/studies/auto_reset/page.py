@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from primacy.reports.figures import panels
 from primacy.reports.page import Block, Notice, Page, Plot, Section, Table, with_interval
 from primacy.reports.score_figures import add_legend, agent_styles, draw_curves
-from primacy.studies.arms_page import SMALL
+from primacy.studies.arms_page import SMALL, curves_by_task
 from primacy.studies.study import StudyResult, Tables
 
 _CURVES = "Learning curves, with 95% intervals. Where auto does nothing, it covers the plain agent."
@@ -46,8 +46,7 @@ def page(result: StudyResult) -> Page:
 
 def _curves(tables: Tables) -> Figure:
     """A column for each regime, and a row for each task or for the IQM of many."""
-    by_task = dict(list(tables["learning_curves"].groupby("task")))
-    rows = by_task if len(by_task) <= 3 else {"IQM": tables["sample_efficiency"]}
+    rows = curves_by_task(tables)
     regimes, styles = tables["runs"]["regime"].unique(), agent_styles(tables["runs"]["method"])
     with panels(len(rows), len(regimes), (3.3, 2.6), sharey="row") as (figure, grid):
         cells = ((name, curves, regime) for name, curves in rows.items() for regime in regimes)
