@@ -1,7 +1,7 @@
 """Scoring, ablating and costing the agent `lean`. Every stage resumes if it is interrupted.
 
     python benchmarks/lean.py score [--beside TABLE ...]
-    python benchmarks/lean.py ablate | prime | others | cost
+    python benchmarks/lean.py ablate | others | cost
 
 Only `score` touches the seven scoring tasks. No stage uses the seeds 100 to 199, on which the
 defaults were chosen. `--beside` draws the published curves in those tables beside our own.
@@ -24,13 +24,12 @@ TUNING = "walker-walk quadruped-walk reacher-hard"
 OTHERS = "pendulum-swingup gym:Hopper-v5 gym:InvertedDoublePendulum-v5 gym:Pendulum-v1"
 USUAL = "usual"
 
+ABLATED = {"agents": ["lean_ablations:Ablated"]}
 ABLATIONS = {
-    f"no-{part}": {"agents": ["lean_ablations:Ablated"], "without": part}
-    for part in ("norm", "projection", "atoms", "reward-scale")
-} | {
+    **{f"no-{part}": ABLATED | {"without": part} for part in ("norm", "projection", "atoms")},
+    # Unscaled returns reach 100 on these tasks, so the atoms must too.
+    "no-reward-scale": ABLATED | {"without": "reward-scale", "value_limit": 100},
     "raw-observations": {"normalize_observations": False},
-    "two-critics-half-as-often": {"critics": 2, "replay_ratio": 2},
-    "slow-targets": {"target_rate": 0.005},
 }
 
 
@@ -39,18 +38,18 @@ class Stage(NamedTuple):
     arms: dict[str, dict[str, Any]]
     seeds: range
     decisions: int
+    eval_every: int = 25_000
 
 
 STAGES = {
     "score": Stage(SCORING, {}, range(5), 50_000),
-    "ablate": Stage(TUNING, ABLATIONS, range(200, 203), 15_000),
-    "prime": Stage(TUNING, {"primed": {"prime_updates": 100_000}}, range(200, 203), 50_000),
+    "ablate": Stage(TUNING, ABLATIONS, range(200, 203), 15_000, eval_every=30_000),
     "others": Stage(OTHERS, {}, range(200, 203), 20_000),
 }
 
 
 def main(
-    stage: Literal["score", "ablate", "prime", "others", "cost"],
+    stage: Literal["score", "ablate", "others", "cost"],
     /,
     beside: tuple[Path, ...] = (),
     out: Path = Path("out/lean"),
@@ -60,14 +59,14 @@ def main(
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     if stage == "cost":
         return print(f"{counted_tflop():.1f} TFLOP a run. {time_beside_sac()}")
-    names, arms, seeds, decisions = STAGES[stage]
+    names, arms, seeds, decisions, eval_every = STAGES[stage]
     tasks = [name if ":" in name else f"dmc:{name}" for name in names.split()]
     steps = {task: decisions * deep.configure("lean", task).action_repeat for task in tasks}
     plan = studies.Sweep(
         agents=["lean"],
         tasks=tasks,
         seeds=list(seeds),
-        settings={"eval_every": 25_000},
+        settings={"eval_every": eval_every},
         per_task={task: {"steps": count} for task, count in steps.items()},
         arms={USUAL: {}} | arms,
     )
