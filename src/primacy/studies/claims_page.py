@@ -18,7 +18,8 @@ _RULE = (
     "An effect is the mean difference in final return between runs of the same task and seed, "
     "with a 95% t interval. It is absent if the interval lies below the smallest effect that "
     "matters, and otherwise present if it lies above 0. A claim is also undecided unless the claim "
-    "on which it rests holds. Intervals are not corrected for their number."
+    "on which it rests holds. Where a claim denies a harm, the effect is that harm. Intervals are "
+    "not corrected for their number."
 )
 _CURVES = "Means with 95% intervals. A reset comes just after the evaluation of its step."
 
@@ -76,6 +77,6 @@ def _curves(tables: Tables, arms: list[str]) -> Figure:
 def _by_claim(claims: pd.DataFrame) -> pd.DataFrame:
     cells = claims.assign(cell=with_interval(claims, ".0f", "estimate", "low", "high"))
     by_task = cells.pivot_table("cell", "claim", "task", "first", sort=False).reset_index()
-    pooled = claims[claims["task"] == POOLED].fillna({"given": ""})
-    words = pooled[["claim", "verdict", "effect", "given"]].rename(columns={"given": "rests on"})
+    pooled = claims.loc[claims["task"] == POOLED, ["claim", "verdict", "effect", "given"]]
+    words = pooled.dropna(axis=1, how="all").fillna("").rename(columns={"given": "rests on"})
     return words.merge(by_task)
