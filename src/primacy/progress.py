@@ -40,14 +40,16 @@ def progress(label: str, total: float, done: int = 0) -> Iterator[Callable[[floa
         return
 
     so_far, last_line = float(done), time.monotonic()
-    first_line: tuple[float, float] | None = None  # The pace before it is that of compiling.
+    lines: list[tuple[float, float]] = []
 
     def advance(amount: float) -> None:
-        nonlocal so_far, last_line, first_line
+        nonlocal so_far, last_line
         so_far += amount
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
-            began, before = first_line = first_line or (last_line, so_far)
+            lines.append((last_line, so_far))
+            # The later half sets the pace, since compiling is slow and an agent's warm-up is fast.
+            began, before = lines[(len(lines) - 1) // 2]
             left = _time_left(last_line - began, so_far - before, total - so_far)
             log.info("%s: %.0f%%%s", label, 100 * so_far / total, left)
 
