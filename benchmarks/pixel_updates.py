@@ -6,8 +6,6 @@ convolution and the whole batch at once. It is timed outside a loop, which is it
 PyTorch is in pixel_updates_torch.py, and is spared the sampling. Use an idle Linux machine.
 
 Name drq or spr to time only that agent.
-
-With glibc, `GLIBC_TUNABLES=glibc.malloc.hugetlb=1` saves CPU runs some page faults.
 """
 
 import os

@@ -1,5 +1,6 @@
 """The local executor, with real workers, real crashes and real signals."""
 
+import queue
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from primacy.studies import read_scores, sweep, sweep_estimate, sweep_states
 from primacy.sweeps import running
 from primacy.sweeps.machine import Needs, slots_for
 from primacy.sweeps.plan import plan_runs
+from primacy.sweeps.worker import Worker
 
 
 @pytest.mark.slow
@@ -129,3 +131,17 @@ def test_each_gpu_gets_a_worker_and_as_many_seeds_as_fit(monkeypatch):
 def test_memory_limits_the_workers():
     free = psutil.virtual_memory().available
     assert len(slots_for([Needs(1, int(0.9 * free), 0, 0, 0)], None, None)) == 1
+
+
+@pytest.mark.parametrize("own", [None, "glibc.malloc.hugetlb=0"])
+def test_workers_ask_for_huge_pages_unless_the_user_has_chosen(own, monkeypatch, tmp_path):
+    monkeypatch.delenv("GLIBC_TUNABLES", raising=False)
+    if own:
+        monkeypatch.setenv("GLIBC_TUNABLES", own)
+    (tmp_path / "sitecustomize.py").write_text(
+        "import json, os; print(json.dumps(os.getenv('GLIBC_TUNABLES')), flush=True); os._exit(0)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    worker = Worker(replies := queue.Queue(), tmp_path / "workers.log")
+    assert replies.get(timeout=60)[1] == (own or "glibc.malloc.hugetlb=1")
+    worker.dismiss()

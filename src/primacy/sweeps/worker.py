@@ -19,6 +19,9 @@ from typing import IO, Any
 
 Replies = queue.Queue[tuple["Worker", Any]]
 
+# A large agent's scratch memory is mapped anew at each call. Huge pages spare it most page faults.
+_DEFAULTS = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
 
 def search_path() -> list[str]:
     """Where this process finds modules, so that its children find the user's too."""
@@ -42,7 +45,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env={**os.environ, **modules, **(environment or {})},
+                env={**_DEFAULTS, **os.environ, **modules, **(environment or {})},
                 text=True,
             )
         threading.Thread(target=self._listen, args=(replies,), daemon=True).start()
