@@ -2,8 +2,8 @@
 
     python benchmarks/xqc_walker.py [--executor slurm]
 
-Each seed takes about an hour and a half on one core. The same command resumes. The step size keeps
-the schedule of the whole run, as at the authors' first evaluation.
+Each seed takes up to three hours on one core. The same command resumes. The step size keeps the
+schedule of the whole run, as at the authors' first evaluation.
 """
 
 import logging
